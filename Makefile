@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
+
+.PHONY: demo install test lint
+
+demo: .venv/.runtime
+	exec $(BIN)/crowdchat demo $(ARGS)
+
+install: .venv/.development
+
+# Without a Chromium on PATH, Playwright's own is fetched. Without either, the browser tests are skipped.
+test: lint
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
+		|| $(BIN)/playwright install chromium || true
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
+		CROWDCHAT_HOME="$$home" DATABASE_URL= $(BIN)/python manage.py makemigrations --check --dry-run
+
+.venv/.runtime: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crowdchat needs Python 3.11 or newer; try make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@echo "Installing into .venv; this takes a minute or two, once."
+	$(PIP) -r requirements.txt
+	$(PIP) --no-deps --editable .
+	touch $@
+
+.venv/.development: .venv/.runtime requirements-dev.txt
+	$(PIP) -r requirements-dev.txt
+	touch $@

@@ -1,0 +1,1 @@
+"""Collect conversations about images from crowd workers."""

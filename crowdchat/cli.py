@@ -1,0 +1,24 @@
+"""The `crowdchat` command. Each command imports what it needs once its home is open."""
+
+import click
+
+from crowdchat.console.commands import serve
+from crowdchat.corpus.commands import export
+from crowdchat.rehearsal.commands import rehearse
+from crowdchat.runtime.commands import manage
+from crowdchat.runtime.terminal import CommandGroup
+from crowdchat.studies.commands import study
+from lobby.commands import demo, init
+
+
+@click.group(
+    cls=CommandGroup,
+    commands=[demo, init, study, serve, rehearse, export, manage],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="crowdchat")
+def main() -> None:
+    """Collect conversations about images from crowd workers.
+
+    All state lives in the folder named by CROWDCHAT_HOME (default ./crowdchat-data).
+    """

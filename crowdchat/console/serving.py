@@ -1,0 +1,80 @@
+"""Running the site: what `serve` and `demo` share."""
+
+import os
+import secrets
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
+
+import click
+
+from crowdchat.errors import InputError
+from crowdchat.runtime.bootstrap import open_home
+from crowdchat.runtime.home import Home
+from crowdchat.runtime.terminal import note
+
+FIRST_USER = "researcher"
+PASSWORD_FILE = "console-password"
+
+
+@contextmanager
+def open_site(host: str, port: int, public_url: str | None) -> Iterator[tuple[Home, socket.socket]]:
+    """Take the port, then open the home. Ctrl-C inside ends it quietly."""
+    from crowdchat.runtime.supervisor import listen
+
+    if public_url:
+        _check_public_url(public_url)
+        os.environ["CROWDCHAT_PUBLIC_URL"] = public_url
+    with suppress(KeyboardInterrupt), listen(host, port) as listener:
+        address, port = listener.getsockname()
+        if not address.startswith("127.") and not public_url:
+            os.environ.setdefault("CROWDCHAT_ALLOWED_HOSTS", "*")  # we cannot know this machine's names
+        os.environ["CROWDCHAT_ALLOWED_HOSTS"] = f"{os.environ.get('CROWDCHAT_ALLOWED_HOSTS', '')},{address}"
+        with open_home() as home:
+            shown = socket.gethostname() if address == "0.0.0.0" else host
+            home.remember_address(public_url.rstrip("/") if public_url else f"http://{shown}:{port}")
+            yield home, listener
+
+
+def run_site(home: Home, listener: socket.socket, *, web_processes: int = 1, only: str | None = None) -> None:
+    """Serve until interrupted. `only` names the one study whose link is printed."""
+    from django.urls import reverse
+
+    from crowdchat.runtime.supervisor import supervise
+    from crowdchat.studies.links import join_url, site_url
+    from crowdchat.studies.models import Study
+
+    _create_first_user(home)
+    with supervise(listener, web_processes) as supervisor:
+        studies = Study.objects.filter(name=only) if only else Study.objects.filter(state=Study.State.OPEN)
+        for study in studies.order_by("-pk"):
+            click.echo(f"Join: {join_url(study)}")
+        click.echo(f"Console: {site_url()}{reverse('console:studies')}")
+        if not studies:
+            note("No study is open yet. `crowdchat study launch NAME` opens one, and prints its link.")
+        if (home.path / PASSWORD_FILE).exists():
+            note(f'Sign in to the console as "{FIRST_USER}"; the password is in {home.path / PASSWORD_FILE}')
+        note("Ctrl-C stops the server.")
+        supervisor.watch()
+
+
+def _check_public_url(url: str) -> None:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and url.rstrip("/").endswith(parts.netloc):
+            return
+    raise InputError(
+        f'The public URL "{url}" must be a site\'s address with no path, like https://chat.example.org.'
+    )
+
+
+def _create_first_user(home: Home) -> None:
+    from django.contrib.auth.hashers import make_password
+    from django.contrib.auth.models import User
+
+    if not User.objects.exists():
+        password = make_password(home.create_once(PASSWORD_FILE, secrets.token_urlsafe(15)))
+        User.objects.get_or_create(
+            username=FIRST_USER, defaults={"password": password, "is_staff": True, "is_superuser": True}
+        )

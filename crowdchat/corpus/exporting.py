@@ -1,0 +1,62 @@
+"""Writing a dataset's conversations to a file, whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import IO
+
+from django.db import connection, transaction
+from django.db.models import Max, Q
+
+from crowdchat.corpus.models import Conversation, Dataset
+from crowdchat.corpus.queries import conversation_records
+from crowdchat.errors import InputError
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    conversations: int
+    other_status: int  # left out, being complete where unfinished ones were asked for, or the reverse
+    other_origin: int  # left out, being practice where people's were asked for, or the reverse
+
+
+def export_dataset(
+    dataset: Dataset, format: str, out: Path, *, status: str = "complete", practice: bool = False
+) -> ExportReport:
+    """`status` is complete, unfinished or all. Practice chats are only ever exported alone."""
+    ended = dataset.conversations.exclude(status=Conversation.Status.RUNNING)
+    is_practice = Q(origin=Conversation.Origin.PRACTICE)
+    of_origin = ended.filter(is_practice if practice else ~is_practice)
+    chosen = of_origin if status == "all" else of_origin.filter(status=status)
+    with transaction.atomic(), _replacing(out) as file:
+        with connection.cursor() as cursor:  # one snapshot, though the study goes on meanwhile
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        longest = chosen.aggregate(longest=Max("turns__number"))["longest"] or 0
+        import_module(f"crowdchat.corpus.formats.{format}").write(conversation_records(chosen), file, longest)
+        written, same_origin = chosen.count(), of_origin.count()
+        return ExportReport(written, same_origin - written, ended.count() - same_origin)
+
+
+@contextmanager
+def _replacing(out: Path) -> Iterator[IO[bytes]]:
+    try:
+        if out.exists() and not out.is_file():  # a pipe or a device is written to, never replaced
+            with out.open("wb") as file:
+                yield file
+            return
+        target = out.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+        try:
+            with draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{out} cannot be written ({error.strerror}); choose another --out.") from error

@@ -1,0 +1,42 @@
+"""The records of `jsonl`, as nested Parquet."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+ROWS_PER_GROUP = 2000
+_TEXT, _NUMBER, _TIME = pa.string(), pa.int64(), pa.timestamp("us", tz="UTC")
+_SPEAKER = {"speaker": _TEXT, "role": _TEXT, "bot": pa.bool_(), "rating": _NUMBER, "comment": _TEXT}
+_TURN = {
+    "number": _NUMBER,
+    "speaker": _TEXT,
+    "text": _TEXT,
+    "sent_at": _TIME,
+    **dict.fromkeys(["elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters"], _NUMBER),
+}
+SCHEMA = pa.schema(
+    {
+        **dict.fromkeys(["id", "image", "status", "reason"], _TEXT),
+        "turns": pa.list_(pa.struct(_TURN)),
+        "speakers": pa.list_(pa.struct(_SPEAKER)),
+        **dict.fromkeys(["image_source", "image_sha256"], _TEXT),
+        "image_tags": pa.list_(_TEXT),
+        **dict.fromkeys(
+            ["image_caption", "image_licence", "image_credit", "dataset", "protocol", "origin"], _TEXT
+        ),
+        "study_version": _NUMBER,
+        "started_at": _TIME,
+        "ended_at": _TIME,
+        "format_version": _NUMBER,
+    }
+)
+
+
+def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int) -> None:
+    remaining = iter(records)
+    with pq.ParquetWriter(file, SCHEMA) as writer:
+        while group := list(islice(remaining, ROWS_PER_GROUP)):
+            writer.write_table(pa.Table.from_pylist(group, SCHEMA))

@@ -1,0 +1,75 @@
+"""From whatever a camera wrote to an upright sRGB JPEG with no metadata, and its thumbnail."""
+
+import hashlib
+import io
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pillow_heif
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+MAX_PIXELS = 250_000_000  # above the 200 megapixels of the largest phone cameras
+LONGEST_SIDE = 2048
+THUMBNAIL_SIDE = 480
+FORMATS = ["JPEG", "PNG", "WEBP", "HEIF", "AVIF", "GIF", "BMP", "TIFF"]
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+
+
+class UnusableImage(Exception):
+    """One image cannot be had; the import lists it and goes on."""
+
+
+@dataclass(frozen=True)
+class DecodedImage:
+    sha256: str
+    width: int
+    height: int
+    jpeg: bytes
+    thumbnail: bytes
+
+
+def decode_image(data: bytes) -> DecodedImage:
+    too_large = UnusableImage(f"it has more than {MAX_PIXELS // 1_000_000} megapixels")
+    try:
+        with Image.open(io.BytesIO(data), formats=FORMATS) as opened:
+            if opened.width * opened.height > MAX_PIXELS:
+                raise too_large
+            pixels = _upright_srgb(opened)
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except UnidentifiedImageError:
+        raise UnusableImage("it is not an image in a known format") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise UnusableImage(f"it is damaged: {error}") from error
+    thumbnail = pixels.copy()
+    thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    digest = hashlib.sha256(f"{pixels.width}x{pixels.height}".encode() + pixels.tobytes()).hexdigest()
+    return DecodedImage(digest, pixels.width, pixels.height, _jpeg(pixels, 90), _jpeg(thumbnail, 80))
+
+
+def _upright_srgb(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith("I"):  # 16-bit grey, which a plain conversion would clip to white
+        image = image.convert("I").point(lambda level: level / 257).convert("L")
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+    elif image.mode not in ("RGB", "CMYK", "L"):
+        image = image.convert("RGB")
+    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.LANCZOS, reducing_gap=1.5)
+    image = ImageOps.exif_transpose(image)
+    if image.mode == "RGBA":
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+    if profile:
+        with suppress(ImageCms.PyCMSError):  # a broken profile is no reason to lose the photo
+            srgb = ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image  # type: ignore[arg-type]
+    # Rebuilt from the bare pixels, so that no tag or comment can be carried along.
+    return Image.frombytes("RGB", image.size, image.convert("RGB").tobytes())
+
+
+def _jpeg(image: Image.Image, quality: int) -> bytes:
+    output = io.BytesIO()
+    image.save(output, "JPEG", quality=quality, progressive=True)
+    return output.getvalue()

@@ -1,0 +1,209 @@
+"""Listing the images of a folder, a zip or a table, before any is read."""
+
+import os
+import re
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from crowdchat.corpus.images.decode import UnusableImage
+from crowdchat.corpus.images.download import MAX_IMAGE_BYTES, TOO_LARGE, download, open_client
+from crowdchat.corpus.tables import TABLE_SUFFIXES, Columns, Row, read_table, read_table_file
+from crowdchat.corpus.text import storable
+from crowdchat.errors import InputError
+
+IMAGE_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif"),
+    *(".avif", ".gif", ".bmp", ".tif", ".tiff"),
+}
+RAW_SUFFIXES = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
+MAX_IMAGES = 1_000_000
+MAX_TAG_CHARACTERS = 100
+IMAGE_COLUMNS = Columns(
+    {
+        "image": ["image", "path", "file", "filename", "image path", "image file", "photo", "images"],
+        "url": ["url", "image url", "photo url", "link"],
+        "tags": ["tags", "tag", "keywords", "event", "event term", "category"],
+        "caption": ["caption", "description", "alt", "alt text"],
+        "licence": ["licence", "license"],
+        "credit": ["credit", "credits", "attribution", "author", "photographer"],
+    },
+    one_of=["image", "url"],
+)
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+
+Reader = Callable[[], bytes]
+
+
+@dataclass(frozen=True)
+class ListedImage:
+    source: str
+    read: Reader
+    tags: list[str] = field(default_factory=list)
+    caption: str = ""
+    licence: str = ""
+    credit: str = ""
+    row: int | None = None
+
+    @property
+    def is_url(self) -> bool:
+        return bool(_URL.match(self.source))
+
+    @property
+    def name(self) -> str:
+        path = unquote(re.split("[?#]", self.source)[0]) if self.is_url else self.source
+        return storable(PurePosixPath(path).name)
+
+    @property
+    def place(self) -> str:
+        return self.source if self.row is None else f"row {self.row} {self.source}".strip()
+
+
+@contextmanager
+def list_images(source: Path, *, allow_private_urls: bool = False) -> Iterator[list[ListedImage]]:
+    """The images can be read for as long as the context lasts."""
+    suffix = source.suffix.lower()
+    if not source.exists():
+        raise InputError(f"{source} does not exist; name a folder, a zip or a table of images.")
+    if source.is_dir():
+        yield _checked(source, _from_files(source, _folder_files(source)))
+    elif suffix == ".zip":
+        try:
+            archive = zipfile.ZipFile(source)
+        except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
+            raise InputError(f"{source} is not a readable zip ({error}); make it again.") from error
+        with archive:
+            members = {
+                member.filename.replace("\\", "/"): partial(_read_member, archive, member)
+                for member in archive.infolist()
+            }
+            yield _checked(source, _from_files(source, members))
+    elif suffix in TABLE_SUFFIXES:
+        with open_client(allow_private=allow_private_urls) as client:
+            rows = read_table_file(source, IMAGE_COLUMNS)
+            yield _checked(source, [_from_row(row, source.parent, partial(download, client)) for row in rows])
+    else:
+        raise InputError(f"{source} is not a folder, a zip or a table (.csv, .tsv, .xlsx, .jsonl) of images.")
+
+
+def _checked(source: Path, images: list[ListedImage]) -> list[ListedImage]:
+    if not images:
+        raise InputError(f"{source} holds no images; add JPEG, PNG, WebP or HEIC files.")
+    if len(images) > MAX_IMAGES:
+        raise InputError(f"{source} holds more than {MAX_IMAGES:,} images; split it between studies.")
+    return images
+
+
+def _folder_files(folder: Path) -> dict[str, Reader]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename} cannot be read ({error.strerror}); check its permissions.")
+
+    files: dict[str, Reader] = {}
+    visited = {folder.resolve()}
+    for parent, subfolders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        # Linked folders are followed, but a loop of links is not.
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if not name.startswith(".") and Path(parent, name).resolve() not in visited
+        ]
+        visited.update(Path(parent, name).resolve() for name in subfolders)
+        for name in names:
+            path = Path(parent, name)
+            files[storable(path.relative_to(folder).as_posix())] = partial(_read_file, path)
+    return files
+
+
+def _from_files(source: Path, files: Mapping[str, Reader]) -> list[ListedImage]:
+    """Subfolders become tags, and a table named images.csv adds details to the files that it names."""
+    visible = {
+        PurePosixPath(name): read
+        for name, read in sorted(files.items())
+        if not re.search(r"(^|/)(\.[^./]|__MACOSX/)", name) and not name.endswith("/")
+    }
+    photos = [path for path in visible if path.suffix.lower() in IMAGE_SUFFIXES | RAW_SUFFIXES]
+    details = {}
+    for path, read in visible.items():
+        if path.stem.lower() == "images" and path.suffix.lower() in TABLE_SUFFIXES - {".txt"}:
+            try:
+                rows = read_table(str(source / path), read(), IMAGE_COLUMNS)
+            except UnusableImage as error:
+                raise InputError(f"{source / path}: {error}; replace it.") from error
+            details |= {_comparable(path.parent / row["image"].replace("\\", "/")): row for row in rows}
+
+    shared_depth = len(os.path.commonprefix([path.parent.parts for path in photos]))
+    images = []
+    for path in photos:
+        read = _refuse_raw if path.suffix.lower() in RAW_SUFFIXES else visible[path]
+        row = details.pop(_comparable(path), Row(0, {}))
+        tags = _tags(";".join([row["tags"], *path.parent.parts[shared_depth:]]))
+        images.append(ListedImage(str(path), read, tags, row["caption"], row["licence"], row["credit"]))
+    if images:
+        images += [ListedImage(row["image"], _refuse_absent, row=row.number) for row in details.values()]
+    return images
+
+
+def _from_row(row: Row, folder: Path, fetch: Callable[[str], bytes]) -> ListedImage:
+    source = row["image"] or row["url"]
+    read: Reader = partial(fetch, source)
+    if not source:
+        read = _refuse_empty
+    elif not _URL.match(source):
+        source = source.replace("\\", "/")
+        read = partial(_read_file, folder / os.path.expanduser(source))  # noqa: PTH111 (keeps an unknown ~name)
+        if _URL.match(row["url"]) and not os.path.exists(folder / source):  # noqa: PTH110 (never raises)
+            read = partial(fetch, row["url"])
+    return ListedImage(
+        source, read, _tags(row["tags"]), row["caption"], row["licence"], row["credit"], row.number
+    )
+
+
+def _tags(text: str) -> list[str]:
+    tags = (" ".join(tag.split()).lower()[:MAX_TAG_CHARACTERS] for tag in re.split(r"[;,|\n]", text))
+    return list(dict.fromkeys(filter(None, tags)))
+
+
+def _comparable(path: PurePosixPath) -> str:
+    return unicodedata.normalize("NFC", str(path)).casefold()
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            raise UnusableImage("there is no such file")
+        if path.stat().st_size > MAX_IMAGE_BYTES:
+            raise UnusableImage(TOO_LARGE)
+        return path.read_bytes()
+    except OSError as error:
+        raise UnusableImage(f"it cannot be read: {error.strerror}") from error
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """Members are read into memory, never to disk, so a path like ../x cannot escape."""
+    if member.file_size > MAX_IMAGE_BYTES:
+        raise UnusableImage(TOO_LARGE)
+    if member.flag_bits & 1:
+        raise UnusableImage("it is protected by a password; unpack the zip first")
+    try:
+        with archive.open(member) as file:
+            return file.read(member.file_size)
+    except (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError, OSError) as error:
+        raise UnusableImage(f"it cannot be unpacked: {error}") from error
+
+
+def _refuse_raw() -> bytes:
+    raise UnusableImage("it is a camera's raw file; export it as JPEG")
+
+
+def _refuse_absent() -> bytes:
+    raise UnusableImage("the table of details names it, but there is no such file")
+
+
+def _refuse_empty() -> bytes:
+    raise UnusableImage("it names no file or URL")

@@ -1,0 +1,111 @@
+from django.db import models
+from django.db.models.functions import Now
+
+
+class Dataset(models.Model):
+    name = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(db_default=Now())
+
+
+class Picture(models.Model):
+    """Stored pixels: upright, in sRGB and without metadata. Datasets share them."""
+
+    sha256 = models.CharField(max_length=64, unique=True)  # of the pixels, not of a file
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+
+    @property
+    def path(self) -> str:
+        return f"pictures/{self.sha256[:2]}/{self.sha256}.jpg"
+
+    @property
+    def thumbnail_path(self) -> str:
+        return f"thumbnails/{self.sha256[:2]}/{self.sha256}.jpg"
+
+
+class Image(models.Model):
+    """A picture as one dataset knows it."""
+
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="images")
+    picture = models.ForeignKey(Picture, models.PROTECT, related_name="+")
+    name = models.TextField()  # the file's own name
+    source = models.TextField()  # its path within the folder or zip, or as the table gave it
+    fingerprint = models.CharField(max_length=64)  # of the file or URL, so that an import can resume
+    tags = models.JSONField(default=list)
+    caption = models.TextField(default="")
+    licence = models.TextField(default="")
+    credit = models.TextField(default="")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["dataset", "picture"], name="image_once_per_dataset")]
+
+
+class Conversation(models.Model):
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        COMPLETE = "complete"
+        UNFINISHED = "unfinished"
+
+    class Origin(models.TextChoices):
+        PEOPLE = "people"
+        PRACTICE = "practice"  # a person and the practice bot
+        REHEARSAL = "rehearsal"  # two rehearsal bots
+
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="conversations")
+    public_id = models.TextField()
+    image = models.ForeignKey(Image, models.PROTECT, related_name="conversations")
+    protocol = models.CharField(max_length=32)
+    study_version = models.PositiveIntegerField()
+    origin = models.CharField(max_length=16, choices=Origin)
+    status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING)
+    reason = models.CharField(max_length=32, default="")  # why it is unfinished
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["dataset", "public_id"], name="conversation_id_once_per_dataset")
+        ]
+        indexes = [models.Index(fields=["dataset", "id"], name="conversation_in_order")]
+
+
+class Speaker(models.Model):
+    """One side of a conversation, and what that side thought of it."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="speakers", db_index=False)
+    position = models.PositiveSmallIntegerField()
+    pseudonym = models.TextField()
+    role = models.CharField(max_length=32)
+    is_bot = models.BooleanField(default=False)
+    rating = models.PositiveSmallIntegerField(null=True)
+    comment = models.TextField(default="")
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "position"], name="speaker_once_per_position")
+        ]
+
+
+class Turn(models.Model):
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns", db_index=False)
+    number = models.PositiveIntegerField()
+    speaker = models.TextField()  # a pseudonym
+    text = models.TextField()
+    client_id = models.CharField(max_length=64, null=True)  # made by the sender, so a resend is harmless
+    sent_at = models.DateTimeField(null=True)
+    elapsed_ms = models.BigIntegerField(null=True)  # since the turn began, by the database's clock
+    # As the browser reported them:
+    typing_ms = models.BigIntegerField(null=True)
+    keystrokes = models.PositiveIntegerField(null=True)
+    pastes = models.PositiveIntegerField(null=True)
+    pasted_characters = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "number"], name="turn_once_per_number"),
+            models.UniqueConstraint(
+                fields=["conversation", "speaker", "client_id"], name="turn_once_per_send"
+            ),
+        ]

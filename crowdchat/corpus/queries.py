@@ -1,0 +1,79 @@
+"""Reading conversations out of the corpus."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from django.db.models import QuerySet
+
+from crowdchat.corpus.formats import FORMAT_VERSION
+from crowdchat.corpus.models import Conversation, Dataset, Speaker, Turn
+from crowdchat.errors import InputError
+
+BATCH = 500
+_TURN_FIELDS = (
+    *("number", "speaker", "text", "sent_at"),
+    *("elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters"),
+)
+
+
+def unknown_name(kind: str, name: str, known: list[str]) -> InputError:
+    if not known:
+        remedy = "this home has none, so check CROWDCHAT_HOME or run `crowdchat study create`."
+    elif close := get_close_matches(name.lower(), known, n=1):
+        remedy = f'did you mean "{close[0]}"?'
+    else:
+        remedy = f"choose from {', '.join(sorted(known))}."
+    return InputError(f'There is no {kind} named "{name}"; {remedy}')
+
+
+def find_dataset(name: str) -> Dataset:
+    datasets = {dataset.name: dataset for dataset in Dataset.objects.all()}
+    if name not in datasets:
+        raise unknown_name("study or dataset", name, list(datasets))
+    return datasets[name]
+
+
+def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict[str, Any]]:
+    """Each conversation as it is exported, oldest first, read a batch at a time."""
+    ordered = conversations.select_related("dataset", "image__picture").order_by("pk")
+    after = 0
+    while batch := list(ordered.filter(pk__gt=after)[:BATCH]):
+        after = batch[-1].pk
+        turns, speakers = defaultdict(list), defaultdict(list)
+        for turn in Turn.objects.filter(conversation__in=batch).values("conversation_id", *_TURN_FIELDS):
+            turns[turn.pop("conversation_id")].append(turn)  # type: ignore[misc]
+        for speaker in Speaker.objects.filter(conversation__in=batch):
+            speakers[speaker.conversation_id].append(
+                {
+                    "speaker": speaker.pseudonym,
+                    "role": speaker.role,
+                    "bot": speaker.is_bot,
+                    "rating": speaker.rating,
+                    "comment": speaker.comment,
+                }
+            )
+        for conversation in batch:
+            image = conversation.image
+            yield {
+                "id": conversation.public_id,
+                "image": image.name,
+                "status": conversation.status,
+                "reason": conversation.reason or None,
+                "turns": turns[conversation.pk],
+                "speakers": speakers[conversation.pk],
+                "image_source": image.source,
+                "image_sha256": image.picture.sha256,
+                "image_tags": image.tags,
+                "image_caption": image.caption,
+                "image_licence": image.licence,
+                "image_credit": image.credit,
+                "dataset": conversation.dataset.name,
+                "protocol": conversation.protocol,
+                "origin": conversation.origin,
+                "study_version": conversation.study_version,
+                "started_at": conversation.started_at,
+                "ended_at": conversation.ended_at,
+                "format_version": FORMAT_VERSION,
+            }

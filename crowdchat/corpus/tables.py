@@ -1,0 +1,174 @@
+"""The one reader of tables: CSV with any usual separator, xlsx and JSON Lines."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from crowdchat.corpus.text import MEGABYTE, decode, storable
+from crowdchat.errors import InputError
+
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson"}
+MAX_TABLE_BYTES = 200 * MEGABYTE
+MAX_UNPACKED_XLSX_BYTES = 1024 * MEGABYTE
+HEADER_WITHIN_ROWS = 50
+SEPARATORS = ",\t;|"
+
+NumberedCells = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that a caller wants, each with the headings that people give it, best first."""
+
+    headings: Mapping[str, Sequence[str]]
+    one_of: Sequence[str]  # a header holds at least one of these columns
+
+    def locate(self, header: Sequence[str]) -> dict[str, int]:
+        """Where each column is; empty if this row is no header."""
+        cells = [_plain(cell) for cell in header]
+        places = {}
+        for column, headings in self.headings.items():
+            found = [cells.index(heading) for heading in map(_plain, headings) if heading in cells]
+            if found:
+                places[column] = found[0]
+        return places if any(column in places for column in self.one_of) else {}
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int  # as an editor or a spreadsheet shows it
+    cells: Mapping[str, str]  # only the columns that the table has
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+
+def read_table_file(path: Path, columns: Columns) -> list[Row]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_TABLE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path.") from error
+    return read_table(str(path), data, columns)
+
+
+def read_table(name: str, data: bytes, columns: Columns) -> list[Row]:
+    """Read every row, or none: a fault anywhere raises InputError."""
+    if len(data) > MAX_TABLE_BYTES:
+        raise InputError(f"{name}: a table can hold at most {MAX_TABLE_BYTES // MEGABYTE} MB; split it.")
+    suffix = Path(name).suffix.lower()
+    if suffix in (".jsonl", ".ndjson"):
+        return list(_json_rows(name, decode(data), columns))
+    rows = _best_sheet(name, data, columns) if suffix == ".xlsx" else _separated(name, decode(data), columns)
+    return list(_rows_below_header(name, rows, columns))
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading).casefold()
+
+
+def _header_fit(rows: Iterable[NumberedCells], columns: Columns) -> tuple[int, int]:
+    """(Columns recognised, minus the row's number) for the row that looks most like the header."""
+    fits = ((len(columns.locate(cells)), -number) for number, cells in islice(rows, HEADER_WITHIN_ROWS))
+    return max(fits, default=(0, 0))
+
+
+def _rows_below_header(name: str, rows: Sequence[NumberedCells], columns: Columns) -> Iterator[Row]:
+    recognised, negated_number = _header_fit(rows, columns)
+    if not recognised:
+        wanted = " or ".join(f'"{column}"' for column in columns.one_of)
+        raise InputError(f"{name}: no header row was found; add one, with a column named {wanted}.")
+    (_, header), *body = (row for row in rows if row[0] >= -negated_number)
+    places = columns.locate(header)
+    for column, place in places.items():
+        if [_plain(cell) for cell in header].count(_plain(header[place])) > 1:
+            raise InputError(f'{name}, row {-negated_number}: two columns hold "{column}"; remove one.')
+    for number, cells in body:
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"{name}, row {number}: it has more cells than the header; "
+                "put double quotes around any value that holds the separator."
+            )
+        if any(cells) and cells != header:
+            yield Row(number, {column: "".join(cells[place : place + 1]) for column, place in places.items()})
+
+
+def _separated(name: str, text: str, columns: Columns) -> list[NumberedCells]:
+    def split(separator: str) -> Iterator[NumberedCells]:
+        lines = io.StringIO(text, newline=None)
+        ran_out = False
+
+        def watched() -> Iterator[str]:
+            nonlocal ran_out
+            yield from lines
+            ran_out = True
+
+        reader = csv.reader(watched(), delimiter=separator, skipinitialspace=True)
+        number = 1
+        try:
+            for cells in reader:
+                if ran_out:  # only an open quote makes the reader look past the last line
+                    raise csv.Error
+                yield number, [_tidy(cell) for cell in cells]
+                number = reader.line_num + 1
+        except csv.Error:
+            raise InputError(f"{name}, row {number}: a double quote is never closed; close it.") from None
+
+    def fit(separator: str) -> tuple[int, int, int]:
+        top: list[NumberedCells] = []
+        try:
+            top.extend(islice(split(separator), HEADER_WITHIN_ROWS))
+        except InputError:
+            pass  # reported below, if this is the separator
+        recognised, negated_number = _header_fit(top, columns)
+        return recognised, len(dict(top).get(-negated_number, [])), negated_number
+
+    return list(split(max(SEPARATORS, key=fit)))
+
+
+def _best_sheet(name: str, data: bytes, columns: Columns) -> list[NumberedCells]:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked > MAX_UNPACKED_XLSX_BYTES:
+            raise InputError(f"{name}: it unpacks to more than 1 GB; save it as CSV, or split it.")
+        sheets = []
+        for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some writers record a wrong size
+            rows = enumerate(sheet.iter_rows(values_only=True), 1)
+            sheets.append([(number, [_tidy(cell) for cell in cells]) for number, cells in rows])
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
+        raise InputError(
+            f"{name}: it is not a readable xlsx workbook; save it again as xlsx or CSV."
+        ) from error
+    best = max(sheets, key=lambda rows: _header_fit(rows, columns)[0], default=[])
+    width = max((len(cells) for _, cells in best), default=0)
+    return [(number, cells + [""] * (width - len(cells))) for number, cells in best]
+
+
+def _json_rows(name: str, text: str, columns: Columns) -> Iterator[Row]:
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(f"{name}, row {number}: it is not a JSON object; write one object on each line.")
+        values = list(record.values())
+        yield Row(number, {column: _tidy(values[at]) for column, at in columns.locate(list(record)).items()})
+
+
+def _tidy(value: object) -> str:
+    if isinstance(value, list):
+        return "; ".join(_tidy(str(item)) for item in value)
+    return "" if value is None else storable(str(value)).strip()

@@ -1,0 +1,17 @@
+"""Reading the text of files that people wrote."""
+
+from bs4 import UnicodeDammit
+
+MEGABYTE = 1024 * 1024
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, UTF-16 with its byte-order mark, or Windows-1252: what editors and Excel save."""
+    return (
+        (UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if data else ""
+    )
+
+
+def storable(text: str) -> str:
+    """PostgreSQL takes neither NUL nor the lone surrogates that stand for a file name's stray bytes."""
+    return text.replace("\0", "").encode(errors="replace").decode()

@@ -1,0 +1,11 @@
+class InputError(Exception):
+    """A mistake that the researcher can mend. The message names the place and the remedy."""
+
+
+class Refusal(Exception):
+    """A worker's request that the rules do not allow. The message is shown to the worker."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message

@@ -1,0 +1,25 @@
+from typing import TYPE_CHECKING
+
+from crowdchat.payments.models import LedgerEntry
+
+if TYPE_CHECKING:
+    from crowdchat.studies.models import StudyVersion
+
+
+def record_earning(
+    participation_id: int, version: "StudyVersion", *, kind: str, of: int, amount: int
+) -> None:
+    """Credit `amount` minor units, once for each participation, kind and `of` (a room, a wait).
+
+    Call it in the transaction that makes the change which earned it.
+    """
+    if amount:
+        entry = LedgerEntry(
+            key=f"{kind}:{participation_id}:{of}",
+            participation_id=participation_id,
+            study_version=version,
+            kind=kind,
+            amount=amount,
+            currency=version.settings.pay.currency,
+        )
+        LedgerEntry.objects.bulk_create([entry], ignore_conflicts=True)

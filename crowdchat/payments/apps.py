@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class PaymentsConfig(AppConfig):
+    name = "crowdchat.payments"
+    label = "crowdchat_payments"

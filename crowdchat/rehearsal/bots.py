@@ -1,0 +1,166 @@
+"""Bots that work a chat study as people would, and keep their own record of it."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import httpx
+
+from crowdchat.rehearsal.client import (
+    ChatClient,
+    Frame,
+    StudyNotOpen,
+    UnexpectedAnswer,
+    completion_code,
+    enter,
+)
+
+MOST_BOTS_AT_ONCE = 24
+REINFORCE_AFTER_SECONDS = 1.0
+GIVE_UP_AFTER_SECONDS = 60.0
+RESEND_SHARE = 0.1  # of turns, sent a second time as if the acknowledgement had been lost
+
+# Model-written, with the kinds of text that careless software damages.
+_WORDS = [
+    *("what", "a", "day", "that", "was", "we", "never", "expected", "the", "weather", "to", "hold"),
+    *("café", "🎉", "<b>", "=1+1", '"really"', "a,b", "שלום", "你好", "it's", "\\n", "100%"),
+]
+
+
+@dataclass(frozen=True)
+class SentTurn:
+    room: int
+    number: int
+    text: str
+
+
+@dataclass
+class Diary:
+    """What the bots know for themselves, without asking the database."""
+
+    acknowledged: list[SentTurn] = field(default_factory=list)
+    completed_rooms: set[int] = field(default_factory=set)
+    completion_codes: list[str] = field(default_factory=list)
+    last_news_at: float = field(default_factory=time.monotonic)
+
+
+class Bot:
+    def __init__(self, http: httpx.AsyncClient, diary: Diary, chance: random.Random) -> None:
+        self.http, self.diary, self.chance = http, diary, chance
+        self.is_waiting = False
+
+    async def work(self, join_url: str, answers: Sequence[int]) -> None:
+        try:
+            self.link = await enter(self.http, join_url, answers)
+        except StudyNotOpen:
+            return  # the last chat ended while this bot was on its way
+        self.client = await ChatClient.open(self.link)
+        async with self.client.socket:
+            acted_on = None
+            while (state := self.client.state)["step"] != "finished":
+                room = state["room"] or {}
+                situation = (state["step"], room.get("id"), room.get("turn_count"), state.get("notice"))
+                self.is_waiting = state["step"] == "waiting"
+                if situation == acted_on:
+                    await self.client.receive()
+                else:
+                    acted_on = situation
+                    await self._act(state, room)
+        if (code := await completion_code(self.http, self.link)) is None:
+            raise UnexpectedAnswer("a bot that finished was shown no completion code")
+        self.diary.completion_codes.append(code)
+
+    async def _act(self, state: Frame, room: Frame) -> None:
+        step = state["step"]
+        if room and state["notice"] and state["notice"]["code"] == "complete":
+            self.diary.completed_rooms.add(room["id"])
+        if step == "idle":
+            if state["barrier"] or (await self.client.request("join"))["type"] == "error":
+                await self._insist("finish")
+        elif step == "ready":
+            await self._insist("ready", room=room["id"])
+        elif step == "picking" and room["i_pick"]:
+            await self._pick(room["id"])
+        elif step == "chatting" and room["my_turn"]:
+            await self._speak(room)
+        elif step == "rating":
+            await self._insist("rate", room=room["id"], rating=self.chance.randint(1, 5))
+
+    async def _pick(self, room_id: int) -> None:
+        while (page := await self.http.get(f"{self.link}gallery")).is_success and page.json()["images"]:
+            image = self.chance.choice(page.json()["images"])
+            if (await self.client.request("pick", room=room_id, image=image["id"])).get(
+                "code"
+            ) != "image_taken":
+                return
+
+    async def _speak(self, room: Frame) -> None:
+        number = room["turn_count"] + 1
+        if number <= 2:
+            (await self.http.get(httpx.URL(self.link).join(room["image"]["url"]))).raise_for_status()
+        turn = {
+            "room": room["id"],
+            "id": f"{self.chance.getrandbits(96):x}",
+            "number": number,
+            "text": self._compose(room["min_characters"], room["max_characters"]),
+        }
+        if (answer := await self.client.request("turn", **turn)).get("code") == "room_ended":
+            return
+        _expect_ack(answer)
+        self.diary.acknowledged.append(SentTurn(room["id"], number, turn["text"]))
+        self.diary.last_news_at = time.monotonic()
+        if number < room["total_turns"] and self.chance.random() < RESEND_SHARE:
+            await self._insist("turn", **turn)
+
+    def _compose(self, shortest: int, longest: int) -> str:
+        length = self.chance.randint(max(shortest, min(30, longest)), max(shortest, min(80, longest)))
+        text = f"{self.chance.getrandbits(40):x}"  # tells this turn from every other
+        while len(text) < length:
+            text += f" {self.chance.choice(_WORDS)}"
+        return f"{text[: length - 1]}?"
+
+    async def _insist(self, type: str, **fields: object) -> None:
+        _expect_ack(await self.client.request(type, **fields))
+
+
+def _expect_ack(answer: Frame) -> None:
+    if answer["type"] != "ack":
+        raise UnexpectedAnswer(f"a bot's {answer.get('of')} frame was refused: {answer['message']}")
+
+
+async def work_study(
+    join_url: str,
+    answers: Sequence[int],
+    chats: int,
+    seed: int,
+    diary: Diary,
+    on_progress: Callable[[int, int], None],
+) -> None:
+    """Keep bots in the lobby until `chats` are complete, and the server has sent them all home."""
+    working: dict[asyncio.Task[None], Bot] = {}
+    hired = 0
+    async with httpx.AsyncClient(timeout=60, trust_env=False) as http:
+        try:
+            while (missing := chats - len(diary.completed_rooms)) > 0 or working:
+                quiet = time.monotonic() - diary.last_news_at
+                if quiet > GIVE_UP_AFTER_SECONDS:
+                    raise UnexpectedAnswer(f"no turn was taken for {GIVE_UP_AFTER_SECONDS:.0f} seconds")
+                # If everyone is waiting they may all have met, and only a newcomer can pair.
+                is_stuck = quiet > REINFORCE_AFTER_SECONDS and all(bot.is_waiting for bot in working.values())
+                for _ in range(
+                    max(min(MOST_BOTS_AT_ONCE, 2 * missing) - len(working), is_stuck and missing > 0)
+                ):
+                    hired += 1
+                    bot = Bot(http, diary, random.Random(f"{seed}:{hired}"))
+                    working[asyncio.create_task(bot.work(join_url, answers))] = bot
+                await asyncio.sleep(0.1)
+                for task in [task for task in working if task.done()]:
+                    del working[task]
+                    task.result()
+                on_progress(len(diary.completed_rooms), chats)
+        finally:
+            for task in working:
+                task.cancel()
+            await asyncio.gather(*working, return_exceptions=True)

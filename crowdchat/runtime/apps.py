@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class RuntimeConfig(AppConfig):
+    name = "crowdchat.runtime"
+    label = "crowdchat_runtime"

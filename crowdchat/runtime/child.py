@@ -1,0 +1,61 @@
+"""The entry point of each process that `serve` supervises."""
+
+import os
+import signal
+import sys
+import threading
+import warnings
+
+
+def _die_with_supervisor() -> None:
+    # Standard input is a pipe from the supervisor. It closes even when that is killed outright.
+    os.read(0, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _run_web(descriptor: str) -> None:
+    from channels.routing import get_default_application
+    from daphne.server import Server, twisted_loop
+
+    from crowdchat.runtime.hub import hub
+    from crowdchat.runtime.sockets import MAX_MESSAGE_BYTES
+
+    twisted_loop.call_soon(hub.start)
+    Server(
+        get_default_application(),
+        endpoints=[f"fd:fileno={descriptor}"],
+        websocket_max_message_size=MAX_MESSAGE_BYTES,
+        websocket_max_frame_size=MAX_MESSAGE_BYTES,
+        websocket_handshake_timeout=20,
+    ).run()
+
+
+def _run_ticker() -> None:
+    from crowdchat.runtime.ticker import run_ticker
+
+    run_ticker()
+
+
+def _run_celery() -> None:
+    from celery import current_app
+
+    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
+    options = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+    current_app.start(["--quiet", "worker", *options])
+
+
+def main(role: str, *arguments: str) -> None:
+    from crowdchat.runtime.bootstrap import configure
+
+    threading.Thread(target=_die_with_supervisor, daemon=True).start()
+    configure()
+    if role == "web":
+        _run_web(*arguments)
+    elif role == "ticker":
+        _run_ticker()
+    else:
+        _run_celery()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

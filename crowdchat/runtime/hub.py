@@ -1,0 +1,125 @@
+"""What the sockets of one web process share: a connection pool, a listener and a few threads."""
+
+import asyncio
+import contextvars
+import json
+import logging
+import secrets
+from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, ParamSpec, TypeVar
+
+import psycopg
+from django.db import connection
+from psycopg_pool import AsyncConnectionPool
+
+from crowdchat.runtime import clock
+from crowdchat.runtime.database import WEB_PROCESS_LOCK, libpq_keywords
+from crowdchat.runtime.notify import CHANNEL, encode_notice
+
+logger = logging.getLogger(__name__)
+P = ParamSpec("P")
+T = TypeVar("T")
+Subscriber = Callable[[Mapping[str, Any]], None]
+
+# A web process holds this lock while it listens, so the list is right the moment one is killed.
+LIVE_WEB_PROCESSES = f"""
+    SELECT objid::bigint FROM pg_locks
+    WHERE locktype = 'advisory' AND classid = {WEB_PROCESS_LOCK} AND objsubid = 2 AND granted
+"""
+
+
+class Hub:
+    def __init__(self) -> None:
+        self.process_key = 1 + secrets.randbelow(2**31 - 1)
+        self._subscribers: dict[str, list[Subscriber]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        # Not Django's one shared thread, where a slow query would stall every socket.
+        self._threads = ThreadPoolExecutor(max_workers=4, thread_name_prefix="orm")
+        self._started = False
+
+    def start(self) -> None:
+        if self._started:
+            return
+        self._started = True
+        self._keywords = libpq_keywords(connection.settings_dict) | {"autocommit": True}
+        self._pool = AsyncConnectionPool(
+            kwargs=self._keywords, min_size=2, max_size=8, timeout=10, open=False
+        )
+        self._listening = asyncio.Event()
+        self.spawn(self._listen())
+
+    async def wait_until_listening(self) -> None:
+        with suppress(TimeoutError):  # the heartbeat makes up for notices missed meanwhile
+            await asyncio.wait_for(self._listening.wait(), 2)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run `work` for the process, apart from the request that happened to start it."""
+        task = asyncio.create_task(work, context=contextvars.Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def execute(self, statement: str, values: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+        """Run and commit one statement."""
+        async with self._pool.connection() as database:
+            cursor = await database.execute(statement, values)
+            return await cursor.fetchall() if cursor.description else []
+
+    async def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run code that uses the ORM."""
+
+        def call_and_release() -> T:
+            try:
+                return function(*args, **kwargs)
+            finally:
+                connection.close()
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, call_and_release)
+
+    async def publish(self, topics: list[str], notice: Mapping[str, Any]) -> None:
+        values = {"channel": CHANNEL, "payload": encode_notice(topics, notice)}
+        await self.execute("SELECT pg_notify(%(channel)s, %(payload)s)", values)
+
+    def subscribe(self, topic: str, subscriber: Subscriber) -> None:
+        self._subscribers.setdefault(topic, []).append(subscriber)
+
+    def unsubscribe(self, topic: str, subscriber: Subscriber) -> None:
+        self._subscribers[topic].remove(subscriber)
+        if not self._subscribers[topic]:
+            del self._subscribers[topic]
+
+    async def _listen(self) -> None:
+        await self._pool.open()
+        self.spawn(self._beat())
+        keywords = {"keepalives_idle": 10, "keepalives_interval": 5, "application_name": "crowdchat listener"}
+        while True:
+            try:
+                async with await psycopg.AsyncConnection.connect(**keywords | self._keywords) as listener:
+                    await listener.execute(f"LISTEN {CHANNEL}")
+                    await listener.execute(
+                        "SELECT pg_advisory_lock_shared(%s, %s)", [WEB_PROCESS_LOCK, self.process_key]
+                    )
+                    self._listening.set()
+                    await self._pool.check()  # after a restart its connections are dead too
+                    async for notification in listener.notifies():
+                        self._deliver(json.loads(notification.payload))
+            except psycopg.Error as error:
+                if self._listening.is_set():
+                    logger.warning("Lost the database, and trying again: %s", error)
+                self._listening.clear()
+                await asyncio.sleep(0.5)
+
+    def _deliver(self, envelope: Mapping[str, Any]) -> None:
+        for topic in envelope["to"]:
+            for subscriber in self._subscribers.get(topic, ()):
+                subscriber(envelope["notice"])
+
+    async def _beat(self) -> None:
+        while True:
+            with suppress(psycopg.Error):  # the gap that this leaves is the record of the outage
+                await self.execute(clock.RECORD_BEAT, {"outage": clock.OUTAGE_AFTER})
+            await asyncio.sleep(clock.BEAT_SECONDS)
+
+
+hub = Hub()

@@ -1,0 +1,27 @@
+"""Hints to the web processes that something changed. A notice can be lost; the tables cannot."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db import connection
+
+CHANNEL = "crowdchat"
+MAX_PAYLOAD_BYTES = 7900  # PostgreSQL's limit is 8,000
+CHANGED: Mapping[str, Any] = {"type": "changed"}
+
+
+def encode_notice(topics: Iterable[str], notice: Mapping[str, Any]) -> str:
+    """A notice too long to carry becomes a plain hint to read the tables."""
+    envelope = {"to": list(topics), "notice": notice}
+    payload = json.dumps(envelope, ensure_ascii=False)
+    if len(payload.encode()) > MAX_PAYLOAD_BYTES:
+        return json.dumps(envelope | {"notice": CHANGED})
+    return payload
+
+
+def notify_changed(topics: Iterable[str]) -> None:
+    """Delivered when the surrounding transaction commits."""
+    payloads = [encode_notice([topic], CHANGED) for topic in topics]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_notify(%s, payload) FROM unnest(%s::text[]) payload", [CHANNEL, payloads])

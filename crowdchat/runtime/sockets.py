@@ -1,0 +1,87 @@
+"""A WebSocket of JSON frames, with limits on their size and rate."""
+
+import json
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from channels.consumer import get_handler_name
+from channels.exceptions import StopConsumer
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+
+MAX_FRAME_BYTES = 64 * 1024  # answered with an error
+MAX_MESSAGE_BYTES = 256 * 1024  # daphne drops the socket without reading it
+BURST_SECONDS = 3
+
+CLOSE_UNKNOWN_LINK = 4401
+CLOSE_SILENT = 4408
+CLOSE_TOO_MANY_TABS = 4409
+CLOSE_FLOODING = 4429
+CLOSE_TRY_AGAIN = 4503
+
+
+class TokenBucket:
+    """Allows `rate` frames a second, and short bursts. Refused frames run up a debt."""
+
+    def __init__(self, rate: float, now: float) -> None:
+        self.rate = rate
+        self.size = self.tokens = rate * BURST_SECONDS
+        self.debt = 0.0
+        self.filled_at = now
+
+    def take(self, now: float) -> bool:
+        earned = (now - self.filled_at) * self.rate
+        self.filled_at = now
+        self.tokens = min(self.size, self.tokens + earned)
+        self.debt = max(0.0, self.debt - earned)
+        if self.tokens < 1:
+            self.debt += 1
+            return False
+        self.tokens -= 1
+        return True
+
+    @property
+    def flooded(self) -> bool:
+        return self.debt > self.size
+
+
+class LimitedSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self._allowance = TokenBucket(settings.CROWDCHAT_FRAMES_PER_SECOND, time.monotonic())
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        # Channels' own version visits Django's one shared thread before every frame.
+        await getattr(self, get_handler_name(message))(message)
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if not self._allowance.take(time.monotonic()):
+            if self._allowance.flooded:
+                await self.hang_up(CLOSE_FLOODING)
+            await self.send_error("too_fast", "That was too fast. Please wait a moment and try again.")
+        elif text_data is None:
+            await self.send_error("malformed", "Frames must be JSON text, not binary.")
+        elif len(text_data.encode()) > MAX_FRAME_BYTES:
+            await self.send_error("too_large", f"A frame can hold at most {MAX_FRAME_BYTES:,} bytes.")
+        else:
+            await self.receive_frame(text_data)
+
+    async def receive_frame(self, text: str) -> None:
+        raise NotImplementedError
+
+    async def send_frame(self, frame: Mapping[str, Any]) -> None:
+        await self.send(text_data=json.dumps(frame))
+
+    async def send_error(self, code: str, message: str, **about: Any) -> None:
+        await self.send_frame({"type": "error", "code": code, "message": message, **about})
+
+    async def hang_up(self, code: int) -> None:
+        """Close, and read none of the frames still queued."""
+        await self.close(code)
+        raise StopConsumer
+
+
+async def refuse_socket(scope: Mapping[str, Any], receive: Any, send: Any) -> None:
+    await receive()
+    await send({"type": "websocket.close"})

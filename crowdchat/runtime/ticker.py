@@ -1,0 +1,36 @@
+"""Runs every app's sweeps twice a second. Several tickers at once are harmless."""
+
+import logging
+import time
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection
+from django.utils.module_loading import import_string
+
+from crowdchat.runtime.clock import begin_tick
+
+TICK_SECONDS = 0.5
+logger = logging.getLogger(__name__)
+
+
+def run_sweeps() -> None:
+    if (tick := begin_tick()) is None:
+        return
+    for sweep in settings.CROWDCHAT_SWEEPS:
+        try:
+            import_string(sweep)(tick)
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:  # one faulty sweep must not stop the others
+            logger.exception("The sweep %s failed", sweep)
+
+
+def run_ticker() -> None:
+    while True:
+        try:
+            run_sweeps()
+        except (OperationalError, InterfaceError) as error:
+            logger.warning("The ticker cannot use the database: %s", error)
+        finally:
+            connection.close()
+        time.sleep(TICK_SECONDS)

@@ -1,0 +1,134 @@
+"""Django settings, read from the environment. Importing this module creates nothing on disk."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+
+from crowdchat.runtime.broker import pgmq_options
+from crowdchat.runtime.home import Home
+
+env = environ.Env()
+PACKAGE_DIR = Path(__file__).parent
+_home = Home.from_environment()
+
+SECRET_KEY = env.str("CROWDCHAT_SECRET_KEY", default="") or _home.read_secret_key()
+DEBUG = env.bool("CROWDCHAT_DEBUG", default=False)
+
+CROWDCHAT_PUBLIC_URL = env.str("CROWDCHAT_PUBLIC_URL", default="").rstrip("/")
+CROWDCHAT_HEARTBEAT_SECONDS = env.float("CROWDCHAT_HEARTBEAT_SECONDS", default=4.0)
+CROWDCHAT_FRAMES_PER_SECOND = env.float("CROWDCHAT_FRAMES_PER_SECOND", default=20.0)
+
+# How the lower layer reaches the apps above it.
+CROWDCHAT_STAGES = ["lobby.stage.ChatStage"]
+CROWDCHAT_SWEEPS = [
+    "lobby.sweeps.end_overdue_rooms",
+    "lobby.sweeps.release_overdue_waiters",
+    "lobby.sweeps.pair_in_every_lobby",
+    "lobby.sweeps.call_practice_bots",
+]
+CROWDCHAT_OUTAGE_HANDLERS = ["lobby.sweeps.extend_deadlines"]
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("CROWDCHAT_ALLOWED_HOSTS", default=[])]
+if CROWDCHAT_PUBLIC_URL:
+    _public = urlsplit(CROWDCHAT_PUBLIC_URL)
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+INSTALLED_APPS = [
+    "crowdchat.runtime",  # first, so that its runserver is the one found
+    "crowdchat.corpus",
+    "crowdchat.studies",
+    "crowdchat.payments",
+    "crowdchat.console",
+    "lobby",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "crowdchat.urls"
+ASGI_APPLICATION = "crowdchat.asgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [PACKAGE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {"context_processors": ["django.template.context_processors.request"]},
+    }
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "console:login"
+LOGIN_REDIRECT_URL = "console:studies"
+TIME_ZONE = "UTC"
+USE_I18N = False
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TEST_RUNNER = "crowdchat.runtime.testing.PytestRunner"
+
+CROWDCHAT_EMBEDDED_DATABASE = not env.str("DATABASE_URL", default="")
+_database = _home.database_settings() if CROWDCHAT_EMBEDDED_DATABASE else env.db("DATABASE_URL")
+_database |= {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True}
+_database["OPTIONS"] = {
+    "client_encoding": "UTF8",
+    "connect_timeout": 10,
+    "options": "-c lock_timeout=10s",
+    "pool": {"min_size": 1, "max_size": 8, "timeout": 10},
+    **_database.get("OPTIONS", {}),
+}
+DATABASES = {"default": _database}
+
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", default="") or "pgmq://"
+if CELERY_BROKER_URL == "pgmq://":
+    CELERY_BROKER_TRANSPORT_OPTIONS = pgmq_options(_database)
+CELERY_TASK_DEFAULT_QUEUE = "crowdchat"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [PACKAGE_DIR / "static"]
+WHITENOISE_USE_FINDERS = True  # served from the packages, so there is no collectstatic step
+MEDIA_ROOT = _home.media
+STORAGES: dict[str, dict[str, object]] = {
+    "default": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {"allow_overwrite": True},
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if _bucket := env.str("CROWDCHAT_S3_BUCKET", default=""):
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": _bucket,
+            "endpoint_url": env.str("CROWDCHAT_S3_ENDPOINT_URL", default="") or None,
+        },
+    }
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "plain": {
+            "class": "crowdchat.runtime.logs.TokenHidingFormatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "psycopg": {"level": "ERROR"},  # an outage is reported once, not once a connection
+    },
+}

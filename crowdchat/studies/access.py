@@ -1,0 +1,38 @@
+"""Worker pages carry their credential in the address, so they work without cookies and in a frame."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
+from django.views.decorators.clickjacking import xframe_options_exempt
+from django.views.decorators.csrf import csrf_exempt
+
+from crowdchat.studies.links import participation_for
+
+View = Callable[..., HttpResponse]
+
+
+def worker_view(view: View) -> View:
+    @wraps(view)
+    def respond(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        response = view(request, **arguments)
+        if not response.has_header("Cache-Control"):
+            add_never_cache_headers(response)
+        return response
+
+    return csrf_exempt(xframe_options_exempt(respond))
+
+
+def personal_view(view: View) -> View:
+    """Turns the route's `token` into the view's second argument, a participation."""
+
+    @wraps(view)
+    def respond(request: HttpRequest, token: str, **arguments: Any) -> HttpResponse:
+        if participation := participation_for(token):
+            return view(request, participation, **arguments)
+        return render(request, "404.html", status=404)
+
+    return worker_view(respond)

@@ -1,0 +1,138 @@
+"""What a researcher does to a study: create, change, launch, pause, resume and close it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+
+from crowdchat.corpus.images.importing import ImportReport, import_images
+from crowdchat.corpus.images.sources import list_images
+from crowdchat.corpus.models import Dataset
+from crowdchat.errors import InputError
+from crowdchat.studies.models import Study, StudyVersion
+from crowdchat.studies.stages import all_stages
+from crowdchat.studies.studyfile import StudyFile
+
+_State = Study.State
+_MOVES = {
+    "launch": ({_State.DRAFT, _State.PAUSED}, _State.OPEN),
+    "pause": ({_State.OPEN}, _State.PAUSED),
+    "resume": ({_State.PAUSED}, _State.OPEN),
+    "close": ({_State.DRAFT, _State.OPEN, _State.PAUSED}, _State.CLOSED),
+}
+
+
+@dataclass(frozen=True)
+class ImageOptions:
+    allow_private_urls: bool = False
+    on_progress: Callable[[int, int], None] = lambda done, total: None
+    on_imported: Callable[[ImportReport], None] = lambda report: None
+
+
+def lock_study(study_id: int) -> Study:
+    """The first lock in the lock order. It does not hold up rows that only refer to the study."""
+    return Study.objects.select_for_update(no_key=True).get(pk=study_id)
+
+
+def create_study(
+    file: StudyFile, options: ImageOptions, purpose: Study.Purpose = Study.Purpose.RESEARCH
+) -> Study:
+    """The study exists only once this has succeeded. Images imported by an earlier try are kept."""
+    name = file.settings.name
+    taken = InputError(
+        f'{file.path}: a study named "{name}" exists; change name, or run `crowdchat study update`.'
+    )
+    if Study.objects.filter(name=name).exists():
+        raise taken
+
+    def check(image_count: int) -> None:
+        for stage in all_stages():
+            stage.check(getattr(file.settings, stage.name), image_count)
+
+    dataset, report = _import(file, options, check)
+    with transaction.atomic(), _blaming(file):
+        study, created = Study.objects.get_or_create(
+            name=name, defaults={"dataset": dataset, "purpose": purpose}
+        )
+        if not created:
+            raise taken
+        StudyVersion.objects.create(study=study, number=1, values=_values(file), text=file.text)
+        for stage in all_stages():
+            stage.prepare(study, report.images)
+    return study
+
+
+def update_study(study: Study, file: StudyFile, options: ImageOptions) -> tuple[Study, list[str]]:
+    """Make the file the study's next version, and return the keys that changed."""
+    _, report = _import(file, options, lambda image_count: None)
+    with transaction.atomic(), _blaming(file):
+        study = lock_study(study.pk)
+        before = study.version
+        changed = list(_changed_keys(before.values, _values(file)))
+        if "pay.currency" in changed and study.state != _State.DRAFT:
+            raise InputError(
+                f'pay.currency cannot change after launch; keep "{before.settings.pay.currency}".'
+            )
+        if changed:
+            study.version = study.versions.create(
+                number=before.number + 1, values=_values(file), text=file.text
+            )
+        for stage in all_stages():
+            stage.prepare(study, report.images)
+    return study, changed
+
+
+def move_study(study: Study, verb: str) -> Study:
+    """`verb` is launch, pause, resume or close. Repeating one changes nothing."""
+    sources, goal = _MOVES[verb]
+    with transaction.atomic():
+        study = lock_study(study.pk)
+        if study.state not in {*sources, goal}:
+            remedy = (
+                "launch it first" if study.state == _State.DRAFT else "create a new study to collect more"
+            )
+            raise InputError(f'Cannot {verb} "{study.name}", whose state is {study.state}; {remedy}.')
+        study.state = goal
+        study.save(update_fields=["state"])
+    return study
+
+
+def _import(
+    file: StudyFile, options: ImageOptions, check: Callable[[int], None]
+) -> tuple[Dataset, ImportReport]:
+    if not file.images.exists():
+        raise InputError(f"{file.path}: images names {file.images}, which does not exist; correct the path.")
+    with list_images(file.images, allow_private_urls=options.allow_private_urls) as listed:
+        with _blaming(file):
+            check(len(listed))
+        dataset, _ = Dataset.objects.get_or_create(name=file.settings.name)
+        report = import_images(dataset, listed, options.on_progress)
+    options.on_imported(report)
+    if not report.images:
+        first = report.problems[0]
+        raise InputError(
+            f"{file.images}: no image could be used; start with {first['image']}: {first['reason']}."
+        )
+    return dataset, report
+
+
+@contextmanager
+def _blaming(file: StudyFile) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file.path}: {str(error).removeprefix(f'{file.path}: ')}") from error
+
+
+def _values(file: StudyFile) -> dict[str, Any]:
+    return file.settings.model_dump(mode="json")
+
+
+def _changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in new.items():
+        if isinstance(value, dict):
+            yield from (f"{key}.{inner}" for inner in _changed_keys(old.get(key, {}), value))
+        elif value != old.get(key):
+            yield key

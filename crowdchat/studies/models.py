@@ -1,0 +1,105 @@
+import secrets
+import uuid
+from functools import cached_property
+
+from django.db import models
+from django.db.models.functions import Now
+
+from crowdchat.corpus.models import Dataset
+from crowdchat.studies.settings import StudySettings
+
+
+class Study(models.Model):
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    class Purpose(models.TextChoices):
+        RESEARCH = "research"
+        DEMO = "demo"
+        REHEARSAL = "rehearsal"
+
+    name = models.CharField(max_length=64, unique=True)
+    dataset = models.OneToOneField(Dataset, models.PROTECT, related_name="study")
+    state = models.CharField(max_length=16, choices=State, default=State.DRAFT)
+    purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.RESEARCH)
+    created_at = models.DateTimeField(db_default=Now())
+
+    @cached_property
+    def version(self) -> "StudyVersion":
+        """The settings in force."""
+        return self.versions.latest("number")
+
+
+class StudyVersion(models.Model):
+    """A study's settings as they stood for a time. Never changed once written."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="versions", db_index=False)
+    number = models.PositiveIntegerField()
+    values = models.JSONField()  # defaults included, so that a later release cannot alter them
+    text = models.TextField()  # the study file as written
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "number"], name="version_once_per_study")]
+
+    @cached_property
+    def settings(self) -> StudySettings:
+        shared = {key: value for key, value in self.values.items() if key in StudySettings.model_fields}
+        return StudySettings.model_validate(shared)
+
+
+def new_pseudonym() -> str:
+    return f"w-{secrets.token_hex(6)}"
+
+
+class Worker(models.Model):
+    marketplace = models.CharField(max_length=16, default="link")
+    external_id = models.CharField(max_length=200, default="")  # empty for an anonymous visitor
+    pseudonym = models.CharField(max_length=32, unique=True, default=new_pseudonym)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["marketplace", "external_id"],
+                condition=~models.Q(external_id=""),
+                name="worker_once_per_marketplace",
+            )
+        ]
+
+
+class Participation(models.Model):
+    class Step(models.TextChoices):
+        CONSENT = "consent"
+        QUIZ = "quiz"
+        WORKING = "working"
+        FINISHED = "finished"
+
+    class Outcome(models.TextChoices):
+        DONE = "done"
+        NO_PARTNER = "no_partner"
+        NO_CONSENT = "no_consent"
+        FAILED_QUIZ = "failed_quiz"
+
+    key = models.UUIDField(unique=True, default=uuid.uuid4)  # what the personal link signs
+    study = models.ForeignKey(Study, models.PROTECT, related_name="participations")
+    worker = models.ForeignKey(Worker, models.PROTECT, related_name="participations")
+    assignment_id = models.CharField(max_length=200, default="")
+    stage = models.CharField(max_length=32)
+    step = models.CharField(max_length=16, choices=Step, default=Step.CONSENT)
+    outcome = models.CharField(max_length=16, choices=Outcome, default="")
+    consent_version = models.ForeignKey(StudyVersion, models.PROTECT, null=True, related_name="+")
+    consented_at = models.DateTimeField(null=True)
+    quiz_attempts = models.JSONField(default=list)  # each {"version": number, "answers": [text]}
+    completion_code = models.CharField(max_length=16, null=True, unique=True)
+    started_at = models.DateTimeField(db_default=Now())
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "worker", "assignment_id"], name="participation_once_per_assignment"
+            )
+        ]

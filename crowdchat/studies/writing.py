@@ -1,0 +1,21 @@
+"""Checks on any text that a worker writes."""
+
+import re
+import unicodedata
+
+from crowdchat.errors import Refusal
+
+_UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
+_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
+
+
+def clean_text(text: str) -> str:
+    """Exactly what was written, less the white space at its ends; empty if none of it can be seen."""
+    if _UNSTORABLE.search(text):
+        raise Refusal("bad_characters", "This holds hidden control characters. Please type it again.")
+    return text.strip() if any(map(_is_visible, text)) else ""
+
+
+def _is_visible(character: str) -> bool:
+    category = unicodedata.category(character)  # Cn stays: an emoji may be newer than this Python
+    return category[0] not in "ZM" and category not in ("Cc", "Cf") and character not in _BLANK_LETTERS

@@ -1,0 +1,12 @@
+from django.urls import include, path
+from django.views.generic import TemplateView
+
+from crowdchat.runtime.views import healthz
+
+urlpatterns = [
+    path("", TemplateView.as_view(template_name="crowdchat/front.html")),
+    path("healthz", healthz),
+    path("console/", include("crowdchat.console.urls")),
+    path("", include("crowdchat.studies.urls")),
+    path("", include("lobby.urls")),
+]

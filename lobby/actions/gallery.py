@@ -1,0 +1,80 @@
+"""Stocking the gallery, and counting the uses of its images."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from django.db.models import F, Sum
+from django.db.models.functions import Greatest
+
+from crowdchat.corpus.models import Image
+from crowdchat.errors import InputError, Refusal
+from crowdchat.studies.models import Study
+from lobby.models import GalleryItem, GalleryTag, Lobby
+from lobby.queries.gallery import available_items
+from lobby.settings import ChatSettings, chat_settings
+
+BATCH = 2000
+
+
+def stock_gallery(study: Study, images: Sequence[Image]) -> None:
+    """Offer exactly these images, and set the study's goal. Needs the study's lock."""
+    first_tags = {image.pk: image.tags[0] if image.tags else "" for image in images}
+    new_tags = (GalleryTag(study=study, name=name) for name in set(first_tags.values()))
+    GalleryTag.objects.bulk_create(new_tags, BATCH, ignore_conflicts=True)
+    tag_ids = dict(GalleryTag.objects.filter(study=study).values_list("name", "pk"))
+
+    columns = ("tag_id", "offered", "rank_in_tag", "search_text")
+    stocked = {row[0]: row[1:] for row in study.gallery.values_list("pk", *columns)}
+    ranks: Counter[str] = Counter()
+    changed = []
+    for image in sorted(images, key=lambda image: image.fingerprint):  # a hash, so a fixed shuffle
+        tag = first_tags[image.pk]
+        words = " ".join([image.name.rsplit(".", 1)[0], *image.tags, image.caption]).casefold()
+        wanted = (tag_ids[tag], True, ranks[tag], words)
+        ranks[tag] += 1
+        if stocked.pop(image.pk, None) != wanted:
+            lot = int(image.fingerprint[-7:], 16)
+            changed.append(
+                GalleryItem(image=image, study=study, lot=lot, **dict(zip(columns, wanted, strict=True)))
+            )
+    GalleryItem.objects.bulk_create(
+        changed, BATCH, update_conflicts=True, update_fields=columns, unique_fields=["image"]
+    )
+    study.gallery.filter(pk__in=list(stocked), offered=True).update(offered=False)
+    Lobby.objects.update_or_create(study=study, defaults={"goal": _goal(study, len(images))})
+
+
+def check_target(chat: ChatSettings, image_count: int, capacity: int) -> None:
+    if chat.target_conversations and chat.target_conversations > capacity:
+        raise InputError(
+            f"chat.target_conversations is {chat.target_conversations:,}, but with {image_count:,} images and "
+            f"chat.uses_per_image = {chat.uses_per_image} at most {capacity:,} can be had; "
+            'add images, lower the target, or raise uses_per_image (it can be "unlimited").'
+        )
+
+
+def take_image(study: Study, image_id: int, *, counted: bool) -> Image:
+    """One conditional update decides between pickers who want an image's last use."""
+    wanted = available_items(study).filter(pk=image_id)
+    if not wanted.update(uses=F("uses") + int(counted)):
+        raise Refusal("image_taken", "Someone else has just taken that photo. Please pick another.")
+    item = GalleryItem.objects.select_related("image").get(pk=image_id)
+    GalleryTag.objects.filter(pk=item.tag_id).update(uses=F("uses") + int(counted))
+    return item.image
+
+
+def return_image(image_id: int) -> None:
+    item = GalleryItem.objects.filter(pk=image_id)
+    item.update(uses=F("uses") - 1)
+    GalleryTag.objects.filter(pk__in=item.values("tag")).update(uses=F("uses") - 1)
+
+
+def _goal(study: Study, image_count: int) -> int | None:
+    chat = chat_settings(study.version)
+    if chat.uses_per_image is None:
+        return chat.target_conversations
+    offered, withdrawn = study.gallery.filter(offered=True), study.gallery.filter(offered=False)
+    capacity: int = offered.aggregate(sum=Sum(Greatest("uses", chat.uses_per_image), default=0))["sum"]
+    capacity += withdrawn.aggregate(sum=Sum("uses", default=0))["sum"]
+    check_target(chat, image_count, capacity)
+    return chat.target_conversations or capacity

@@ -1,0 +1,122 @@
+"""What a seated worker does, turns apart. Each is safe to repeat."""
+
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+
+from crowdchat.corpus.models import Conversation, Speaker
+from crowdchat.errors import Refusal
+from crowdchat.studies.models import Study, Worker
+from crowdchat.studies.writing import clean_text
+from lobby.actions.attendance import publish, settle_waiting
+from lobby.actions.ending import end_room
+from lobby.actions.gallery import take_image
+from lobby.actions.locked_room import LockedRoom
+from lobby.models import Acquaintance, Report, Room
+
+Phase = Room.Phase
+BOT_PSEUDONYM = "practice-bot"
+
+
+@transaction.atomic
+def confirm_ready(participation_id: int, room_id: int) -> None:
+    locked, seat = LockedRoom.lock_for(participation_id, room_id)
+    room = locked.room
+    if room.phase != Phase.READY or seat.confirmed:
+        return
+    seat.confirmed = True
+    seat.save()
+    if not all(each.confirmed for each in locked.seats):
+        publish(locked.people[seat.position])
+        return
+    room.phase = Phase.PICKING
+    room.deadline = locked.now + timedelta(seconds=room.settings.timers.pick_seconds)
+    room.save()
+    for position, attendance in locked.people.items():
+        settle_waiting(attendance, locked.now)
+        attendance.wait_deadline = None
+        attendance.first_seat_surplus += -1 if position else 1
+    if not room.practice:
+        Acquaintance.objects.bulk_create([Acquaintance(**_pair(locked))], ignore_conflicts=True)
+    publish(*locked.people.values())
+
+
+@transaction.atomic
+def pick_image(participation_id: int, room_id: int, image_id: int) -> None:
+    locked, seat = LockedRoom.lock_for(participation_id, room_id)
+    room = locked.room
+    if seat.position != room.settings.rules.picker or room.phase == Phase.READY:
+        raise Refusal("not_your_pick", "It is not your turn to pick a photo.")
+    if room.phase != Phase.PICKING:
+        return
+    room.conversation = Conversation.objects.create(
+        dataset_id=room.study.dataset_id,
+        public_id=f"c-{secrets.token_hex(8)}",
+        image=take_image(room.study, image_id, counted=not room.practice),
+        protocol=room.settings.protocol,
+        study_version=room.version.number,
+        origin=_origin(room),
+        started_at=locked.now,
+    )
+    workers = Worker.objects.filter(participations__in=[person.pk for person in locked.people.values()])
+    pseudonyms = dict(workers.values_list("participations", "pseudonym"))
+    Speaker.objects.bulk_create(
+        Speaker(
+            conversation=room.conversation,
+            position=each.position,
+            pseudonym=pseudonyms.get(each.attendance_id, BOT_PSEUDONYM),
+            role=room.settings.rules.roles[each.position],
+            is_bot=each.attendance_id is None or room.study.purpose == Study.Purpose.REHEARSAL,
+        )
+        for each in locked.seats
+    )
+    room.phase, room.turn_began_at = Phase.CHATTING, locked.now
+    room.deadline = locked.now + timedelta(seconds=room.settings.timers.turn_seconds)
+    room.save()
+    publish(*locked.people.values())
+
+
+@transaction.atomic
+def leave_room(participation_id: int, room_id: int) -> None:
+    locked, seat = LockedRoom.lock_for(participation_id, room_id)
+    end_room(locked, Room.Ending.LEFT, [seat.position])
+
+
+@transaction.atomic
+def report_partner(participation_id: int, room_id: int, reason: str, details: str) -> None:
+    """Ends the room if it is still running. A report about the last turn comes after the end."""
+    locked, seat = LockedRoom.lock_for(participation_id, room_id)
+    if locked.room.conversation_id is None:
+        raise Refusal("nothing_to_report", "The chat has not started, so there is nothing to report yet.")
+    Report.objects.get_or_create(seat=seat, defaults={"reason": reason, "details": clean_text(details)})
+    if not locked.room.practice:
+        Acquaintance.objects.filter(**_pair(locked)).update(reported=True)
+    end_room(locked, Room.Ending.REPORTED, [seat.position])
+
+
+@transaction.atomic
+def rate_chat(participation_id: int, room_id: int, rating: int | None, comment: str) -> None:
+    """A rating of None skips the question. The first answer stands."""
+    locked, seat = LockedRoom.lock_for(participation_id, room_id)
+    if locked.room.ending != Room.Ending.COMPLETE:
+        raise Refusal("nothing_to_rate", "Only a complete chat can be rated.")
+    if seat.rated:
+        return
+    mine = Speaker.objects.filter(conversation=locked.room.conversation_id, position=seat.position)
+    mine.update(rating=rating, comment=clean_text(comment))
+    seat.rated = True
+    seat.save()
+    publish(locked.people[seat.position])
+
+
+def _pair(locked: LockedRoom) -> dict[str, int]:
+    first, second = sorted(person.pk for person in locked.people.values())
+    return {"first_id": first, "second_id": second}
+
+
+def _origin(room: Room) -> Conversation.Origin:
+    if room.practice:
+        return Conversation.Origin.PRACTICE
+    is_rehearsal = room.study.purpose == Study.Purpose.REHEARSAL
+    return Conversation.Origin.REHEARSAL if is_rehearsal else Conversation.Origin.PEOPLE

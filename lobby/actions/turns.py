@@ -1,0 +1,94 @@
+"""The hot path: one statement checks a turn's place, stores it, moves the room on and notifies."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import connection
+
+from crowdchat.corpus.models import Turn
+from crowdchat.errors import Refusal
+from crowdchat.runtime.hub import hub
+from crowdchat.runtime.notify import CHANNEL, encode_notice
+from lobby.actions.ending import complete_room
+from lobby.actions.rooms import BOT_PSEUDONYM
+from lobby.frames import TurnFrame
+from lobby.models import Room, topic_of
+from lobby.protocols.base import not_your_turn
+from lobby.queries.screen import Chair
+
+_ROOMS, _TURNS = Room._meta.db_table, Turn._meta.db_table
+_RECORD_TURN = f"""
+    WITH room AS (
+        SELECT conversation_id, turn_began_at FROM {_ROOMS}
+        WHERE id = %(room)s AND phase = 'chatting' AND turn_count + 1 = %(number)s
+        FOR NO KEY UPDATE
+    ), stored AS (
+        INSERT INTO {_TURNS} (conversation_id, number, speaker, text, client_id, sent_at, elapsed_ms,
+                              typing_ms, keystrokes, pastes, pasted_characters)
+        SELECT conversation_id, %(number)s, %(speaker)s, %(text)s, %(id)s, now(),
+               greatest(0, 1000 * extract(epoch FROM now() - turn_began_at)),
+               %(typing_ms)s, %(keystrokes)s, %(pastes)s, %(pasted_characters)s
+        FROM room
+        ON CONFLICT DO NOTHING
+        RETURNING number
+    ), moved AS (
+        UPDATE {_ROOMS}
+        SET turn_count = stored.number, turn_began_at = now(), deadline = now() + make_interval(secs => %(seconds)s)
+        FROM stored WHERE id = %(room)s
+    )
+    SELECT pg_notify(%(channel)s, %(payload)s) FROM stored
+"""
+_FIND_RESENT_TURN = f"""
+    SELECT room.phase, turn.number, turn.text FROM {_ROOMS} room
+    LEFT JOIN {_TURNS} turn
+        ON turn.conversation_id = room.conversation_id AND turn.speaker = %(speaker)s AND turn.client_id = %(id)s
+    WHERE room.id = %(room)s
+"""
+
+
+async def record_turn(chair: Chair, frame: TurnFrame) -> Mapping[str, Any]:
+    """Returns the turn's notice once it is committed, by this call or an earlier one. Else raises Refusal."""
+    text = chair.settings.rules.accept(chair.position, frame.number, frame.text)
+    if frame.pastes and not chair.settings.allow_paste:
+        raise Refusal("no_pasting", "Pasting is turned off in this study. Please type your message.")
+    notice, values = _prepare(chair, frame, text)
+    if not await hub.execute(_RECORD_TURN, values):
+        [(phase, number, stored_text)] = await hub.execute(_FIND_RESENT_TURN, values)
+        if number is None and phase == Room.Phase.ENDED:
+            raise Refusal("room_ended", "This chat had already ended.")
+        if number is None:
+            raise not_your_turn()
+        if (number, stored_text) != (frame.number, text):
+            raise Refusal("id_reused", "Another message was already sent under this id.")
+    return notice
+
+
+def play_practice_turn(room_id: int) -> None:
+    """Say the practice bot's line, if it is the bot's turn. Safe to repeat."""
+    room = Room.objects.get(pk=room_id)
+    seats = dict(room.seats.values_list("position", "attendance"))
+    rules, number = room.settings.rules, room.turn_count + 1
+    position = rules.speaker(number)
+    if position is None or seats[position] is not None:
+        return
+    chair = Chair(room.pk, position, BOT_PSEUDONYM, room.settings, tuple(filter(None, seats.values())))
+    frame = TurnFrame(
+        type="turn", room=room.pk, id=f"bot-{number}", number=number, text=rules.practice_line(number)
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(_RECORD_TURN, _prepare(chair, frame, frame.text)[1])
+    complete_room(room.pk)
+
+
+def _prepare(chair: Chair, frame: TurnFrame, text: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    notice = {"type": "turn", "room": chair.room_id, "number": frame.number, "text": text, "id": frame.id}
+    is_last = chair.settings.rules.is_finished(frame.number)
+    return notice, {
+        **dict(frame),
+        "room": chair.room_id,
+        "text": text,
+        "speaker": chair.pseudonym,
+        "seconds": 0 if is_last else chair.settings.timers.turn_seconds,
+        "channel": CHANNEL,
+        "payload": encode_notice(map(topic_of, chair.participation_ids), notice),
+    }

@@ -1,0 +1,75 @@
+import shlex
+from pathlib import Path
+
+import click
+
+from crowdchat.console.commands import address_options
+from crowdchat.console.serving import open_site, run_site
+from crowdchat.errors import InputError
+from crowdchat.runtime.home import Home
+from crowdchat.runtime.terminal import json_option, report
+from crowdchat.studies.commands import importing_images, private_urls_option
+from lobby.protocols import PROTOCOLS
+
+DEMO_NAME = "demo"
+DEMO_SETTINGS = {
+    "chat.practice_bot_after_seconds": 10,
+    "chat.repeat_partners": True,
+    "chat.target_conversations": "unlimited",
+}
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--protocol", type=click.Choice(list(PROTOCOLS)), default="igc", show_default=True)
+@json_option
+def init(folder: Path, protocol: str, as_json: bool) -> None:
+    """Write a commented study file and sample images that work unedited."""
+    from lobby.starter import write_starter
+
+    name = write_starter(folder, protocol)
+    file = folder / "study.toml"
+    report(
+        as_json,
+        {"name": name, "study_file": str(file)},
+        f"Wrote {file}. The study's images are in {folder / 'images'}.\n"
+        f"Next: crowdchat study create {shlex.quote(str(file))}",
+    )
+
+
+@click.command()
+@address_options
+@click.option("--images", type=click.Path(path_type=Path), help="Your own folder, zip or table of images.")
+@private_urls_option
+def demo(host: str, port: int, public_url: str | None, images: Path | None, allow_private_urls: bool) -> None:
+    """Run a sample study. Open its link in two windows, or wait for the practice bot."""
+    if images and not images.exists():
+        raise InputError(f"--images names {images}, which does not exist; correct the path.")
+    with open_site(host, port, public_url) as (home, listener):
+        _open_demo_study(home, images, allow_private_urls)
+        run_site(home, listener, only=DEMO_NAME)
+
+
+def _open_demo_study(home: Home, images: Path | None, allow_private_urls: bool) -> None:
+    from crowdchat.studies.actions.lifecycle import create_study, update_study
+    from crowdchat.studies.models import Study
+    from crowdchat.studies.studyfile import load_study_file
+    from lobby.starter import write_starter
+
+    study = Study.objects.filter(name=DEMO_NAME).first()
+    if study and study.purpose != Study.Purpose.DEMO:
+        raise InputError(
+            f'{home.path} holds a real study named "{DEMO_NAME}"; set CROWDCHAT_HOME to another folder.'
+        )
+    folder = home.path / DEMO_NAME
+    if not (folder / "study.toml").exists():
+        write_starter(folder, "igc")
+    file = load_study_file(folder, DEMO_SETTINGS | ({"images": str(images.resolve())} if images else {}))
+    with importing_images(allow_private_urls) as (options, _):
+        if study:
+            update_study(study, file, options)
+        else:
+            create_study(file, options, Study.Purpose.DEMO)
+    Study.objects.filter(name=DEMO_NAME).update(
+        state=Study.State.OPEN
+    )  # unlike a real study, even once closed

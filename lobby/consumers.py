@@ -1,0 +1,183 @@
+"""A worker's socket: frames in, actions called, notices out."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl
+
+import psycopg
+from django import db
+from django.conf import settings
+
+from crowdchat.errors import Refusal
+from crowdchat.runtime import sockets
+from crowdchat.runtime.hub import hub
+from lobby import frames
+from lobby.actions import rooms, waiting
+from lobby.actions.attendance import admit
+from lobby.actions.ending import complete_room
+from lobby.actions.locked_room import no_such_room
+from lobby.actions.turns import record_turn
+from lobby.feed import Feed
+from lobby.models import topic_of
+from lobby.queries.screen import Bookmark
+from lobby.roster import roster
+
+logger = logging.getLogger(__name__)
+STORAGE_ERRORS = (psycopg.Error, db.Error)
+SILENT_HEARTBEATS = 10  # then the socket is taken for dead
+TYPING_EVERY_SECONDS = 1.0
+
+_PLAIN_ACTIONS = {"join": waiting.join_lobby, "stop_waiting": waiting.leave_lobby, "finish": waiting.finish}
+_ROOM_ACTIONS = {"ready": rooms.confirm_ready, "leave": rooms.leave_room}
+
+
+class ChatConsumer(sockets.LimitedSocket):
+    def __init__(self) -> None:
+        super().__init__()
+        self._notices: asyncio.Queue[Mapping[str, Any]] = asyncio.Queue()
+        self._relay: asyncio.Task[None] | None = None
+        self._state_is_queued = False
+        self._heard_at = self._pinged_at = time.monotonic()
+        self._typed_at = 0.0
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:  # disconnect() does not run after an error, or when we hang up
+            if self._relay:
+                self._relay.cancel()
+                roster.depart(self.worker, self._on_notice)
+
+    async def connect(self) -> None:
+        await self.accept()
+        token = self.scope["url_route"]["kwargs"]["token"]
+        try:
+            attendance = await hub.call(admit, token)
+            if attendance is None:
+                await self.send_error("unknown_link", "This link does not open a chat.")
+                await self.hang_up(sockets.CLOSE_UNKNOWN_LINK)
+                return
+            self.worker, self.study_id = attendance.pk, attendance.study_id
+            self.feed = Feed(self.worker, token, self.send_frame)
+            await hub.wait_until_listening()
+            roster.arrive(self.worker, self._on_notice)
+            self._relay = asyncio.create_task(self._relay_notices())
+            await self.feed.send_state(_bookmark_in(self.scope["query_string"]))
+        except STORAGE_ERRORS:
+            await self.hang_up(sockets.CLOSE_TRY_AGAIN)
+
+    async def receive_frame(self, text: str) -> None:
+        self._heard_at = time.monotonic()
+        roster.hear(self.worker)
+        about: dict[str, Any] = {}
+        try:
+            frame = frames.parse_frame(text)
+            about = {"of": frame.type}
+            if isinstance(frame, frames.TurnFrame):
+                about |= {"id": frame.id, "number": frame.number}
+                await self._take_turn(frame, about)
+            elif isinstance(frame, frames.RoomFrame) and frame.type == "typing":
+                await self._pass_on_typing(frame.room)
+            elif frame.type != "pong":
+                await self._act(frame)
+                await self.send_frame({"type": "ack", **about})
+        except Refusal as refusal:
+            await self.send_error(refusal.code, refusal.message, **about)
+        except STORAGE_ERRORS as error:
+            logger.warning("A %s frame could not be stored: %s", about["of"], type(error).__name__)
+            await self.send_error("unavailable", "We could not save that just now. Trying again…", **about)
+
+    async def _take_turn(self, frame: frames.TurnFrame, about: Mapping[str, Any]) -> None:
+        if not self.feed.chair or self.feed.chair.room_id != frame.room:
+            await self.feed.send_state()  # another tab may have moved on first
+        chair = self.feed.chair
+        if not chair or chair.room_id != frame.room:
+            raise no_such_room()
+        notice = await record_turn(chair, frame)
+        await self.send_frame({"type": "ack", **about})
+        with suppress(*STORAGE_ERRORS):  # the turn is safe; the heartbeat and the ticker do the rest
+            await self.feed.send_turn(notice)
+            if chair.settings.rules.is_finished(frame.number):
+                await hub.call(complete_room, chair.room_id)
+
+    async def _pass_on_typing(self, room_id: int) -> None:
+        chair, now = self.feed.chair, time.monotonic()
+        if chair and chair.room_id == room_id and self.feed.is_chatting:
+            if now - self._typed_at >= TYPING_EVERY_SECONDS:
+                self._typed_at = now
+                partners = [topic_of(each) for each in chair.participation_ids if each != self.worker]
+                with suppress(psycopg.Error):
+                    await hub.publish(partners, {"type": "typing", "room": room_id})
+
+    async def _act(self, frame: frames.Frame) -> None:
+        match frame:
+            case frames.SyncFrame():
+                await self.feed.send_state(Bookmark(frame.room or 0, frame.after))
+            case frames.PlainFrame():
+                await hub.call(_PLAIN_ACTIONS[frame.type], self.worker)
+                if frame.type == "join":
+                    roster.request_pairing(self.study_id)
+            case frames.RoomFrame():
+                await hub.call(_ROOM_ACTIONS[frame.type], self.worker, frame.room)
+            case frames.PickFrame():
+                await hub.call(rooms.pick_image, self.worker, frame.room, frame.image)
+            case frames.ReportFrame():
+                await hub.call(rooms.report_partner, self.worker, frame.room, frame.reason, frame.details)
+            case frames.RateFrame():
+                await hub.call(rooms.rate_chat, self.worker, frame.room, frame.rating, frame.comment)
+
+    def _on_notice(self, notice: Mapping[str, Any]) -> None:
+        if notice["type"] == "tick":
+            now = time.monotonic()
+            if now - self._pinged_at < settings.CROWDCHAT_HEARTBEAT_SECONDS:
+                return
+            self._pinged_at = now
+        elif notice["type"] == "changed":
+            if self._state_is_queued:
+                return
+            self._state_is_queued = True
+        self._notices.put_nowait(notice)
+
+    async def _relay_notices(self) -> None:
+        while True:
+            notice = await self._notices.get()
+            try:
+                await self._relay_notice(notice)
+            except STORAGE_ERRORS:
+                continue  # the next heartbeat finds this client behind
+            except Exception:
+                logger.exception("A notice could not be relayed")
+                await self.close(sockets.CLOSE_TRY_AGAIN)
+
+    async def _relay_notice(self, notice: Mapping[str, Any]) -> None:
+        match notice["type"]:
+            case "changed":
+                self._state_is_queued = False
+                await self.feed.send_state()
+            case "turn":
+                await self.feed.send_turn(notice)
+            case "stored":
+                await self.feed.catch_up(notice)
+            case "typing":
+                await self.send_frame(notice)
+            case "evicted":
+                await self.close(sockets.CLOSE_TOO_MANY_TABS)
+            case "tick":
+                # The server asks, because browsers slow the timers of a tab in the background.
+                period = settings.CROWDCHAT_HEARTBEAT_SECONDS
+                if time.monotonic() - self._heard_at > SILENT_HEARTBEATS * period:
+                    await self.close(sockets.CLOSE_SILENT)
+                else:
+                    await self.send_frame({"type": "ping", "every_seconds": period})
+
+
+def _bookmark_in(query_string: bytes) -> Bookmark:
+    query = dict(parse_qsl(query_string.decode(errors="replace")))
+    try:
+        return Bookmark(int(query["room"]), max(0, int(query["after"])))
+    except (KeyError, ValueError):
+        return Bookmark()

@@ -1,0 +1,69 @@
+"""Keeps one socket's client up to date. It holds only what that client was last sent."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from crowdchat.runtime.hub import hub
+from lobby.queries.screen import Bookmark, Chair, load_screen, turn_entry, what_is_next
+
+
+class Feed:
+    def __init__(
+        self, participation_id: int, token: str, send: Callable[[Mapping[str, Any]], Awaitable[None]]
+    ) -> None:
+        self._participation_id = participation_id
+        self._token = token
+        self._send = send
+        self._in_order = asyncio.Lock()
+        self._revision = -1
+        self._bookmark = Bookmark()
+        self._step = ""
+        self._partner_present = True
+        self.chair: Chair | None = None
+
+    @property
+    def is_chatting(self) -> bool:
+        return self._step == "chatting"
+
+    async def send_state(self, bookmark: Bookmark | None = None) -> None:
+        """Read the tables, and send the state with the turns after `bookmark` or after the last sent."""
+        async with self._in_order:
+            screen = await hub.call(
+                load_screen, self._participation_id, self._token, bookmark or self._bookmark
+            )
+            self._revision, self._bookmark, self.chair = screen.revision, screen.bookmark, screen.chair
+            self._step = screen.frame["step"]
+            self._partner_present = not screen.chair or screen.frame["room"]["partner_present"]
+            await self._send(screen.frame)
+
+    async def send_turn(self, notice: Mapping[str, Any]) -> None:
+        async with self._in_order:
+            chair, number = self.chair, notice["number"]
+            is_this_room = notice["room"] == self._bookmark.room_id
+            if is_this_room and number <= self._bookmark.number:
+                return
+            if chair and is_this_room and self.is_chatting and number == self._bookmark.number + 1:
+                self._bookmark = Bookmark(chair.room_id, number)
+                await self._send(
+                    {
+                        "type": "turn",
+                        "room": chair.room_id,
+                        **turn_entry(chair.position, chair.settings, number, notice["text"], notice["id"]),
+                        **what_is_next(chair.position, chair.settings, number),
+                        "seconds_left": chair.settings.timers.turn_seconds,
+                    }
+                )
+                return
+        await self.send_state()  # there is a gap
+
+    async def catch_up(self, stored: Mapping[str, Any]) -> None:
+        """Compare with what the last heartbeat found in the tables. This is what mends a lost notice."""
+        if (stored["revision"], stored["turn_count"]) > (self._revision, self._bookmark.number):
+            await self.send_state()
+        elif self.chair and stored["revision"] == self._revision:
+            if stored["partner_present"] != self._partner_present:
+                self._partner_present = stored["partner_present"]
+                await self._send(
+                    {"type": "partner", "room": self.chair.room_id, "present": self._partner_present}
+                )

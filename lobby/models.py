@@ -1,0 +1,202 @@
+from functools import cached_property
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from crowdchat.corpus.models import Conversation, Image
+from crowdchat.studies.models import Participation, Study, StudyVersion
+from lobby.settings import ChatSettings, chat_settings
+
+
+class Lobby(models.Model):
+    study = models.OneToOneField(Study, models.PROTECT, primary_key=True, related_name="lobby")
+    goal = models.BigIntegerField(null=True)  # the target, or else all that the images allow
+
+
+class GalleryTag(models.Model):
+    """How often the images with one first tag have been used."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="+", db_index=False)
+    name = models.TextField()
+    uses = models.IntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="gallery_tag_once_per_study")]
+
+
+class GalleryItem(models.Model):
+    image = models.OneToOneField(Image, models.PROTECT, primary_key=True, related_name="gallery_item")
+    study = models.ForeignKey(Study, models.PROTECT, related_name="gallery")
+    tag = models.ForeignKey(GalleryTag, models.PROTECT, related_name="+")
+    offered = models.BooleanField(default=True)  # false once it is gone from the study's images
+    uses = models.PositiveIntegerField(default=0)  # by running and complete conversations
+    rank_in_tag = models.PositiveIntegerField()
+    lot = models.IntegerField()  # a fixed random number that breaks ties
+    search_text = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["study", "uses", "rank_in_tag", "lot"],
+                condition=Q(offered=True),
+                name="gallery_order",
+            )
+        ]
+
+
+class Room(models.Model):
+    class Phase(models.TextChoices):
+        READY = "ready"
+        PICKING = "picking"
+        CHATTING = "chatting"
+        ENDED = "ended"
+
+    class Ending(models.TextChoices):
+        COMPLETE = "complete"
+        NOT_READY = "not_ready"
+        LEFT = "left"
+        DISCONNECTED = "disconnected"
+        PICK_TIMEOUT = "pick_timeout"
+        TURN_TIMEOUT = "turn_timeout"
+        REPORTED = "reported"
+        OUTAGE = "outage"
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="rooms", db_index=False)
+    version = models.ForeignKey(StudyVersion, models.PROTECT, related_name="+", db_index=False)
+    practice = models.BooleanField(default=False)
+    phase = models.CharField(max_length=16, choices=Phase, default=Phase.READY)
+    ending = models.CharField(max_length=16, choices=Ending, default="")
+    conversation = models.OneToOneField(Conversation, models.PROTECT, null=True, related_name="room")
+    turn_count = models.PositiveIntegerField(default=0)
+    turn_began_at = models.DateTimeField(null=True)
+    deadline = models.DateTimeField(null=True)
+    bot_called_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=(Q(phase="ended", deadline=None) & ~Q(ending=""))
+                | (~Q(phase="ended") & Q(deadline__isnull=False, ending="")),
+                name="room_has_deadline_or_ending",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["deadline"], condition=Q(deadline__isnull=False), name="room_deadline"),
+            models.Index(fields=["study", "practice", "ending"], name="room_by_ending"),
+        ]
+
+    @cached_property
+    def settings(self) -> ChatSettings:
+        return chat_settings(self.version)
+
+
+class Attendance(models.Model):
+    """Where one participation stands in the chat stage."""
+
+    class State(models.TextChoices):
+        IDLE = "idle"
+        WAITING = "waiting"
+        SEATED = "seated"
+        FINISHED = "finished"
+
+    participation = models.OneToOneField(
+        Participation, models.PROTECT, primary_key=True, related_name="attendance"
+    )
+    study = models.ForeignKey(Study, models.PROTECT, related_name="attendances", db_index=False)
+    state = models.CharField(max_length=16, choices=State, default=State.IDLE)
+    notice = models.CharField(max_length=32, default="")  # what last happened to the worker
+    revision = models.PositiveIntegerField(default=0)  # rises whenever their screen should change
+    seat = models.OneToOneField(
+        "Seat", models.PROTECT, null=True, related_name="+"
+    )  # kept after the room ends
+    chats_completed = models.PositiveIntegerField(default=0)
+    chats_broken = models.PositiveIntegerField(default=0)
+    first_seat_surplus = models.IntegerField(default=0)  # times in seat 0, less times in seat 1
+
+    place_in_queue = models.DateTimeField(null=True)  # kept when a partner lets them down
+    wait_began_at = models.DateTimeField(null=True)
+    wait_deadline = models.DateTimeField(null=True)
+    wait_version = models.ForeignKey(
+        StudyVersion, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    unpaid_since = models.DateTimeField(null=True)
+    waited_ms = models.BigIntegerField(default=0)
+    waiting_credit = models.BigIntegerField(default=0)  # minor units a minute, times milliseconds
+    waiting_earned = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=~Q(state="waiting") | Q(wait_deadline__isnull=False, seat=None),
+                name="waiting_has_deadline_and_no_seat",
+            ),
+            models.CheckConstraint(
+                condition=~Q(state="seated") | Q(seat__isnull=False), name="seated_has_seat"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["study", "state"], name="attendance_by_state"),
+            models.Index(fields=["wait_deadline"], condition=Q(state="waiting"), name="wait_deadline"),
+        ]
+
+
+class Presence(models.Model):
+    """Apart from Attendance, so that heartbeats never wait for an action's locks."""
+
+    attendance = models.OneToOneField(Attendance, models.PROTECT, primary_key=True, related_name="presence")
+    last_seen = models.DateTimeField(db_default=Now())
+    process_key = models.IntegerField(null=True)  # the web process that holds their socket
+
+
+class Seat(models.Model):
+    room = models.ForeignKey(Room, models.PROTECT, related_name="seats", db_index=False)
+    position = models.PositiveSmallIntegerField()
+    attendance = models.ForeignKey(
+        Attendance, models.PROTECT, null=True, related_name="seats"
+    )  # none: the bot
+    occupied = models.BooleanField(default=True)
+    confirmed = models.BooleanField(default=False)
+    rated = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["room", "position"], name="seat_once_per_position"),
+            models.UniqueConstraint(
+                fields=["attendance"], condition=Q(occupied=True), name="one_room_at_a_time"
+            ),
+        ]
+
+
+class Acquaintance(models.Model):
+    """Two workers who passed a ready check together. `first` has the lower id."""
+
+    first = models.ForeignKey(Attendance, models.PROTECT, related_name="+", db_index=False)
+    second = models.ForeignKey(Attendance, models.PROTECT, related_name="+", db_index=False)
+    reported = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["first", "second"], name="acquaintance_once"),
+            models.CheckConstraint(condition=Q(first__lt=models.F("second")), name="acquaintance_in_order"),
+        ]
+
+
+class Report(models.Model):
+    class Reason(models.TextChoices):
+        ABUSE = "abuse", "Rude, hateful or sexual messages"
+        SPAM = "spam", "Nonsense, spam or no effort"
+        PERSONAL = "personal", "Asking for or sharing personal details"
+        OTHER = "other", "Something else"
+
+    seat = models.OneToOneField(Seat, models.PROTECT, related_name="report")  # the reporter's
+    reason = models.CharField(max_length=16, choices=Reason)
+    details = models.TextField(default="")
+    created_at = models.DateTimeField(db_default=Now())
+
+
+def topic_of(participation_id: int) -> str:
+    """Where notices for this worker's sockets are addressed."""
+    return f"chat:{participation_id}"

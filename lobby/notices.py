@@ -1,0 +1,38 @@
+"""What workers are told, by code: a heading and a sentence."""
+
+NOTICES = {
+    "complete": ("Chat complete", "Thank you. This conversation has been saved."),
+    "nobody_came": ("Nobody came this time", "Sorry about the wait. You can wait again, or finish here."),
+    "stopped_waiting": ("You left the lobby", "You can wait again, or finish here."),
+    "away": ("We lost touch with you", "Your connection was down for a while, so you left the lobby."),
+    "missed_ready_check": ("You missed a partner", "We found you a partner, but did not hear back in time."),
+    "partner_not_ready": (
+        "That partner was not there",
+        "You have kept your place at the front of the queue.",
+    ),
+    "partner_left": ("Your partner has gone", "They left or stopped responding. That is not your fault."),
+    "left": ("You left the chat", "Your partner has been told."),
+    "disconnected": ("The chat ended while you were away", "Your connection was down for too long."),
+    "pick_timeout": ("Time ran out", "No photo was picked in time, so the chat ended."),
+    "turn_timeout": ("Time ran out", "Your message did not arrive in time, so the chat ended."),
+    "reported": (
+        "Thank you for telling us",
+        "The researchers will see your report. You will not meet this partner again.",
+    ),
+    "outage": ("A problem on our side ended this chat", "We are sorry. It does not count against you."),
+    "chat_limit": ("All done", "You have done all the chats that this study allows. Thank you!"),
+    "too_many_broken": (
+        "No more chats",
+        "Several of your chats ended early, so we cannot offer you another.",
+    ),
+    "study_full": ("The study is complete", "It has all the conversations that it needs. Thank you!"),
+    "study_closed": ("The study has closed", "No more chats can start. Thank you!"),
+    "study_paused": (
+        "The study is paused",
+        "No chats can start for now. You can try again later, or finish here.",
+    ),
+}
+
+
+def notice_frame(code: str) -> dict[str, str] | None:
+    return {"code": code, "title": NOTICES[code][0], "text": NOTICES[code][1]} if code else None

@@ -1,0 +1,12 @@
+from dataclasses import fields
+
+from lobby.protocols.base import Protocol
+from lobby.protocols.igc import ImageGroundedChat
+
+PROTOCOLS: dict[str, type[Protocol]] = {"igc": ImageGroundedChat}
+
+
+def build_protocol(name: str, settings: object) -> Protocol:
+    """A protocol's fields are the [chat] settings that it uses."""
+    kind = PROTOCOLS[name]
+    return kind(**{field.name: getattr(settings, field.name) for field in fields(kind)})

@@ -1,0 +1,62 @@
+"""The rules of one kind of chat. A protocol is pure: it knows no database, socket or clock."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from crowdchat.errors import Refusal
+from crowdchat.studies.writing import clean_text
+
+SEATS = (0, 1)
+
+
+@dataclass(frozen=True)
+class Protocol(ABC):
+    """Seats are 0 and 1, and turns count from 1."""
+
+    roles: ClassVar[tuple[str, str]]
+    picker: ClassVar[int]  # the seat that chooses the image
+
+    turns: int
+    min_characters: int
+    max_characters: int
+
+    @abstractmethod
+    def prompt(self, number: int) -> str:
+        """What the speaker of this turn is asked to do."""
+
+    @abstractmethod
+    def sees_image(self, seat: int, *, ended: bool) -> bool:
+        """Where this is false, nothing about the image reaches that seat's browser."""
+
+    @abstractmethod
+    def practice_line(self, number: int) -> str:
+        """What the practice bot says at this turn."""
+
+    def speaker(self, number: int) -> int | None:
+        return (number - 1) % 2 if 1 <= number <= self.turns else None
+
+    def is_finished(self, turns_taken: int) -> bool:
+        return turns_taken >= self.turns
+
+    def speaks_again(self, seat: int, turns_taken: int) -> bool:
+        return any(self.speaker(number) == seat for number in range(turns_taken + 1, self.turns + 1))
+
+    def accept(self, seat: int, number: int, text: str) -> str:
+        """The text to store for this turn. Raises Refusal if the rules do not allow it."""
+        if self.speaker(number) != seat:
+            raise not_your_turn()
+        text = clean_text(text)
+        if not text:
+            raise Refusal("too_short", "Please write a message first.")
+        if len(text) < self.min_characters:
+            raise Refusal(
+                "too_short", f"Please write a little more: at least {self.min_characters} characters."
+            )
+        if len(text) > self.max_characters:
+            raise Refusal("too_long", f"Please shorten this to {self.max_characters} characters or fewer.")
+        return text
+
+
+def not_your_turn() -> Refusal:
+    return Refusal("not_your_turn", "It is not your turn. Your message is kept for when it is.")

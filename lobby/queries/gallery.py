@@ -1,0 +1,58 @@
+"""The order in which a picker sees the images.
+
+An index keeps them least used first, then dealt out a tag at a time, so a page costs the same in
+any size of gallery. Each window of that order is then arranged for one room: tags that have been
+used less lead, and ties fall differently from room to room, so that pickers seldom collide.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from hashlib import blake2b
+
+from django.db.models import QuerySet
+
+from crowdchat.corpus.text import storable
+from crowdchat.studies.models import Study
+from lobby.models import GalleryItem
+from lobby.settings import chat_settings
+
+PAGE_SIZE = 12
+PAGES_PER_WINDOW = 5
+MAX_SEARCH_WORDS = 10
+
+
+@dataclass(frozen=True)
+class GalleryPage:
+    items: list[GalleryItem]
+    has_more: bool
+
+
+def available_items(study: Study) -> QuerySet[GalleryItem]:
+    items = GalleryItem.objects.filter(study=study, offered=True)
+    quota = chat_settings(study.version).uses_per_image
+    return items if quota is None else items.filter(uses__lt=quota)
+
+
+def gallery_page(study: Study, room_id: int, page: int, search: str = "") -> GalleryPage:
+    """`page` counts from 1. Every word of `search` must occur in an image's name, tags or caption."""
+    items = available_items(study)
+    for word in storable(search).casefold().split()[:MAX_SEARCH_WORDS]:
+        items = items.filter(search_text__contains=word)
+    window, page_in_window = divmod(page - 1, PAGES_PER_WINDOW)
+    size = PAGE_SIZE * PAGES_PER_WINDOW
+    ordered = items.select_related("tag", "image").order_by("uses", "rank_in_tag", "lot")
+    found = list(ordered[window * size : (window + 1) * size + 1])
+    start = page_in_window * PAGE_SIZE
+    return GalleryPage(
+        _arranged(found[:size], room_id)[start : start + PAGE_SIZE], len(found) > start + PAGE_SIZE
+    )
+
+
+def _arranged(items: list[GalleryItem], room_id: int) -> list[GalleryItem]:
+    lots = {item.pk: blake2b(f"{room_id}:{item.pk}".encode(), digest_size=8).digest() for item in items}
+    dealt: Counter[int] = Counter()
+    places = {}
+    for item in sorted(items, key=lambda item: (item.uses, lots[item.pk])):
+        places[item.pk] = (item.uses, item.tag.uses + dealt[item.tag_id], lots[item.pk])
+        dealt[item.tag_id] += 1
+    return sorted(items, key=lambda item: places[item.pk])

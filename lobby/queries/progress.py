@@ -1,0 +1,76 @@
+"""How far a study has come, and who may still chat in it."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count, Q
+
+from crowdchat.studies.models import Study
+from lobby.models import Attendance, Lobby, Report, Room
+from lobby.settings import chat_settings
+
+RECENT_REPORTS = 20
+
+
+def presence_window() -> timedelta:
+    """A worker heard from within this long is taken to be there: two heartbeats, and time to store one."""
+    return timedelta(seconds=2 * settings.CROWDCHAT_HEARTBEAT_SECONDS + 2)
+
+
+def places_left(study: Study, *, count_running: bool) -> int | None:
+    """Conversations still wanted; None if there is no limit."""
+    goal = Lobby.objects.get(study=study).goal
+    if goal is None:
+        return None
+    endings = [Room.Ending.COMPLETE, ""] if count_running else [Room.Ending.COMPLETE]
+    return max(0, goal - study.rooms.filter(practice=False, ending__in=endings).count())
+
+
+def study_barrier(study: Study) -> str:
+    """The code of what keeps everyone out of the lobby, or ""."""
+    if study.state == Study.State.CLOSED:
+        return "study_closed"
+    if places_left(study, count_running=False) == 0:
+        return "study_full"
+    return "" if study.state == Study.State.OPEN else "study_paused"
+
+
+def worker_barrier(study: Study, attendance: Attendance) -> str:
+    """The code of what keeps this worker out of the lobby, or ""."""
+    chat = chat_settings(study.version)
+    if chat.chats_per_worker and attendance.chats_completed >= chat.chats_per_worker:
+        return "chat_limit"
+    if chat.broken_chats_per_worker and attendance.chats_broken >= chat.broken_chats_per_worker:
+        return "too_many_broken"
+    return ""
+
+
+def chat_status(study: Study) -> dict[str, Any]:
+    real = study.rooms.filter(practice=False)
+    endings = dict(real.values_list("ending").annotate(Count("pk")))
+    unfinished = real.exclude(conversation=None).exclude(ending__in=["", Room.Ending.COMPLETE])
+    reports = Report.objects.filter(seat__room__study=study)
+    images = study.gallery.filter(offered=True).aggregate(
+        all=Count("pk"), used=Count("pk", filter=Q(uses__gt=0))
+    )
+    return {
+        "complete": endings.get(Room.Ending.COMPLETE, 0),
+        "target": Lobby.objects.get(study=study).goal,
+        "running": endings.get("", 0),
+        "waiting": study.attendances.filter(state=Attendance.State.WAITING).count(),
+        "unfinished": dict(unfinished.values_list("ending").annotate(Count("pk")).order_by("ending")),
+        "practice": study.rooms.filter(practice=True).exclude(conversation=None).count(),
+        "images": images["all"],
+        "images_used": images["used"],
+        "reports": reports.count(),
+        "recent_reports": [
+            {"by": by, "conversation": conversation, "reason": reason, "details": details}
+            for by, conversation, reason, details in reports.order_by("-pk").values_list(
+                "seat__attendance__participation__worker__pseudonym",
+                "seat__room__conversation__public_id",
+                "reason",
+                "details",
+            )[:RECENT_REPORTS]
+        ],
+    }

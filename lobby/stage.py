@@ -1,0 +1,89 @@
+"""The chat, as a stage of a study."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from crowdchat.corpus.models import Image
+from crowdchat.runtime.terminal import counted
+from crowdchat.studies.links import token_for
+from crowdchat.studies.models import Participation, Study, StudyVersion
+from crowdchat.studies.stages import Stage
+from crowdchat.studies.views import page_context
+from lobby.actions.gallery import check_target, stock_gallery
+from lobby.frames import MAX_NOTE_CHARACTERS
+from lobby.models import Report
+from lobby.queries.progress import chat_status, study_barrier
+from lobby.settings import ChatSettings, chat_settings
+
+RATING_LABELS = ("Very poor", "Poor", "Fair", "Good", "Very good")
+
+
+class ChatStage(Stage):
+    name = "chat"
+    settings_model = ChatSettings
+    console_template = "lobby/status.html"
+
+    def check(self, section: ChatSettings, image_count: int) -> None:
+        if section.uses_per_image:
+            check_target(section, image_count, image_count * section.uses_per_image)
+
+    def prepare(self, study: Study, images: Sequence[Image]) -> None:
+        stock_gallery(study, images)
+
+    def needs_workers(self, study: Study) -> bool:
+        return not study_barrier(study)
+
+    def facts(self, version: StudyVersion) -> list[tuple[str, str]]:
+        chat, pay = chat_settings(version), version.settings.pay
+        facts = [
+            ("Each chat", f"{chat.turns} messages, taking turns"),
+            (
+                "How many",
+                f"Up to {counted(chat.chats_per_worker, 'chat')}" if chat.chats_per_worker else "As you like",
+            ),
+        ]
+        if pay.per_chat:
+            facts.append(("Pay", f"{pay.show(pay.per_chat)} for each complete chat"))
+        if pay.pays_waiting:
+            facts.append(
+                ("Waiting", f"{pay.show(pay.per_minute_waiting)} a minute, up to {pay.show(pay.waiting_cap)}")
+            )
+        if pay.partner_left:
+            facts.append(("If a partner leaves", pay.show(pay.partner_left)))
+        return facts
+
+    def page(self, request: HttpRequest, participation: Participation) -> HttpResponse:
+        token = token_for(participation)
+        context = page_context(participation.study) | {
+            "participation": participation,
+            "chat": chat_settings(participation.study.version),
+            "socket_path": f"/ws/chat/{token}/",
+            "gallery_path": reverse("lobby:gallery", args=[token]),
+            "report_reasons": Report.Reason.choices,
+            "rating_labels": RATING_LABELS,
+            "max_note": MAX_NOTE_CHARACTERS,
+        }
+        return render(request, "lobby/page.html", context)
+
+    def status(self, study: Study) -> dict[str, Any]:
+        return chat_status(study)
+
+    def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
+        reasons = ", ".join(
+            f"{reason.replace('_', ' ')} {count:,}" for reason, count in status["unfinished"].items()
+        )
+        return [
+            (
+                "Complete",
+                f"{status['complete']:,}" + (f" of {status['target']:,}" if status["target"] else ""),
+            ),
+            ("Now", f"{counted(status['running'], 'chat')} running, {status['waiting']:,} waiting"),
+            ("Unfinished", reasons or "0"),
+            *([("Practice", f"{status['practice']:,} with the bot")] if status["practice"] else []),
+            ("Reports", f"{status['reports']:,}"),
+            ("Images", f"{status['images']:,} ({status['images_used']:,} used)"),
+        ]

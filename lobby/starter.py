@@ -1,0 +1,28 @@
+"""The folder that `init` writes and `demo` runs."""
+
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from crowdchat.corpus.images.samples import write_sample_images
+from crowdchat.errors import InputError
+from crowdchat.studies.settings import default_text, name_from
+
+
+def write_starter(folder: Path, protocol: str) -> str:
+    """Returns the study's name. Nothing that exists is replaced, and images already there are used."""
+    name = name_from(folder.resolve().name)
+    template = Template(files("lobby").joinpath(f"starters/{protocol}.toml").read_text(encoding="utf-8"))
+    texts = {key: default_text(key) for key in ("description", "instructions", "consent")}
+    file, images = folder / "study.toml", folder / "images"
+    try:
+        if file.exists():
+            raise InputError(f"{file} exists already; choose another folder, or remove that file.")
+        if not (images.exists() and any(images.iterdir())):
+            write_sample_images(images)
+        file.write_text(template.substitute(name=name, **texts), encoding="utf-8")
+    except OSError as error:
+        raise InputError(
+            f"{folder} cannot be written to ({error.strerror}); choose another folder."
+        ) from error
+    return name

@@ -1,0 +1,88 @@
+import { make, one, onSubmit, setText } from "./dom.js";
+
+const SEARCH_PAUSE_MS = 300;
+const RETRY_MS = 2000;
+
+export class Gallery {
+  #room = null;
+  #page = 1;
+  #hasMore = false;
+  #newestLoad = 0;
+  #timer = 0;
+
+  constructor(address, connection) {
+    this.address = address;
+    onSubmit("#gallery-search", () => this.#load(1));
+    one("#gallery-search input").addEventListener("input", () => this.#later(SEARCH_PAUSE_MS, 1));
+    one("#previous-page").addEventListener("click", () => this.#page > 1 && this.#load(this.#page - 1));
+    one("#next-page").addEventListener("click", () => this.#hasMore && this.#load(this.#page + 1));
+    onSubmit("#gallery-form", (form) => {
+      if (form.has("image")) connection.request({ type: "pick", room: this.#room, image: Number(form.get("image")) });
+      else this.#say("Select a photo first.");
+    });
+  }
+
+  // `room` is the id of the room to pick for, or null when there is nothing to pick.
+  showFor(room) {
+    if (room === this.#room) return;
+    this.#room = room;
+    one("#gallery-search").reset();
+    one("#gallery").replaceChildren();
+    this.#load(1);
+  }
+
+  refuse(message) {
+    this.#load(this.#page, message);
+  }
+
+  #later(milliseconds, page) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#load(page), milliseconds);
+  }
+
+  #say(message) {
+    setText(one("#gallery-status"), message);
+    if (message) one("#gallery-status").scrollIntoView({ block: "nearest" });
+  }
+
+  async #load(page, message = "") {
+    clearTimeout(this.#timer);
+    const load = ++this.#newestLoad;
+    if (this.#room === null) return;
+    const q = one("#gallery-search input").value.trim();
+    const found = await fetch(`${this.address}?${new URLSearchParams({ page, q })}`)
+      .then((response) => (response.ok ? response.json() : null))
+      .catch(() => null);
+    if (load !== this.#newestLoad) return;
+    if (!found) {
+      this.#say("The photos did not load. Trying again…");
+      this.#later(RETRY_MS, page);
+    } else if (!found.images.length && page > 1) {
+      this.#load(page - 1, message);
+    } else {
+      if (page !== this.#page) scrollTo(0, 0);
+      this.#draw(found);
+      const nothing = q ? `No photo matches “${q}”. Try another word.` : "No photos are left.";
+      this.#say(message || (found.images.length ? "" : nothing));
+    }
+  }
+
+  #draw({ page, has_more, images }) {
+    this.#page = page;
+    this.#hasMore = has_more;
+    setText(one("#page-number"), `Page ${page}`);
+    // Not `disabled`, which would throw away the keyboard's focus.
+    one("#previous-page").setAttribute("aria-disabled", page === 1);
+    one("#next-page").setAttribute("aria-disabled", !has_more);
+    const tiles = images.map(({ id, thumbnail, description }) =>
+      make(
+        "label",
+        { className: "tile" },
+        make("input", { type: "radio", name: "image", value: id }),
+        make("img", { src: thumbnail, alt: "" }),
+        make("span", {}, description),
+      ),
+    );
+    one("#gallery").replaceChildren(...tiles);
+  }
+}

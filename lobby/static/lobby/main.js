@@ -1,0 +1,107 @@
+// Joins the parts: frames from the server change the state, and the worker's clicks become requests.
+
+import { chime } from "./attention.js";
+import { Composer } from "./composer.js";
+import { Connection } from "./connection.js";
+import { all, announce, one, onSubmit, setText } from "./dom.js";
+import { Gallery } from "./gallery.js";
+import { announceTurn, draw } from "./screens.js";
+import { setTimers } from "./timers.js";
+import { Transcript } from "./transcript.js";
+
+const addresses = one("main").dataset;
+const transcript = new Transcript();
+const connection = new Connection({
+  address: () => addresses.socket + (transcript.room ? `?room=${transcript.room}&after=${transcript.last}` : ""),
+  onFrame: (frame) => handlers[frame.type]?.(frame),
+  onStatus(isUp) {
+    setText(one("#connection"), isUp ? "Connected" : "Reconnecting…");
+    one("#connection").className = `pill light ${isUp ? "good" : "warn"}`;
+  },
+  onEnd(message) {
+    setText(one("#connection"), "Disconnected");
+    setText(one("#problem"), message);
+  },
+});
+const composer = new Composer(connection);
+const gallery = new Gallery(addresses.gallery, connection);
+let state = null;
+
+const handlers = {
+  state(frame) {
+    if (frame.step === "finished") return location.reload();
+    state = frame;
+    const { step, room } = state;
+    if (step === "idle" && !state.notice && !state.barrier) return connection.request({ type: "join" });
+    transcript.showRoom(room?.id ?? null);
+    if (step !== "chatting") transcript.hideTyping();
+    redraw();
+    room?.turns.every(addTurn);
+    setTimers(state);
+  },
+  turn(frame) {
+    if (frame.room !== state.room?.id || !addTurn(frame)) return;
+    Object.assign(state.room, { turn_count: frame.number, my_turn: frame.my_turn, prompt: frame.prompt });
+    redraw();
+    setTimers(frame);
+    announceTurn(frame);
+  },
+  typing({ room }) {
+    if (room === state.room?.id && state.step === "chatting" && !state.room.my_turn) transcript.showTyping();
+  },
+  partner({ room, present }) {
+    if (room !== state.room?.id) return;
+    state.room.partner_present = present;
+    redraw();
+  },
+  ack({ of, id }) {
+    setText(one("#problem"), "");
+    if (of === "turn") composer.stored(id);
+    if (of === "report") announce("Your report was sent.");
+  },
+  error(frame) {
+    if (frame.of === "turn" || (!frame.of && state?.step === "chatting")) return composer.refused(frame);
+    if (frame.code === "image_taken") return gallery.refuse(frame.message);
+    if (frame.of === "join" && frame.final) connection.send({ type: "sync" });
+    setText(one("#problem"), frame.message);
+  },
+};
+
+function addTurn(turn) {
+  composer.stored(turn.id);
+  if (transcript.add(turn, state.room.partner_is_bot ? "Practice bot" : "Partner")) return true;
+  connection.request({ type: "sync", room: transcript.room, after: transcript.last });
+  return false;
+}
+
+function redraw() {
+  const { step, room } = state;
+  composer.show(step === "chatting" ? room : null);
+  gallery.showFor(step === "picking" && room.i_pick ? room.id : null);
+  draw(state);
+}
+
+const onClick = (selector, handle) => one(selector).addEventListener("click", handle);
+const inRoom = (type, fields) => connection.request({ type, room: state.room.id, ...fields });
+
+onClick("#test-sound", chime);
+onClick("#join", () => connection.request({ type: "join" }));
+onClick("#stop-waiting", () => connection.request({ type: "stop_waiting" }));
+onClick("#finish", () => connection.request({ type: "finish" }));
+onClick("#confirm", () => inRoom("ready"));
+onClick("#confirm-leave", () => inRoom("leave"));
+onClick("#skip-rating", () => inRoom("rate", { rating: null }));
+onSubmit("#rating", (form) => inRoom("rate", { rating: Number(form.get("rating")), comment: form.get("comment") }));
+onSubmit("#report-form", (form) => {
+  inRoom("report", Object.fromEntries(form));
+  one("#report").close();
+  one("#report-form").reset();
+});
+for (const button of all("[data-opens]")) {
+  button.addEventListener("click", () => one(`#${button.dataset.opens}`).showModal());
+}
+for (const button of all("[data-closes]")) {
+  button.addEventListener("click", () => button.closest("dialog").close());
+}
+
+connection.open();

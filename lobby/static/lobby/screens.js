@@ -1,0 +1,121 @@
+// Draws the server's state. Nothing here decides what a worker may do.
+
+import { callFor } from "./attention.js";
+import { all, announce, one, setText } from "./dom.js";
+import { showPhoto } from "./photo.js";
+import { setDeadlineIsMine } from "./timers.js";
+
+const SCREENS = ["loading", "waiting", "ready", "partner-picks", "picking", "chat", "idle"];
+const PARTNER_AWAY = "Your partner’s connection has dropped. We are giving them a moment to come back.";
+const JOIN_LABELS = {
+  complete: "Start another chat",
+  nobody_came: "Wait again",
+  stopped_waiting: "Wait again",
+  study_paused: "Try again",
+};
+let place = "";
+
+function screenFor({ step, room }) {
+  if (room?.started) return "chat";
+  if (step === "picking" && !room.i_pick) return "partner-picks";
+  return step;
+}
+
+export function draw(state) {
+  const { step, room } = state;
+  const screen = screenFor(state);
+  for (const name of SCREENS) one(`#${name}`).hidden = name !== screen;
+  drawBar(state);
+  const isAway = ["picking", "chatting"].includes(step) && !room.partner_present;
+  all("[data-partner-away]").forEach((element) => setText(element, isAway ? PARTNER_AWAY : ""));
+  all("[data-bot]").forEach((element) => (element.hidden = !room?.partner_is_bot));
+  showPhoto(room?.image ?? null);
+  if (step === "waiting") setText(one("#waiting-notice"), state.notice ? sentence(state.notice) : "");
+  if (step === "ready") drawReady(room);
+  if (screen === "chat") drawChat(state);
+  if (step === "idle") drawOutcome(state, one(screen === "chat" ? "#after-chat" : "#idle-card"));
+
+  const due = whatIsDue(state);
+  setDeadlineIsMine(Boolean(due));
+  callFor(due || (step === "idle" && state.notice?.title) || "", { insist: step === "ready" && Boolean(due) });
+  const here = [step, room?.id, room?.confirmed].join();
+  if (here !== place) arrive(state, screen);
+  place = here;
+}
+
+export function announceTurn({ my_turn, prompt }) {
+  if (my_turn) announce(`Your turn. ${prompt}`);
+}
+
+function whatIsDue({ step, room }) {
+  if (step === "ready" && !room.confirmed) return "Partner found";
+  if (step === "picking" && room.i_pick) return "Pick a photo";
+  return step === "chatting" && room.my_turn ? "Your turn" : "";
+}
+
+const sentence = ({ title, text }) => `${title}. ${text}`;
+
+function chatCount({ chats_completed: done, chats_allowed: allowed }) {
+  return allowed ? `${done} of ${allowed} chats done` : `${done} ${done === 1 ? "chat" : "chats"} done`;
+}
+
+function drawBar(state) {
+  one("#chat-count").hidden = false;
+  one("#earned").hidden = !state.earned_text;
+  setText(one("#chat-count"), chatCount(state));
+  setText(one("#earned"), `Earned ${state.earned_text}`);
+}
+
+function drawReady({ confirmed, partner_is_bot }) {
+  const found = partner_is_bot ? "A practice bot is here" : "We found you a partner";
+  const ask = partner_is_bot
+    ? "Nobody else is waiting, so you can chat with a program that has a few fixed lines."
+    : "Please confirm that you are still here.";
+  setText(one("#ready-heading"), confirmed ? "Waiting for your partner to confirm" : found);
+  setText(one("#ready-text"), confirmed ? "If they do not, you keep your place in the queue." : ask);
+  one("#confirm").hidden = confirmed;
+}
+
+function drawChat({ step, room }) {
+  const isOver = room.turn_count >= room.total_turns;
+  const isLive = step === "chatting" && !isOver;
+  const ending = isOver ? "All messages sent" : "Chat ended";
+  setText(one("#whose-turn"), isLive ? (room.my_turn ? "Your turn" : "Partner’s turn") : ending);
+  const count = isLive ? `Message ${room.turn_count + 1}` : room.turn_count;
+  setText(one("#turn-count"), `${count} of ${room.total_turns}`);
+  one("#turn-count").classList.toggle("good", isLive && room.my_turn);
+  one("#turn-timer").hidden = one("#composer").hidden = !isLive;
+  one("#rating").hidden = step !== "rating";
+  one("#after-chat").hidden = step !== "idle";
+}
+
+function drawOutcome(state, holder) {
+  const { barrier } = state;
+  const notice = state.notice ?? barrier ?? { title: "Ready to chat?", text: "" };
+  const further = barrier && barrier.code !== notice.code ? ` ${sentence(barrier)}` : "";
+  const mayJoin = !barrier || barrier.code === "study_paused";
+  if (one("#outcome").parentElement !== holder) holder.append(one("#outcome"));
+  setText(one("#outcome-title"), notice.title);
+  setText(one("#outcome-text"), notice.text + further);
+  setText(one("#outcome-total"), chatCount(state) + (state.earned_text ? ` · ${state.earned_text} earned so far` : ""));
+  setText(one("#join"), JOIN_LABELS[(barrier ?? notice).code] ?? "Find a new partner");
+  one("#join").hidden = !mayJoin;
+  one("#finish").classList.toggle("primary", !mayJoin);
+}
+
+// A new step: clear what belonged to the last one, and put the keyboard where it is needed.
+function arrive({ step, room }, screen) {
+  const isReporting = one("#report").open && screen === "chat"; // the room's end must not lose a report
+  if (!isReporting) all("dialog[open]").forEach((dialog) => dialog.close());
+  setText(one("#problem"), "");
+  one("#rating").reset();
+  const targets = {
+    ready: room?.confirmed ? "#ready-heading" : "#confirm",
+    chatting: "#message",
+    rating: "#rating legend",
+    idle: "#outcome-title",
+  };
+  if (screen !== "chat" || step === "chatting") scrollTo(0, 0);
+  one(targets[step] ?? `#${screen} h1`).focus();
+  if (step === "chatting") announce(`Photo: ${room.image?.description ?? "hidden"}. ${one("#whose-turn").textContent}.`);
+}

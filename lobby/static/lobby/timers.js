@@ -1,0 +1,37 @@
+// The server sends durations, never times of day, so a wrong clock on this device does not matter.
+
+import { all, announce, one, setText } from "./dom.js";
+
+const HURRY_SECONDS = 20;
+let deadline = null;
+let waitBegan = null;
+let isMine = false;
+let warned = false;
+
+const clockFace = (seconds) => `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+
+export function setTimers({ seconds_left, waited_seconds = null }) {
+  deadline = seconds_left === null ? null : Date.now() + seconds_left * 1000;
+  waitBegan = waited_seconds === null ? null : Date.now() - waited_seconds * 1000;
+  warned = seconds_left <= HURRY_SECONDS;
+  draw();
+}
+
+export function setDeadlineIsMine(mine) {
+  isMine = mine;
+}
+
+function draw() {
+  if (waitBegan !== null) setText(one("#waited"), clockFace(Math.floor((Date.now() - waitBegan) / 1000)));
+  if (deadline === null) return;
+  const left = Math.max(0, Math.ceil((deadline - Date.now()) / 1000));
+  const hurry = isMine && left <= HURRY_SECONDS;
+  all("[data-countdown]").forEach((element) => setText(element, clockFace(left)));
+  all("[data-urgency]").forEach((element) => element.classList.toggle("urgent", hurry));
+  if (hurry && !warned) {
+    warned = true;
+    announce(`${left} seconds left.`);
+  }
+}
+
+setInterval(draw, 250);

@@ -1,0 +1,102 @@
+"""The ticker's work in the lobby. A sweep finds candidates; the action checks again under its lock."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db import InterfaceError, OperationalError
+from django.db.models import F, Q
+
+from crowdchat.runtime.clock import Tick
+from crowdchat.studies.actions.lifecycle import lock_study
+from crowdchat.studies.models import Study
+from lobby.actions.ending import end_if_overdue
+from lobby.actions.pairing import pair_waiting_workers
+from lobby.actions.waiting import reason_to_release, release_if_due
+from lobby.models import Attendance, Room, Seat
+from lobby.queries.progress import presence_window, study_barrier
+from lobby.tasks import practice_turn
+
+logger = logging.getLogger(__name__)
+BOT_THINKS_FOR = timedelta(seconds=1)
+CALL_BOT_AGAIN_AFTER = timedelta(seconds=10)
+
+
+def end_overdue_rooms(tick: Tick) -> None:
+    due = set(Room.objects.filter(deadline__lte=tick.now).values_list("pk", flat=True))
+    silent = Seat.objects.filter(
+        occupied=True, attendance__presence__last_seen__lt=tick.now - presence_window()
+    )
+    for room_id, phase, grace, last_seen in silent.values_list(
+        "room",
+        "room__phase",
+        "room__version__values__chat__timers__reconnect_seconds",
+        "attendance__presence__last_seen",
+    ):
+        if phase == Room.Phase.READY or tick.silent_for(last_seen) > timedelta(seconds=grace):
+            due.add(room_id)
+    for room_id in sorted(due):
+        with _alone(f"room {room_id}"):
+            end_if_overdue(room_id, tick)
+
+
+def release_overdue_waiters(tick: Tick) -> None:
+    for study in _studies_with_waiters():
+        barrier = study_barrier(study)
+        for attendance in study.attendances.filter(state=Attendance.State.WAITING).select_related("presence"):
+            if reason_to_release(attendance, barrier, tick):
+                with _alone(f"participation {attendance.pk}"):
+                    release_if_due(attendance.pk, tick)
+
+
+def pair_in_every_lobby(tick: Tick) -> None:
+    for study in _studies_with_waiters():
+        with _alone(f"study {study.name}"):
+            pair_waiting_workers(study.pk)
+
+
+def call_practice_bots(tick: Tick) -> None:
+    """The room is the job and the message a hint, sent again until the bot has spoken."""
+    uncalled = (
+        Q(room__bot_called_at=None)
+        | Q(room__bot_called_at__lt=F("room__turn_began_at"))
+        | Q(room__bot_called_at__lt=tick.now - CALL_BOT_AGAIN_AFTER)
+    )
+    seats = Seat.objects.filter(
+        uncalled,
+        occupied=True,
+        attendance=None,
+        room__phase=Room.Phase.CHATTING,
+        room__turn_began_at__lt=tick.now - BOT_THINKS_FOR,
+    )
+    for seat in seats.select_related("room__version"):
+        if seat.room.settings.rules.speaker(seat.room.turn_count + 1) == seat.position:
+            Room.objects.filter(pk=seat.room_id).update(bot_called_at=tick.now)
+            practice_turn.apply_async([seat.room_id], retry=False)
+
+
+def extend_deadlines(by: timedelta) -> None:
+    """After an outage of ours. Rows are locked in the usual order: studies, rooms, attendances."""
+    for study in _studies_with_waiters():
+        lock_study(study.pk)
+    Room.objects.filter(deadline__isnull=False).update(deadline=F("deadline") + by)
+    Attendance.objects.filter(state__in=[Attendance.State.WAITING, Attendance.State.SEATED]).update(
+        wait_deadline=F("wait_deadline") + by, revision=F("revision") + 1
+    )
+
+
+def _studies_with_waiters() -> list[Study]:
+    waiting = Attendance.objects.filter(state=Attendance.State.WAITING)
+    return list(Study.objects.filter(pk__in=waiting.values("study")).order_by("pk"))
+
+
+@contextmanager
+def _alone(what: str) -> Iterator[None]:
+    """A fault in one room or study must not hold up the rest."""
+    try:
+        yield
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        logger.exception("The ticker could not deal with %s", what)

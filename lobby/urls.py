@@ -1,0 +1,10 @@
+from django.urls import path
+
+from lobby import views
+
+app_name = "lobby"
+urlpatterns = [
+    path("p/<str:token>/gallery", views.gallery, name="gallery"),
+    path("p/<str:token>/gallery/<int:image_id>.jpg", views.thumbnail, name="thumbnail"),
+    path("p/<str:token>/rooms/<int:room_id>/photo.jpg", views.photo, name="photo"),
+]

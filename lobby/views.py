@@ -1,0 +1,68 @@
+"""The gallery and the images. Each request is checked against the worker's seat."""
+
+from django.core.files.storage import default_storage
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from crowdchat.studies.access import personal_view
+from crowdchat.studies.links import token_for
+from crowdchat.studies.models import Participation
+from lobby.models import Room, Seat
+from lobby.queries.gallery import gallery_page
+from lobby.queries.screen import describe_image, visible_image
+
+MAX_PAGE = 100_000
+
+
+@personal_view
+def gallery(request: HttpRequest, participation: Participation) -> HttpResponse:
+    seat = _picking_seat(participation)
+    number = request.GET.get("page", "1")
+    if not (number.isdecimal() and len(number) < 10 and 1 <= int(number) <= MAX_PAGE):
+        return JsonResponse({"error": f"page must be a number from 1 to {MAX_PAGE:,}."}, status=400)
+    page = gallery_page(participation.study, seat.room_id, int(number), request.GET.get("q", ""))
+    token = token_for(participation)
+    images = [
+        {
+            "id": item.pk,
+            "thumbnail": reverse("lobby:thumbnail", args=[token, item.pk]),
+            "description": describe_image(item.image),
+            "tags": item.image.tags,
+        }
+        for item in page.items
+    ]
+    return JsonResponse({"page": int(number), "has_more": page.has_more, "images": images})
+
+
+@personal_view
+def thumbnail(request: HttpRequest, participation: Participation, image_id: int) -> HttpResponse:
+    _picking_seat(participation)
+    item = get_object_or_404(
+        participation.study.gallery.select_related("image__picture"), pk=image_id, offered=True
+    )
+    return _jpeg(item.image.picture.thumbnail_path)
+
+
+@personal_view
+def photo(request: HttpRequest, participation: Participation, room_id: int) -> HttpResponse:
+    seats = Seat.objects.select_related("room__version", "room__conversation__image__picture")
+    image = visible_image(get_object_or_404(seats, room=room_id, attendance=participation.pk))
+    if image is None:
+        raise Http404
+    return _jpeg(image.picture.path)
+
+
+def _picking_seat(participation: Participation) -> Seat:
+    seats = Seat.objects.select_related("room__version")
+    seat = get_object_or_404(
+        seats, attendance=participation.pk, occupied=True, room__phase=Room.Phase.PICKING
+    )
+    if seat.position != seat.room.settings.rules.picker:
+        raise Http404
+    return seat
+
+
+def _jpeg(path: str) -> HttpResponse:
+    with default_storage.open(path) as file:
+        return HttpResponse(file.read(), "image/jpeg", headers={"Cache-Control": "private, max-age=86400"})
