@@ -19,7 +19,7 @@ lint: .venv/.development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
 		CROWDCHAT_HOME="$$home" DATABASE_URL= $(BIN)/python manage.py makemigrations --check --dry-run
 

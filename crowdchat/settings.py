@@ -87,8 +87,9 @@ _database["OPTIONS"] = {
 }
 DATABASES = {"default": _database}
 
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", default="") or "pgmq://"
-if CELERY_BROKER_URL == "pgmq://":
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", default="")
+if not CELERY_BROKER_URL:
+    CELERY_BROKER_URL = "pgmq://localhost"  # the options name the real host
     CELERY_BROKER_TRANSPORT_OPTIONS = pgmq_options(_database)
 CELERY_TASK_DEFAULT_QUEUE = "crowdchat"
 CELERY_TASK_IGNORE_RESULT = True

@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
-from urllib.parse import parse_qsl
 
 import psycopg
 from django import db
@@ -106,12 +106,12 @@ class ChatConsumer(sockets.LimitedSocket):
 
     async def _pass_on_typing(self, room_id: int) -> None:
         chair, now = self.feed.chair, time.monotonic()
-        if chair and chair.room_id == room_id and self.feed.is_chatting:
-            if now - self._typed_at >= TYPING_EVERY_SECONDS:
-                self._typed_at = now
-                partners = [topic_of(each) for each in chair.participation_ids if each != self.worker]
-                with suppress(psycopg.Error):
-                    await hub.publish(partners, {"type": "typing", "room": room_id})
+        is_due = now - self._typed_at >= TYPING_EVERY_SECONDS
+        if is_due and chair and chair.room_id == room_id and self.feed.is_chatting:
+            self._typed_at = now
+            partners = [topic_of(each) for each in chair.participation_ids if each != self.worker]
+            with suppress(psycopg.Error):
+                await hub.publish(partners, {"type": "typing", "room": room_id})
 
     async def _act(self, frame: frames.Frame) -> None:
         match frame:
@@ -176,8 +176,5 @@ class ChatConsumer(sockets.LimitedSocket):
 
 
 def _bookmark_in(query_string: bytes) -> Bookmark:
-    query = dict(parse_qsl(query_string.decode(errors="replace")))
-    try:
-        return Bookmark(int(query["room"]), max(0, int(query["after"])))
-    except (KeyError, ValueError):
-        return Bookmark()
+    found = re.fullmatch(rb"room=(\d{1,18})&after=(\d{1,9})", query_string)
+    return Bookmark(int(found[1]), int(found[2])) if found else Bookmark()

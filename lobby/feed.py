@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from crowdchat.runtime.hub import hub
-from lobby.queries.screen import Bookmark, Chair, load_screen, turn_entry, what_is_next
+from lobby.queries.screen import Bookmark, Chair, load_screen
 
 
 class Feed:
@@ -29,9 +28,7 @@ class Feed:
     async def send_state(self, bookmark: Bookmark | None = None) -> None:
         """Read the tables, and send the state with the turns after `bookmark` or after the last sent."""
         async with self._in_order:
-            screen = await hub.call(
-                load_screen, self._participation_id, self._token, bookmark or self._bookmark
-            )
+            screen = await load_screen(self._participation_id, self._token, bookmark or self._bookmark)
             self._revision, self._bookmark, self.chair = screen.revision, screen.bookmark, screen.chair
             self._step = screen.frame["step"]
             self._partner_present = not screen.chair or screen.frame["room"]["partner_present"]
@@ -49,8 +46,8 @@ class Feed:
                     {
                         "type": "turn",
                         "room": chair.room_id,
-                        **turn_entry(chair.position, chair.settings, number, notice["text"], notice["id"]),
-                        **what_is_next(chair.position, chair.settings, number),
+                        **chair.show_turn(number, notice["text"], notice["id"]),
+                        **chair.what_is_next(number),
                         "seconds_left": chair.settings.timers.turn_seconds,
                     }
                 )
@@ -59,11 +56,9 @@ class Feed:
 
     async def catch_up(self, stored: Mapping[str, Any]) -> None:
         """Compare with what the last heartbeat found in the tables. This is what mends a lost notice."""
+        present = stored["partner_present"]
         if (stored["revision"], stored["turn_count"]) > (self._revision, self._bookmark.number):
             await self.send_state()
-        elif self.chair and stored["revision"] == self._revision:
-            if stored["partner_present"] != self._partner_present:
-                self._partner_present = stored["partner_present"]
-                await self._send(
-                    {"type": "partner", "room": self.chair.room_id, "present": self._partner_present}
-                )
+        elif self.chair and stored["revision"] == self._revision and present != self._partner_present:
+            self._partner_present = present
+            await self._send({"type": "partner", "room": self.chair.room_id, "present": present})

@@ -1,8 +1,7 @@
-from functools import cached_property
-
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
+from django.utils.functional import cached_property
 
 from crowdchat.corpus.models import Conversation, Image
 from crowdchat.studies.models import Participation, Study, StudyVersion

@@ -5,12 +5,13 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
+from crowdchat.corpus.models import Picture
 from crowdchat.studies.access import personal_view
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation
 from lobby.models import Room, Seat
 from lobby.queries.gallery import gallery_page
-from lobby.queries.screen import describe_image, visible_image
+from lobby.queries.screen import describe_image
 
 MAX_PAGE = 100_000
 
@@ -27,7 +28,7 @@ def gallery(request: HttpRequest, participation: Participation) -> HttpResponse:
         {
             "id": item.pk,
             "thumbnail": reverse("lobby:thumbnail", args=[token, item.pk]),
-            "description": describe_image(item.image),
+            "description": describe_image(item.image.name, item.image.caption, item.image.tags),
             "tags": item.image.tags,
         }
         for item in page.items
@@ -46,11 +47,12 @@ def thumbnail(request: HttpRequest, participation: Participation, image_id: int)
 
 @personal_view
 def photo(request: HttpRequest, participation: Participation, room_id: int) -> HttpResponse:
-    seats = Seat.objects.select_related("room__version", "room__conversation__image__picture")
-    image = visible_image(get_object_or_404(seats, room=room_id, attendance=participation.pk))
-    if image is None:
+    seat = get_object_or_404(
+        Seat.objects.select_related("room__version"), room=room_id, attendance=participation.pk
+    )
+    if not seat.room.settings.rules.sees_image(seat.position, ended=seat.room.phase == Room.Phase.ENDED):
         raise Http404
-    return _jpeg(image.picture.path)
+    return _jpeg(get_object_or_404(Picture, images__conversations__room=room_id).path)
 
 
 def _picking_seat(participation: Participation) -> Seat:

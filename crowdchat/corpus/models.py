@@ -27,7 +27,7 @@ class Image(models.Model):
     """A picture as one dataset knows it."""
 
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="images")
-    picture = models.ForeignKey(Picture, models.PROTECT, related_name="+")
+    picture = models.ForeignKey(Picture, models.PROTECT, related_name="images")
     name = models.TextField()  # the file's own name
     source = models.TextField()  # its path within the folder or zip, or as the table gave it
     fingerprint = models.CharField(max_length=64)  # of the file or URL, so that an import can resume

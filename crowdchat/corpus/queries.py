@@ -43,7 +43,7 @@ def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict
         after = batch[-1].pk
         turns, speakers = defaultdict(list), defaultdict(list)
         for turn in Turn.objects.filter(conversation__in=batch).values("conversation_id", *_TURN_FIELDS):
-            turns[turn.pop("conversation_id")].append(turn)  # type: ignore[misc]
+            turns[turn.pop("conversation_id")].append(turn)
         for speaker in Speaker.objects.filter(conversation__in=batch):
             speakers[speaker.conversation_id].append(
                 {

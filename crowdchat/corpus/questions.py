@@ -25,8 +25,10 @@ _NOT_A_QUESTION = re.compile(
     rf"{_FILLER}(?:"
     rf"what an?\b|how \w+$|how (?!many|much|long|come|about|{_AUXILIARY}\b)\w+ {_SUBJECT} (?:is|are|looks?)$"
     rf"|when (?:{_PERSON}|it|my)\b|which (?:is why|means)\b"
-    rf"|(?:have|has|had) (?:an?|some|fun|to|no|the|been|never)\b|(?:cant|couldnt) (?:wait|believe|say|imagine)\b"
-    rf"|(?:do|dont|didnt) (?:not|worry|be|know|think|forget|mind)\b|(?:may|might|must|should|could|would|will) (?:be|have|love|do)\b"
+    rf"|(?:have|has|had) (?:an?|some|fun|to|no|the|been|never)\b"
+    r"|(?:cant|couldnt) (?:wait|believe|say|imagine)\b"
+    rf"|(?:do|dont|didnt) (?:not|worry|be|know|think|forget|mind)\b"
+    r"|(?:may|might|must|should|could|would|will) (?:be|have|love|do)\b"
     r")"
 )
 _OPENS_A_QUESTION = re.compile(

@@ -6,6 +6,7 @@ import json
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -122,10 +123,8 @@ def _separated(name: str, text: str, columns: Columns) -> list[NumberedCells]:
 
     def fit(separator: str) -> tuple[int, int, int]:
         top: list[NumberedCells] = []
-        try:
+        with suppress(InputError):  # reported below, if this is the separator
             top.extend(islice(split(separator), HEADER_WITHIN_ROWS))
-        except InputError:
-            pass  # reported below, if this is the separator
         recognised, negated_number = _header_fit(top, columns)
         return recognised, len(dict(top).get(-negated_number, [])), negated_number
 
@@ -142,7 +141,7 @@ def _best_sheet(name: str, data: bytes, columns: Columns) -> list[NumberedCells]
             raise InputError(f"{name}: it unpacks to more than 1 GB; save it as CSV, or split it.")
         sheets = []
         for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some writers record a wrong size
+            sheet.reset_dimensions()  # some writers record a wrong size
             rows = enumerate(sheet.iter_rows(values_only=True), 1)
             sheets.append([(number, [_tidy(cell) for cell in cells]) for number, cells in rows])
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:

@@ -7,15 +7,15 @@ if TYPE_CHECKING:
 
 
 def record_earning(
-    participation_id: int, version: "StudyVersion", *, kind: str, of: int, amount: int
+    participation_id: int, version: "StudyVersion", *, key: str, kind: str, amount: int
 ) -> None:
-    """Credit `amount` minor units, once for each participation, kind and `of` (a room, a wait).
+    """Credit `amount` minor units, unless this participation already has an entry under `key`.
 
     Call it in the transaction that makes the change which earned it.
     """
     if amount:
         entry = LedgerEntry(
-            key=f"{kind}:{participation_id}:{of}",
+            key=key,
             participation_id=participation_id,
             study_version=version,
             kind=kind,

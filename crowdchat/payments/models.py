@@ -5,9 +5,9 @@ from django.db.models.functions import Now
 class LedgerEntry(models.Model):
     """Something that a worker earned. A trigger refuses to change or delete one."""
 
-    key = models.TextField(unique=True)  # names the earning, so that it cannot be credited twice
+    key = models.TextField()  # what it was earned for, such as room:12
     participation = models.ForeignKey(
-        "crowdchat_studies.Participation", models.PROTECT, related_name="ledger"
+        "crowdchat_studies.Participation", models.PROTECT, related_name="ledger", db_index=False
     )
     study_version = models.ForeignKey("crowdchat_studies.StudyVersion", models.PROTECT, related_name="ledger")
     kind = models.CharField(max_length=32)
@@ -16,4 +16,7 @@ class LedgerEntry(models.Model):
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:
-        constraints = [models.CheckConstraint(condition=~models.Q(amount=0), name="ledger_entry_not_zero")]
+        constraints = [
+            models.UniqueConstraint(fields=["participation", "key"], name="earned_once"),
+            models.CheckConstraint(condition=~models.Q(amount=0), name="ledger_entry_not_zero"),
+        ]

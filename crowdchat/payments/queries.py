@@ -4,9 +4,8 @@ from crowdchat.payments.models import LedgerEntry
 
 
 def earned_by(participation_id: int) -> int:
-    return LedgerEntry.objects.filter(participation_id=participation_id).aggregate(
-        total=Sum("amount", default=0)
-    )["total"]  # type: ignore[no-any-return]
+    entries = LedgerEntry.objects.filter(participation_id=participation_id)
+    return int(entries.aggregate(total=Sum("amount", default=0))["total"])
 
 
 def earned_in_study(study_id: int) -> dict[str, int]:

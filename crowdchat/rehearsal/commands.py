@@ -68,7 +68,8 @@ def rehearse(
     report(
         as_json,
         data | {"passed": is_sound and not failure},
-        f"{counted(data['workers'], 'bot')} completed {counted(found.chats_completed, 'chat')} in {seconds} s.\n"
+        f"{counted(data['workers'], 'bot')} completed {counted(found.chats_completed, 'chat')} "
+        f"in {seconds} s.\n"
         f"Turns: {found.turns_acknowledged:,} acknowledged, {found.turns_lost} lost, "
         f"{found.turns_duplicated} doubled.\n"
         f"Most chats by one worker: {found.most_chats_by_one_worker} (cap: {cap or 'none'}).\n"

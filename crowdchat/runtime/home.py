@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,10 +68,8 @@ class Home:
                 draft.write(text + "\n")
                 draft.flush()
                 os.fsync(draft.fileno())
-                try:
+                with suppress(FileExistsError):
                     os.link(draft.name, target)
-                except FileExistsError:
-                    pass
         return target.read_text(encoding="utf-8").strip()
 
     def read_secret_key(self) -> str:

@@ -43,7 +43,7 @@ class Hub:
         if self._started:
             return
         self._started = True
-        self._keywords = libpq_keywords(connection.settings_dict) | {"autocommit": True}
+        self._keywords: dict[str, Any] = libpq_keywords(connection.settings_dict) | {"autocommit": True}
         self._pool = AsyncConnectionPool(
             kwargs=self._keywords, min_size=2, max_size=8, timeout=10, open=False
         )
@@ -92,7 +92,11 @@ class Hub:
     async def _listen(self) -> None:
         await self._pool.open()
         self.spawn(self._beat())
-        keywords = {"keepalives_idle": 10, "keepalives_interval": 5, "application_name": "crowdchat listener"}
+        keywords: dict[str, Any] = {
+            "keepalives_idle": 10,
+            "keepalives_interval": 5,
+            "application_name": "crowdchat listener",
+        }
         while True:
             try:
                 async with await psycopg.AsyncConnection.connect(**keywords | self._keywords) as listener:

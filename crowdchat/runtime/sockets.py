@@ -3,8 +3,10 @@
 import json
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
+from autobahn.exception import Disconnected
 from channels.consumer import get_handler_name
 from channels.exceptions import StopConsumer
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -71,7 +73,8 @@ class LimitedSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
         raise NotImplementedError
 
     async def send_frame(self, frame: Mapping[str, Any]) -> None:
-        await self.send(text_data=json.dumps(frame))
+        with suppress(Disconnected):  # closing, and daphne has yet to tell us
+            await self.send(text_data=json.dumps(frame))
 
     async def send_error(self, code: str, message: str, **about: Any) -> None:
         await self.send_frame({"type": "error", "code": code, "message": message, **about})

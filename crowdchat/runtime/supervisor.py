@@ -33,7 +33,7 @@ class Child:
             # -P: a folder named `lobby` in the researcher's own directory must not shadow ours.
             [sys.executable, "-P", "-m", "crowdchat.runtime.child", self.role, *map(str, self.descriptors)],
             stdin=subprocess.PIPE,
-            stdout=sys.stderr,
+            stdout=subprocess.DEVNULL,  # only banners; logs go to standard error
             pass_fds=self.descriptors,
             start_new_session=True,
         )

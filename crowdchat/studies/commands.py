@@ -87,7 +87,8 @@ def update(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
         report(
             as_json,
             study_status(updated) | {"changed": changed, "images": images},
-            f'"{updated.name}" is at version {updated.version.number}, with {counted(images["usable"], "image")} '
+            f'"{updated.name}" is at version {updated.version.number}, '
+            f"with {counted(images['usable'], 'image')} "
             f"({images['added']:,} new).\nSettings changed: {', '.join(changed) or 'none'}.",
         )
 

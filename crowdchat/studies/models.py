@@ -1,9 +1,9 @@
 import secrets
 import uuid
-from functools import cached_property
 
 from django.db import models
 from django.db.models.functions import Now
+from django.utils.functional import cached_property
 
 from crowdchat.corpus.models import Dataset
 from crowdchat.studies.settings import StudySettings

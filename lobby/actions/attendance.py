@@ -57,7 +57,7 @@ def settle_waiting(attendance: Attendance, until: datetime) -> None:
     attendance.waiting_credit = max(attendance.waiting_credit, min(cap, credit))
     total = -(-attendance.waiting_credit // MILLISECONDS_A_MINUTE)
     amount = total - attendance.waiting_earned
-    record_earning(attendance.pk, version, kind="waiting", of=total, amount=amount)
+    record_earning(attendance.pk, version, key=f"waiting:{total}", kind="waiting", amount=amount)
     attendance.waiting_earned = total
     attendance.waited_ms += waited
     attendance.unpaid_since = None

@@ -103,13 +103,13 @@ def _after_ready_check(
 
 
 def _after_chat(room: Room, attendance: Attendance, ending: Room.Ending, by_them: bool) -> None:
-    pay = room.version.settings.pay
+    pay, key = room.version.settings.pay, f"room:{room.pk}"
     if ending == Ending.COMPLETE:
         attendance.chats_completed += 1
-        record_earning(attendance.pk, room.version, kind="chat", of=room.pk, amount=pay.minor(pay.per_chat))
+        record_earning(attendance.pk, room.version, key=key, kind="chat", amount=pay.minor(pay.per_chat))
     elif not by_them or ending == Ending.REPORTED:  # a report proves nothing, so both sides are paid
         amount = pay.minor(pay.partner_left)
-        record_earning(attendance.pk, room.version, kind="partner_left", of=room.pk, amount=amount)
+        record_earning(attendance.pk, room.version, key=key, kind="partner_left", amount=amount)
     attendance.chats_broken += by_them
     shared_news = ending in (Ending.COMPLETE, Ending.OUTAGE)
     make_idle(attendance, ending if by_them or shared_news else "partner_left")

@@ -47,7 +47,8 @@ def stock_gallery(study: Study, images: Sequence[Image]) -> None:
 def check_target(chat: ChatSettings, image_count: int, capacity: int) -> None:
     if chat.target_conversations and chat.target_conversations > capacity:
         raise InputError(
-            f"chat.target_conversations is {chat.target_conversations:,}, but with {image_count:,} images and "
+            f"chat.target_conversations is {chat.target_conversations:,}, "
+            f"but with {image_count:,} images and "
             f"chat.uses_per_image = {chat.uses_per_image} at most {capacity:,} can be had; "
             'add images, lower the target, or raise uses_per_image (it can be "unlimited").'
         )

@@ -33,7 +33,8 @@ _RECORD_TURN = f"""
         RETURNING number
     ), moved AS (
         UPDATE {_ROOMS}
-        SET turn_count = stored.number, turn_began_at = now(), deadline = now() + make_interval(secs => %(seconds)s)
+        SET turn_count = stored.number, turn_began_at = now(),
+            deadline = now() + make_interval(secs => %(seconds)s)
         FROM stored WHERE id = %(room)s
     )
     SELECT pg_notify(%(channel)s, %(payload)s) FROM stored
@@ -41,7 +42,8 @@ _RECORD_TURN = f"""
 _FIND_RESENT_TURN = f"""
     SELECT room.phase, turn.number, turn.text FROM {_ROOMS} room
     LEFT JOIN {_TURNS} turn
-        ON turn.conversation_id = room.conversation_id AND turn.speaker = %(speaker)s AND turn.client_id = %(id)s
+        ON turn.conversation_id = room.conversation_id
+            AND turn.speaker = %(speaker)s AND turn.client_id = %(id)s
     WHERE room.id = %(room)s
 """
 

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db.models import Count, Q
 
 from crowdchat.studies.models import Study
+from lobby.barriers import barrier_for_all, barrier_for_one
 from lobby.models import Attendance, Lobby, Report, Room
 from lobby.settings import chat_settings
 
@@ -28,22 +29,11 @@ def places_left(study: Study, *, count_running: bool) -> int | None:
 
 
 def study_barrier(study: Study) -> str:
-    """The code of what keeps everyone out of the lobby, or ""."""
-    if study.state == Study.State.CLOSED:
-        return "study_closed"
-    if places_left(study, count_running=False) == 0:
-        return "study_full"
-    return "" if study.state == Study.State.OPEN else "study_paused"
+    return barrier_for_all(study.state, places_left(study, count_running=False))
 
 
 def worker_barrier(study: Study, attendance: Attendance) -> str:
-    """The code of what keeps this worker out of the lobby, or ""."""
-    chat = chat_settings(study.version)
-    if chat.chats_per_worker and attendance.chats_completed >= chat.chats_per_worker:
-        return "chat_limit"
-    if chat.broken_chats_per_worker and attendance.chats_broken >= chat.broken_chats_per_worker:
-        return "too_many_broken"
-    return ""
+    return barrier_for_one(chat_settings(study.version), attendance.chats_completed, attendance.chats_broken)
 
 
 def chat_status(study: Study) -> dict[str, Any]:

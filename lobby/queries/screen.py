@@ -1,21 +1,72 @@
-"""Everything that one worker may know, as the `state` frame. Nothing else filters by role."""
+"""Everything that one worker may know, as the `state` frame.
 
+It is read at every step of every chat and at every reconnection, so like a turn it is one statement,
+which also makes it one consistent moment.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
-from django.db.models.functions import Now
 from django.urls import reverse
 
-from crowdchat.corpus.models import Image, Turn
+from crowdchat.corpus.models import Conversation, Image, Picture, Turn
+from crowdchat.payments.models import LedgerEntry
 from crowdchat.payments.money import format_money
-from crowdchat.payments.queries import earned_by
-from lobby.models import Attendance, Room, Seat
+from crowdchat.runtime.hub import hub
+from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
+from crowdchat.studies.settings import Pay
+from lobby.barriers import barrier_for_all, barrier_for_one
+from lobby.models import Attendance, Lobby, Presence, Room, Seat
 from lobby.notices import notice_frame
-from lobby.queries.progress import presence_window, study_barrier, worker_barrier
-from lobby.settings import ChatSettings, chat_settings
+from lobby.queries.progress import presence_window
+from lobby.settings import ChatSettings
 
 PROTOCOL_VERSION = 1
+
+_READ_SCREEN = f"""
+    SELECT row_to_json(screen) FROM (
+        SELECT me.state, me.notice, me.revision, me.chats_completed, me.chats_broken, worker.pseudonym,
+            study.state AS study_state, newest.values -> 'chat' AS chat, newest.values -> 'pay' AS pay,
+            CASE WHEN me.state = 'idle' AND lobby.goal IS NOT NULL THEN lobby.goal - (
+                SELECT count(*) FROM {Room._meta.db_table}
+                WHERE study_id = study.id AND NOT practice AND ending = 'complete'
+            ) END AS places_left,
+            (SELECT coalesce(sum(amount), 0) FROM {LedgerEntry._meta.db_table}
+             WHERE participation_id = me.participation_id) AS earned,
+            (SELECT amount FROM {LedgerEntry._meta.db_table}
+             WHERE participation_id = me.participation_id AND key = 'room:' || room.id) AS earned_here,
+            CASE WHEN me.state = 'waiting' THEN extract(epoch FROM now() - me.wait_began_at) END AS waited,
+            extract(epoch FROM coalesce(room.deadline, me.wait_deadline) - now()) AS remaining,
+            room.id AS room, room.phase, room.ending, room.turn_count, rules.values -> 'chat' AS room_chat,
+            seat.position, seat.confirmed, seat.rated, partner.attendance_id AS partner,
+            coalesce(theirs.last_seen > now() - %(window)s, true) AS partner_present,
+            image.name AS image, image.caption, image.tags, image.credit, image.licence,
+            picture.width, picture.height,
+            (SELECT json_agg(json_build_array(number, text, client_id) ORDER BY number)
+             FROM {Turn._meta.db_table} WHERE conversation_id = room.conversation_id
+                AND number > CASE WHEN room.id = %(room)s THEN %(after)s ELSE 0 END) AS turns
+        FROM {Attendance._meta.db_table} me
+        JOIN {Participation._meta.db_table} participation ON participation.id = me.participation_id
+        JOIN {Worker._meta.db_table} worker ON worker.id = participation.worker_id
+        JOIN {Study._meta.db_table} study ON study.id = me.study_id
+        JOIN {Lobby._meta.db_table} lobby ON lobby.study_id = study.id
+        CROSS JOIN LATERAL (
+            SELECT * FROM {StudyVersion._meta.db_table} WHERE study_id = study.id ORDER BY number DESC LIMIT 1
+        ) newest
+        LEFT JOIN {Seat._meta.db_table} seat ON seat.id = me.seat_id
+        LEFT JOIN {Room._meta.db_table} room ON room.id = seat.room_id
+        LEFT JOIN {StudyVersion._meta.db_table} rules ON rules.id = room.version_id
+        LEFT JOIN {Seat._meta.db_table} partner ON partner.room_id = room.id AND partner.id <> seat.id
+        LEFT JOIN {Presence._meta.db_table} theirs ON theirs.attendance_id = partner.attendance_id
+        LEFT JOIN {Conversation._meta.db_table} conversation ON conversation.id = room.conversation_id
+        LEFT JOIN {Image._meta.db_table} image ON image.id = conversation.image_id
+        LEFT JOIN {Picture._meta.db_table} picture ON picture.id = image.picture_id
+        WHERE me.participation_id = %(me)s
+    ) screen
+"""
+
+Row = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -36,6 +87,17 @@ class Chair:
     settings: ChatSettings
     participation_ids: tuple[int, ...]
 
+    def show_turn(self, number: int, text: str, id: str | None) -> dict[str, Any]:
+        mine = self.settings.rules.speaker(number) == self.position
+        return {"number": number, "mine": mine, "text": text, "id": id if mine else None}
+
+    def what_is_next(self, turns_taken: int) -> dict[str, Any]:
+        my_turn = self.settings.rules.speaker(turns_taken + 1) == self.position
+        return {
+            "my_turn": my_turn,
+            "prompt": self.settings.rules.prompt(turns_taken + 1) if my_turn else None,
+        }
+
 
 @dataclass(frozen=True)
 class Screen:
@@ -45,139 +107,81 @@ class Screen:
     chair: Chair | None
 
 
-def visible_image(seat: Seat) -> Image | None:
-    room = seat.room
-    if room.conversation and room.settings.rules.sees_image(
-        seat.position, ended=room.phase == Room.Phase.ENDED
-    ):
-        return room.conversation.image
-    return None
-
-
-def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> Screen:
+async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> Screen:
     """The turns up to `bookmark` are left out."""
-    attendance = (
-        Attendance.objects.select_related(
-            "study",
-            "participation__worker",
-            "seat__room__version",
-            "seat__room__conversation__image__picture",
-        )
-        .defer("seat__room__version__text")
-        .annotate(now=Now())
-        .get(pk=participation_id)
-    )
-    study, seat, now = attendance.study, attendance.seat, attendance.now
-    pay, earned = study.version.settings.pay, earned_by(participation_id)
-    is_idle = attendance.state == Attendance.State.IDLE
-    is_waiting = attendance.state == Attendance.State.WAITING
-    frame: dict[str, Any] = {
+    values = {"me": participation_id, "room": bookmark.room_id, "after": bookmark.number}
+    [(row,)] = await hub.execute(_READ_SCREEN, values | {"window": presence_window()})
+    chat, pay = ChatSettings.model_validate(row["chat"]), Pay.model_validate(row["pay"])
+    chair = None
+    if row["room"]:
+        people = tuple(filter(None, [participation_id, row["partner"]]))
+        rules = ChatSettings.model_validate(row["room_chat"])
+        chair = Chair(row["room"], row["position"], row["pseudonym"], rules, people)
+    barrier = barrier_for_one(chat, row["chats_completed"], row["chats_broken"])
+    barrier = barrier or barrier_for_all(row["study_state"], row["places_left"])
+    frame = {
         "type": "state",
         "version": PROTOCOL_VERSION,
-        "step": _step(attendance),
-        "notice": notice_frame(attendance.notice),
-        "barrier": notice_frame(worker_barrier(study, attendance) or study_barrier(study))
-        if is_idle
-        else None,
-        "chats_completed": attendance.chats_completed,
-        "chats_allowed": chat_settings(study.version).chats_per_worker,
-        "earned": earned,
-        "earned_text": format_money(earned, pay.currency) if earned or pay.is_paid else None,
-        "waited_seconds": _seconds(attendance.wait_began_at, now) if is_waiting else None,
-        "seconds_left": _seconds(
-            now, attendance.wait_deadline if is_waiting else seat and seat.room.deadline
-        ),
-        "room": None,
+        "step": _step(row, chair),
+        "notice": notice_frame(row["notice"]),
+        "barrier": notice_frame(barrier) if row["state"] == Attendance.State.IDLE else None,
+        "chats_completed": row["chats_completed"],
+        "chats_allowed": chat.chats_per_worker,
+        "earned": row["earned"],
+        "earned_text": format_money(row["earned"], pay.currency) if row["earned"] or pay.is_paid else None,
+        "earned_here_text": row["earned_here"] and format_money(row["earned_here"], pay.currency),
+        "waited_seconds": _seconds(row["waited"]),
+        "seconds_left": _seconds(row["remaining"]),
+        "room": chair and _room(row, chair, token),
     }
-    if seat is None:
-        return Screen(frame, attendance.revision, Bookmark(), None)
-
-    room = seat.room
-    partner = room.seats.select_related("attendance__presence").exclude(pk=seat.pk).get()
-    after = bookmark.number if bookmark.room_id == room.pk else 0
-    frame["room"] = _room(seat, token, after) | {
-        "partner_is_bot": partner.attendance is None,
-        "partner_present": not partner.attendance
-        or now - partner.attendance.presence.last_seen < presence_window(),
-    }
-    people = tuple(each.attendance_id for each in (seat, partner) if each.attendance_id)
-    chair = Chair(room.pk, seat.position, attendance.participation.worker.pseudonym, room.settings, people)
-    return Screen(frame, attendance.revision, Bookmark(room.pk, room.turn_count), chair)
+    return Screen(frame, row["revision"], Bookmark(row["room"] or 0, row["turn_count"] or 0), chair)
 
 
-def turn_entry(
-    chair_position: int, settings: ChatSettings, number: int, text: str, id: str | None
-) -> dict[str, Any]:
-    mine = settings.rules.speaker(number) == chair_position
-    return {"number": number, "mine": mine, "text": text, "id": id if mine else None}
+def describe_image(name: str, caption: str, tags: list[str]) -> str:
+    """The best text alternative that the researcher's details allow."""
+    return caption or ", ".join(tags) or name.rsplit(".", 1)[0].replace("_", " ").replace("-", " ")
 
 
-def what_is_next(position: int, settings: ChatSettings, turns_taken: int) -> dict[str, Any]:
-    my_turn = settings.rules.speaker(turns_taken + 1) == position
-    return {"my_turn": my_turn, "prompt": settings.rules.prompt(turns_taken + 1) if my_turn else None}
+def _step(row: Row, chair: Chair | None) -> str:
+    if row["state"] == Attendance.State.SEATED:
+        return str(row["phase"])
+    if chair and chair.settings.ask_for_rating and row["ending"] == Room.Ending.COMPLETE and not row["rated"]:
+        return "rating"
+    return str(row["state"])
 
 
-def _step(attendance: Attendance) -> str:
-    seat = attendance.seat
-    if seat and attendance.state == Attendance.State.SEATED:
-        return seat.room.phase
-    if seat and attendance.state == Attendance.State.IDLE and not seat.rated:
-        if seat.room.ending == Room.Ending.COMPLETE and seat.room.settings.ask_for_rating:
-            return "rating"
-    return attendance.state
-
-
-def _room(seat: Seat, token: str, after: int) -> dict[str, Any]:
-    room, chat = seat.room, seat.room.settings
-    turns = []
-    if room.conversation_id and room.turn_count > after:
-        rows = Turn.objects.filter(
-            conversation=room.conversation_id, number__range=(after + 1, room.turn_count)
-        )
-        turns = [
-            turn_entry(seat.position, chat, *row) for row in rows.values_list("number", "text", "client_id")
-        ]
-    image = visible_image(seat)
-    is_chatting = room.phase == Room.Phase.CHATTING
+def _room(row: Row, chair: Chair, token: str) -> dict[str, Any]:
+    chat, started = chair.settings, row["image"] is not None
+    sees_image = started and chat.rules.sees_image(chair.position, ended=row["phase"] == Room.Phase.ENDED)
+    is_chatting = row["phase"] == Room.Phase.CHATTING
     return {
-        "id": room.pk,
-        "role": chat.rules.roles[seat.position],
-        "confirmed": seat.confirmed,
-        "i_pick": chat.rules.picker == seat.position,
-        "started": room.conversation_id is not None,
-        "image": image and _image(image, reverse("lobby:photo", args=[token, room.pk])),
+        "id": chair.room_id,
+        "role": chat.rules.roles[chair.position],
+        "confirmed": row["confirmed"],
+        "i_pick": chat.rules.picker == chair.position,
+        "started": started,
+        "partner_is_bot": row["partner"] is None,
+        "partner_present": row["partner_present"],
+        "image": _image(row, token) if sees_image else None,
         "total_turns": chat.turns,
-        "turn_count": room.turn_count,
-        "turns": turns,
-        **(
-            what_is_next(seat.position, chat, room.turn_count)
-            if is_chatting
-            else {"my_turn": False, "prompt": None}
-        ),
+        "turn_count": row["turn_count"],
+        "turns": [chair.show_turn(*turn) for turn in row["turns"] or []],
+        **(chair.what_is_next(row["turn_count"]) if is_chatting else {"my_turn": False, "prompt": None}),
         "min_characters": chat.min_characters,
         "max_characters": chat.max_characters,
         "allow_paste": chat.allow_paste,
     }
 
 
-def _image(image: Image, url: str) -> dict[str, Any]:
+def _image(row: Row, token: str) -> dict[str, Any]:
     return {
-        "url": url,
-        "width": image.picture.width,
-        "height": image.picture.height,
-        "description": describe_image(image),
-        "credit": ", ".join(filter(None, [image.credit, image.licence])),
+        "url": reverse("lobby:photo", args=[token, row["room"]]),
+        "width": row["width"],
+        "height": row["height"],
+        "description": describe_image(row["image"], row["caption"], row["tags"]),
+        "credit": ", ".join(filter(None, [row["credit"], row["licence"]])),
     }
 
 
-def describe_image(image: Image) -> str:
-    """The best text alternative that the researcher's details allow."""
-    return (
-        image.caption
-        or ", ".join(image.tags)
-        or image.name.rsplit(".", 1)[0].replace("_", " ").replace("-", " ")
-    )
-
-
-def _seconds(start: datetime | None, end: datetime | None) -> float | None:
-    return round(max(0.0, (end - start).total_seconds()), 1) if start and end else None
+def _seconds(span: float | None) -> float | None:
+    return None if span is None else round(max(0.0, span), 1)

@@ -64,7 +64,7 @@ def _upright_srgb(image: Image.Image) -> Image.Image:
     if profile:
         with suppress(ImageCms.PyCMSError):  # a broken profile is no reason to lose the photo
             srgb = ImageCms.createProfile("sRGB")
-            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image  # type: ignore[arg-type]
+            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
     # Rebuilt from the bare pixels, so that no tag or comment can be carried along.
     return Image.frombytes("RGB", image.size, image.convert("RGB").tobytes())
 

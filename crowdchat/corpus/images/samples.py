@@ -1,4 +1,4 @@
-"""Sample photos, copied from those that scikit-image installs. Credits are as its documentation gives them."""
+"""Sample photos, from those that scikit-image installs, credited as its documentation does."""
 
 import csv
 import shutil

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -128,7 +129,7 @@ def _from_files(source: Path, files: Mapping[str, Reader]) -> list[ListedImage]:
         if not re.search(r"(^|/)(\.[^./]|__MACOSX/)", name) and not name.endswith("/")
     }
     photos = [path for path in visible if path.suffix.lower() in IMAGE_SUFFIXES | RAW_SUFFIXES]
-    details = {}
+    details: dict[str, Row] = {}
     for path, read in visible.items():
         if path.stem.lower() == "images" and path.suffix.lower() in TABLE_SUFFIXES - {".txt"}:
             try:
@@ -137,7 +138,10 @@ def _from_files(source: Path, files: Mapping[str, Reader]) -> list[ListedImage]:
                 raise InputError(f"{source / path}: {error}; replace it.") from error
             details |= {_comparable(path.parent / row["image"].replace("\\", "/")): row for row in rows}
 
-    shared_depth = len(os.path.commonprefix([path.parent.parts for path in photos]))
+    levels = zip(*{path.parent.parts for path in photos}, strict=False)
+    shared_depth = len(
+        list(takewhile(lambda names: len(set(names)) == 1, levels))
+    )  # these tell nothing apart
     images = []
     for path in photos:
         read = _refuse_raw if path.suffix.lower() in RAW_SUFFIXES else visible[path]

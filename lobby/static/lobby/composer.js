@@ -99,6 +99,7 @@ export class Composer {
       pastes: draft.pastes,
       pasted_characters: draft.pasted,
     };
+    this.#typedAt = 0;
     this.#replace({ ...draft, sent });
     this.connection.request(sent);
   }
@@ -113,6 +114,7 @@ export class Composer {
 
   #say(message) {
     setText(one("#refusal"), message);
+    if (message) one("#composer").scrollIntoView({ block: "nearest" });
   }
 
   #draw() {

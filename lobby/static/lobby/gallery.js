@@ -79,8 +79,7 @@ export class Gallery {
         "label",
         { className: "tile" },
         make("input", { type: "radio", name: "image", value: id }),
-        make("img", { src: thumbnail, alt: "" }),
-        make("span", {}, description),
+        make("img", { src: thumbnail, alt: description }), // not shown as a caption, which would prime the chat
       ),
     );
     one("#gallery").replaceChildren(...tiles);

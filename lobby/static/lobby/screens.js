@@ -93,10 +93,11 @@ function drawOutcome(state, holder) {
   const { barrier } = state;
   const notice = state.notice ?? barrier ?? { title: "Ready to chat?", text: "" };
   const further = barrier && barrier.code !== notice.code ? ` ${sentence(barrier)}` : "";
+  const credit = state.earned_here_text ? ` You earned ${state.earned_here_text} for this chat.` : "";
   const mayJoin = !barrier || barrier.code === "study_paused";
   if (one("#outcome").parentElement !== holder) holder.append(one("#outcome"));
   setText(one("#outcome-title"), notice.title);
-  setText(one("#outcome-text"), notice.text + further);
+  setText(one("#outcome-text"), notice.text + credit + further);
   setText(one("#outcome-total"), chatCount(state) + (state.earned_text ? ` · ${state.earned_text} earned so far` : ""));
   setText(one("#join"), JOIN_LABELS[(barrier ?? notice).code] ?? "Find a new partner");
   one("#join").hidden = !mayJoin;
@@ -117,5 +118,6 @@ function arrive({ step, room }, screen) {
   };
   if (screen !== "chat" || step === "chatting") scrollTo(0, 0);
   one(targets[step] ?? `#${screen} h1`).focus();
+  if (step === "rating") one("#rating").scrollIntoView({ block: "nearest" });
   if (step === "chatting") announce(`Photo: ${room.image?.description ?? "hidden"}. ${one("#whose-turn").textContent}.`);
 }

@@ -1,0 +1,19 @@
+"""What keeps a worker out of the lobby, as a code of lobby.notices, or "" for nothing."""
+
+from lobby.settings import ChatSettings
+
+
+def barrier_for_all(study_state: str, places_left: int | None) -> str:
+    if study_state == "closed":
+        return "study_closed"
+    if places_left is not None and places_left <= 0:
+        return "study_full"
+    return "" if study_state == "open" else "study_paused"
+
+
+def barrier_for_one(chat: ChatSettings, chats_completed: int, chats_broken: int) -> str:
+    if chat.chats_per_worker and chats_completed >= chat.chats_per_worker:
+        return "chat_limit"
+    if chat.broken_chats_per_worker and chats_broken >= chat.broken_chats_per_worker:
+        return "too_many_broken"
+    return ""

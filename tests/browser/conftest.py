@@ -1,0 +1,68 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import pages
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    with sync_playwright() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def chromium_path(playwright):
+    on_path = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    path = next(on_path, playwright.chromium.executable_path)
+    if not Path(path).exists():
+        pytest.skip("Chromium is not installed")
+    return path
+
+
+@pytest.fixture(scope="module")
+def browser(playwright, chromium_path):
+    with playwright.chromium.launch(executable_path=chromium_path) as launched:
+        yield launched
+
+
+@pytest.fixture
+def window(browser):
+    """Opens an address in a clean browser profile. Any script error fails the test."""
+    contexts, errors = [], []
+
+    def open(url, viewport=pages.DESKTOP, script=None, **options):
+        contexts.append(browser.new_context(viewport=viewport, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        if script:
+            page.add_init_script(script)
+        page.goto(url)
+        return page
+
+    yield open
+    for context in contexts:
+        context.close()
+    assert errors == []
+
+
+@pytest.fixture
+def chat(server, make_study, window):
+    """Two windows at turn 1 of a new study: (study, opener, responder)."""
+
+    def start(viewport=pages.DESKTOP, **settings):
+        study = make_study(**settings)
+        both = [window(f"{server.url}/join/{study.name}/", viewport) for _ in range(2)]
+        for page in both:
+            pages.enter(page)
+        opener, responder = pages.get_ready(*both)
+        pages.pick(opener)
+        expect(pages.heading(responder, "Partner’s turn")).to_be_visible()
+        expect(pages.heading(opener, "Your turn")).to_be_visible()
+        return study, opener, responder
+
+    return start

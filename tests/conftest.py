@@ -1,0 +1,79 @@
+import os
+from pathlib import Path
+
+import psycopg
+import pytest
+from django.apps import apps
+from django.db import connection
+from hypothesis import settings
+
+from crowdchat.runtime.bootstrap import open_home
+from crowdchat.runtime.database import WEB_PROCESS_LOCK, libpq_keywords
+from tests.support import world
+from tests.support.processes import Server
+from tests.support.tabs import Tab
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def home(django_db_blocker):
+    with django_db_blocker.unblock(), open_home() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def database(home):
+    """Emptied for each module. Tests really commit, so each works in a study of its own."""
+    tables = [model._meta.db_table for model in apps.get_models() if model._meta.app_label != "contenttypes"]
+    with connection.cursor() as cursor:
+        cursor.execute(f"TRUNCATE {', '.join(tables)} CASCADE")
+
+
+@pytest.fixture(scope="module")
+def web_process(database):
+    """Passes for a live web process, so that workers can be present without a server."""
+    with psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True) as holder:
+        holder.execute("SELECT pg_advisory_lock(%s, %s)", [WEB_PROCESS_LOCK, world.PROCESS_KEY])
+        yield
+
+
+@pytest.fixture
+def make_study(database, tmp_path):
+    return lambda **options: world.make_study(tmp_path, **options)
+
+
+@pytest.fixture(scope="module")
+def server(database, tmp_path_factory):
+    with Server("serve", log=tmp_path_factory.mktemp("server") / "log") as running:
+        yield running
+    assert "Traceback" not in running.output
+
+
+@pytest.fixture
+def open_tab():
+    tabs = []
+
+    def open(server, participation, **options):
+        tabs.append(Tab(server.url, participation, **options))
+        return tabs[-1]
+
+    yield open
+    for tab in tabs:
+        tab.close()
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    if not os.environ.get("CROWDCHAT_TEST_DATA"):
+        pytest.skip("CROWDCHAT_TEST_DATA is not set")
+    return Path(os.environ["CROWDCHAT_TEST_DATA"])

@@ -1,0 +1,95 @@
+"""Our own failures, while workers are waiting and chatting."""
+
+import time
+
+import httpx
+import pytest
+from django.db import connection, transaction
+
+from crowdchat.corpus.models import Turn
+from crowdchat.runtime.bootstrap import embedded_postgres
+from crowdchat.runtime.models import ServiceClock
+from lobby.models import Room
+from tests.support.processes import is_alive
+from tests.support.tabs import seat_two, talk, transcript
+from tests.support.world import earnings, enrol, eventually, standing, take_turns
+
+
+def finish_chat(pair, first_number):
+    talk(pair, range(first_number, 7))
+    for tab in pair:
+        tab.reach("rating")
+        assert tab.turns == transcript(6)
+        assert earnings(tab.participation.pk)["chat"] == 60
+
+
+def test_a_lost_notification_is_made_up_for_unprompted(server, make_study, open_tab):
+    a, b = seat_two(open_tab, make_study(), server)
+    take_turns(Room.objects.get(pk=a.room), 1, "Is this {}?")  # stored, with a notice addressed to nobody
+    assert eventually(lambda: b.turns) == transcript(1)
+
+
+def test_a_lost_listener_is_replaced(server, make_study, open_tab):
+    study = make_study()
+    pair = seat_two(open_tab, study, server)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name ~ 'listener'"
+        )
+        assert cursor.fetchall() == [(True,)]
+    finish_chat(pair, 1)
+    seat_two(open_tab, study, server)
+
+
+def test_the_server_is_killed_at_turn_four_for_longer_than_the_turn_lasts(server, make_study, open_tab):
+    pair = seat_two(open_tab, make_study(chat__timers__turn_seconds=8), server)
+    talk(pair, [1, 2, 3])
+    server.kill()
+    time.sleep(8)
+    server.start()
+    eventually(lambda: not ServiceClock.objects.get().downtime)  # the ticker has looked
+    pair = [open_tab(server, tab.participation) for tab in pair]
+    for tab in pair:
+        tab.reach("chatting")
+    finish_chat(pair, 4)
+
+
+def test_no_absent_worker_is_paired_after_a_restart(server, make_study, open_tab):
+    study = make_study()
+    absent = open_tab(server, enrol(study))
+    absent.ask("join")
+    server.kill()
+    server.start()
+    pair = seat_two(open_tab, study, server, phase="ready")
+    assert study.rooms.get().pk == pair[0].room
+    assert standing(absent.participation.pk).state == "waiting"
+
+
+@pytest.mark.parametrize("role", ["web", "ticker", "celery"])
+def test_a_killed_process_is_started_again(server, role):
+    killed = server.child(role)
+    killed.kill()
+    eventually(lambda: not is_alive(killed) and server.child(role))
+    assert httpx.get(f"{server.url}/healthz", timeout=60, trust_env=False).status_code == 200
+
+
+def test_when_a_turn_cannot_be_stored_it_is_neither_acknowledged_nor_shown(server, make_study, open_tab):
+    a, b = pair = seat_two(open_tab, make_study(), server)
+    with transaction.atomic():
+        Room.objects.select_for_update().get(pk=a.room)  # until the server's lock timeout
+        assert a.say(1, "Is this 1?", id="one") == "unavailable"
+    assert (a.turns, b.turns, Turn.objects.filter(conversation__room=a.room).count()) == ({}, {}, 0)
+    assert a.say(1, "Is this 1?", id="one") == "ack"
+    finish_chat(pair, 2)
+
+
+def test_a_chat_survives_a_crash_of_postgresql(server, make_study, open_tab):
+    _, b = pair = seat_two(open_tab, make_study(), server)
+    talk(pair, [1, 2, 3])
+    crashed = embedded_postgres().process()
+    connection.close()
+    for process in [crashed, *crashed.children()]:
+        process.kill()
+    eventually(lambda: b.say(4, "Is this 4?", id="four") == "ack", 120)
+    connection.close_pool()
+    finish_chat(pair, 5)

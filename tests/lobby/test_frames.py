@@ -1,0 +1,42 @@
+import json
+from contextlib import suppress
+from typing import get_args
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crowdchat.errors import Refusal
+from crowdchat.runtime.notify import encode_notice
+from crowdchat.runtime.sockets import TokenBucket
+from lobby.frames import Frame, ReportFrame, parse_frame
+from lobby.models import Report
+
+TYPES = [name for model in get_args(Frame) for name in get_args(model.model_fields["type"].annotation)]
+FIELDS = sorted({field for model in get_args(Frame) for field in model.model_fields} - {"type"})
+values = (
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()) | st.lists(st.none())
+)
+
+
+@given(st.sampled_from(TYPES), st.dictionaries(st.sampled_from(FIELDS), values))
+def test_any_frame_is_understood_or_refused(type, fields):
+    with suppress(Refusal):
+        assert parse_frame(json.dumps({"type": type, **fields})).type == type
+
+
+def test_the_socket_takes_the_reasons_that_the_page_offers():
+    assert list(get_args(ReportFrame.model_fields["reason"].annotation)) == Report.Reason.values
+
+
+def test_the_rate_limit_allows_a_burst_and_then_the_rate():
+    bucket = TokenBucket(rate=10, now=0)
+    assert sum(bucket.take(0) for _ in range(40)) == 30
+    assert not bucket.flooded
+    assert sum(bucket.take(1) for _ in range(40)) == 10
+    bucket.take(1)
+    assert bucket.flooded
+
+
+@given(st.text(max_size=50), st.integers(1, 5000))
+def test_a_notice_always_fits_postgresqls_limit(piece, times):
+    assert len(encode_notice(["chat:1", "chat:2"], {"type": "turn", "text": piece * times}).encode()) < 8000

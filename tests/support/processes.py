@@ -1,0 +1,101 @@
+"""Real `crowdchat` processes, on the tests' home unless given another."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+
+from tests.support.world import eventually
+
+
+def environment(**changes):
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("DJANGO_")}
+    return inherited | {key: str(value) for key, value in changes.items()}
+
+
+def command(*arguments):
+    return [sys.executable, "-P", "-m", "crowdchat", *map(str, arguments)]
+
+
+def run(*arguments, cwd=None, **variables):
+    return subprocess.run(
+        command(*arguments),
+        env=environment(**variables),
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=400,
+    )
+
+
+def run_json(*arguments, **options):
+    done = run(*arguments, "--json", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def refusal(*arguments, **options):
+    """The last line that a failing command prints."""
+    done = run(*arguments, **options)
+    assert done.returncode != 0
+    assert "Traceback" not in done.stderr
+    return done.stderr.strip().splitlines()[-1]
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Server:
+    def __init__(self, *arguments, log, cwd=None, **variables):
+        self.arguments, self.log, self.cwd, self.variables = arguments, log, cwd, variables
+        self.port = 0
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+
+    def start(self):
+        """On the same port as before, if it has run before."""
+        starts = self.output.count("Console: ") if self.log.exists() else 0
+        with self.log.open("a") as log:
+            self.process = psutil.Popen(
+                command(*self.arguments, "--port", self.port),
+                env=environment(**self.variables),
+                cwd=self.cwd,
+                stdout=log,
+                stderr=log,
+            )
+        eventually(lambda: self.output.count("Console: ") > starts or self.process.poll() is not None, 120)
+        assert self.process.poll() is None, self.output
+        self.url = re.findall(r"Console: (\S+)/console/", self.output)[-1]
+        self.port = int(self.url.rsplit(":", 1)[1])
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def child(self, role):
+        return next((c for c in self.process.children() if is_alive(c) and role in c.cmdline()), None)
+
+    def kill(self):
+        """kill -9, and wait for the children to notice."""
+        children = [self.child(role) for role in ("web", "ticker", "celery")]
+        self.process.kill()
+        self.process.wait()
+        eventually(lambda: not any(map(is_alive, children)))
+
+    def stop(self):
+        if self.process.poll() is None:
+            self.process.send_signal(signal.SIGINT)
+        return self.process.wait(90)

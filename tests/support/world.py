@@ -1,0 +1,172 @@
+"""Studies and workers for tests, made through the product's own actions."""
+
+import io
+import itertools
+import random
+import time
+from datetime import timedelta
+
+from django.db import connection
+from django.db.models import Sum
+from PIL import Image
+
+from crowdchat.payments.models import LedgerEntry
+from crowdchat.runtime.clock import Tick, database_now
+from crowdchat.studies.actions import entry
+from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, move_study, update_study
+from crowdchat.studies.links import token_for
+from crowdchat.studies.studyfile import load_study_file
+from lobby.actions import rooms, turns
+from lobby.actions.attendance import admit
+from lobby.actions.ending import complete_room
+from lobby.actions.pairing import pair_waiting_workers
+from lobby.actions.waiting import join_lobby
+from lobby.frames import TurnFrame
+from lobby.models import Attendance, Presence, Room
+from lobby.queries.gallery import available_items
+from lobby.queries.screen import Chair
+
+PROCESS_KEY = 7
+_numbers = itertools.count(1)
+
+
+def picture(seed, size=(48, 32), format="PNG", **options):
+    image = Image.frombytes("RGB", (6, 4), random.Random(seed).randbytes(72)).resize(size)
+    data = io.BytesIO()
+    image.save(data, format, **options)
+    return data.getvalue()
+
+
+def write_files(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+    return folder
+
+
+def make_study(parent, images=3, text="", launch=True, **settings):
+    """`images` is a count, a list of paths or a folder. In `settings`, __ stands for a dot."""
+    folder = parent / f"study-{next(_numbers)}"
+    write_files(folder, {"study.toml": text})
+    overrides = {"chat.uses_per_image": "unlimited", **_dotted(settings)}
+    if isinstance(images, int):
+        images = [f"photo-{n}.png" for n in range(images)]
+    if isinstance(images, list):
+        write_files(folder / "images", {name: picture(name) for name in images})
+    else:
+        overrides["images"] = str(images)
+    study = create_study(load_study_file(folder, overrides), ImageOptions())
+    if launch:
+        study = move_study(study, "launch")
+    study.folder, study.overrides = folder, overrides
+    return study
+
+
+def change(study, **settings):
+    study.overrides |= _dotted(settings)
+    updated, changed = update_study(study, load_study_file(study.folder, study.overrides), ImageOptions())
+    study.version = updated.version
+    return changed
+
+
+def _dotted(settings):
+    return {key.replace("__", "."): value for key, value in settings.items()}
+
+
+def enrol(study, **ids):
+    """A participation that has passed the quiz."""
+    participation = entry.start_participation(study, **ids)
+    entry.answer_consent(participation.pk, study.version, agreed=True)
+    entry.answer_quiz(
+        participation.pk, study.version, [q.answer for q in study.version.settings.quiz.questions]
+    )
+    participation.refresh_from_db()
+    return participation
+
+
+def arrive(study):
+    """The id of a worker who is present and waiting."""
+    worker = admit(token_for(enrol(study))).pk
+    rejoin(worker)
+    return worker
+
+
+def rejoin(*workers):
+    for worker in workers:
+        last_heard(worker, seconds_ago=0)
+        join_lobby(worker)
+
+
+def last_heard(worker, seconds_ago):
+    Presence.objects.filter(pk=worker).update(last_seen=ago(seconds_ago), process_key=PROCESS_KEY)
+
+
+def ago(seconds):
+    return database_now() - timedelta(seconds=seconds)
+
+
+def tick(up_for=3600):
+    return Tick(now=database_now(), up_since=ago(up_for))
+
+
+def standing(worker):
+    return Attendance.objects.get(pk=worker)
+
+
+def room_of(worker):
+    return Room.objects.get(seats=standing(worker).seat_id)
+
+
+def seated(room):
+    return list(room.seats.order_by("position").values_list("attendance", flat=True))
+
+
+def earnings(worker):
+    entries = LedgerEntry.objects.filter(participation=worker)
+    return dict(entries.values_list("kind").annotate(Sum("amount")))
+
+
+def new_room(study, phase="chatting", turns_taken=0, workers=None):
+    """Two workers, brought as far as `phase`. Returns (room, first seat, second seat)."""
+    workers = workers or [arrive(study), arrive(study)]
+    assert pair_waiting_workers(study.pk) == 1
+    room = room_of(workers[0])
+    first, second = seated(room)
+    if phase != "ready":
+        rooms.confirm_ready(first, room.pk)
+        rooms.confirm_ready(second, room.pk)
+    if phase == "chatting":
+        rooms.pick_image(first, room.pk, available_items(study).first().pk)
+        take_turns(room, turns_taken)
+    room.refresh_from_db()
+    return room, first, second
+
+
+def take_turns(room, count, text="Is this turn {}?"):
+    """Runs the hot path's own statement, on this thread's connection."""
+    room.refresh_from_db()
+    for number in range(room.turn_count + 1, room.turn_count + count + 1):
+        position = room.settings.rules.speaker(number)
+        pseudonym = room.conversation.speakers.get(position=position).pseudonym
+        chair = Chair(room.pk, position, pseudonym, room.settings, ())
+        frame = TurnFrame(type="turn", room=room.pk, id=f"t{number}", number=number, text=text.format(number))
+        with connection.cursor() as cursor:
+            cursor.execute(turns._RECORD_TURN, turns._prepare(chair, frame, frame.text)[1])
+    room.refresh_from_db()
+
+
+def complete_chat(study, workers=None):
+    room, first, second = new_room(study, workers=workers)
+    take_turns(room, room.settings.turns)
+    complete_room(room.pk)
+    room.refresh_from_db()
+    return room, first, second
+
+
+def eventually(condition, seconds=40):
+    """Waits for a truthy result. The limit only ends a test that would otherwise hang."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.03)
+    return result
