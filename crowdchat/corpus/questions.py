@@ -23,7 +23,8 @@ _ASKING_WORD = r"(?:what|who|where|when|why|how|which|whose|whom)"
 
 _NOT_A_QUESTION = re.compile(
     rf"{_FILLER}(?:"
-    rf"what an?\b|how \w+$|how (?!many|much|long|come|about|{_AUXILIARY}\b)\w+ {_SUBJECT} (?:is|are|looks?)$"
+    rf"what an?\b|how (?!come|so|many|much|long|old|far)\w+$|(?:so|neither|nor) \w+ (?:i|we)$"
+    rf"|how (?!many|much|long|come|about|{_AUXILIARY}\b)\w+ {_SUBJECT} (?:is|are|looks?)$"
     rf"|when (?:{_PERSON}|it|my)\b|which (?:is why|means)\b"
     rf"|(?:have|has|had) (?:an?|some|fun|to|no|the|been|never)\b"
     r"|(?:cant|couldnt) (?:wait|believe|say|imagine)\b"
@@ -39,7 +40,7 @@ _OPENS_A_QUESTION = re.compile(
     r")"
 )
 _HOLDS_A_QUESTION = re.compile(
-    rf"\b{_AUXILIARY} (?:i|he|she|we|they)\b(?<!neither do i)(?<!so do i)(?<!so am i)"
+    rf"\b{_AUXILIARY} (?:i|he|she|we|they)\b(?!$)"
     rf"|\b(?:are|were|do|did|have|can|could|will|would|r) (?:you|u)\b"
     rf"|\b{_ASKING_WORD}(?: \w+){{0,3}} {_AUXILIARY} {_SUBJECT}\b"
     r"|\b(?:whats|wheres|whos|hows) (?:the|your|his|her|its|their|that|this|it)\b"

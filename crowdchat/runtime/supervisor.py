@@ -48,6 +48,7 @@ class Child:
         try:
             self.process.wait(max(0, deadline - time.monotonic()))
         except subprocess.TimeoutExpired:
+            note(f"The {self.role} process did not stop when asked, and was killed.")
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
 

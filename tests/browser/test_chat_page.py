@@ -146,7 +146,7 @@ def test_a_worker_reports_their_partner_and_both_can_go_on(chat):
     say(opener, "Something rude")
     button(responder, "Report").click()
     responder.get_by_label("Rude, hateful").check()
-    responder.get_by_label("Details").fill("See above")
+    responder.get_by_label("Details (optional)").fill("See above")
     button(responder, "Report and leave").click()
     expect(heading(responder, "Thank you for telling us")).to_be_visible()
     expect(heading(opener, "Your partner has gone")).to_be_visible()

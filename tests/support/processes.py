@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -78,8 +77,8 @@ class Server:
             )
         eventually(lambda: self.output.count("Console: ") > starts or self.process.poll() is not None, 120)
         assert self.process.poll() is None, self.output
-        self.url = re.findall(r"Console: (\S+)/console/", self.output)[-1]
-        self.port = int(self.url.rsplit(":", 1)[1])
+        self.port = next(c.laddr.port for c in self.process.net_connections() if c.status == "LISTEN")
+        self.url = f"http://127.0.0.1:{self.port}"
 
     @property
     def output(self):

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ FORMATS = ["JPEG", "PNG", "WEBP", "HEIF", "AVIF", "GIF", "BMP", "TIFF"]
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # such an image is refused below
 
 
 class UnusableImage(Exception):

@@ -13,7 +13,7 @@ const wellFormed = (_, value) => (typeof value === "string" ? value.replace(/\p{
 
 export class Connection {
   #socket = null;
-  #failures = 0;
+  #failures = 1; // since the last state; a socket counts as working only once one has come
   #patience = CONNECT_MS;
   #timer = 0;
   #ended = false;
@@ -58,12 +58,12 @@ export class Connection {
       this.#patience = (3 * frame.every_seconds + 3) * 1000;
       this.send({ type: "pong" });
     }
-    // A dead connection often looks open, so silence counts as losing it.
-    this.#after(this.#patience, () => this.#drop());
     if (frame.type === "state") {
       this.#failures = 0;
       this.onStatus(true);
     }
+    // A dead connection often looks open, so silence counts as losing it.
+    if (this.#failures === 0) this.#after(this.#patience, () => this.#drop());
     const final = frame.type === "ack" || (frame.type === "error" && !TRY_AGAIN.includes(frame.code));
     if (final && !frame.of) this.#unanswered.clear();
     if (final && this.#unanswered.get(frame.of)?.frame.id === frame.id) this.#unanswered.delete(frame.of);
@@ -81,7 +81,7 @@ export class Connection {
       this.onEnd(FINAL_CLOSES[code]);
     } else {
       // Spread out, so that a restarted server is not met by every worker at once.
-      this.#after(Math.min(4000, 400 * 2 ** this.#failures++) * (0.5 + Math.random() / 2), () => this.open());
+      this.#after(Math.min(4000, 300 * 2 ** this.#failures++) * (0.5 + Math.random() / 2), () => this.open());
     }
   }
 

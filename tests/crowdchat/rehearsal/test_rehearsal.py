@@ -1,0 +1,72 @@
+import json
+from collections import Counter
+
+import pytest
+
+from crowdchat.rehearsal.audit import audit
+from crowdchat.rehearsal.bots import SentTurn
+from tests.support.processes import refusal, run_json
+from tests.support.world import picture, write_files
+
+
+def test_two_hundred_chats_on_the_starter_study(tmp_path):
+    run_json("init", tmp_path)
+    real = {"CROWDCHAT_HOME": tmp_path / "real", "DATABASE_URL": f"postgres:///real?host={tmp_path}"}
+    result = run_json("rehearse", "study.toml", "--chats", 200, "--out", "out", cwd=tmp_path, **real)
+    expected = {"chats_completed": 200, "turns_acknowledged": 1200, "turns_lost": 0, "turns_duplicated": 0}
+    assert result.items() >= expected.items()
+    assert not (tmp_path / "real").exists()
+
+    records = [json.loads(line) for line in (tmp_path / "out/conversations.jsonl").read_bytes().splitlines()]
+    assert {(record["status"], record["origin"], len(record["turns"])) for record in records} == {
+        ("complete", "rehearsal", 6)
+    }
+    pairs = [frozenset(turn["speaker"] for turn in record["turns"]) for record in records]
+    assert len(set(pairs)) == len({record["id"] for record in records}) == 200
+    assert max(Counter(worker for pair in pairs for worker in pair).values()) <= 20
+
+
+def test_a_study_with_tight_limits_uses_each_image_once_and_keeps_the_cap(tmp_path):
+    study = "[chat]\nturns = 3\nchats_per_worker = 1\nmax_characters = 4\nask_for_rating = false"
+    write_files(tmp_path, {"study.toml": study} | {f"images/{n}.png": picture(n) for n in range(15)})
+    assert "--chats is 16" in refusal("rehearse", tmp_path, "--chats", 16, "--out", tmp_path / "out")
+    result = run_json("rehearse", tmp_path, "--chats", 15, "--out", tmp_path / "out")
+    assert (result["turns_acknowledged"], result["most_chats_by_one_worker"]) == (45, 1)
+    lines = (tmp_path / "out/conversations.jsonl").read_bytes().splitlines()
+    assert len({json.loads(line)["image"] for line in lines}) == 15
+
+
+@pytest.mark.parametrize(
+    ("exported", "lost", "duplicated", "garbled"),
+    [
+        (["1a 2b", "1c 2d"], 0, 0, 0),
+        (["1a", "1c 2d"], 1, 0, 1),
+        (["1a 2b"], 2, 0, 0),
+        (["1a 2b 3b", "1c 2d"], 0, 1, 1),
+        (["1a 2b", "1a 2b", "1c 2d"], 0, 2, 0),
+        (["1a 2x", "1c 2d"], 1, 1, 1),
+        (["2b 1a", "1c 2d"], 0, 0, 1),
+        (["1a 2d", "1c 2b"], 0, 0, 2),
+    ],
+    ids=[
+        "sound",
+        "turn lost",
+        "chat lost",
+        "turn doubled",
+        "chat doubled",
+        "altered",
+        "reordered",
+        "crossed",
+    ],
+)
+def test_the_audit_notices_each_kind_of_damage(exported, lost, duplicated, garbled):
+    sent = [SentTurn(1, 1, "a"), SentTurn(2, 1, "c"), SentTurn(1, 2, "b"), SentTurn(2, 2, "d")]
+    records = [
+        {
+            "status": "complete",
+            "turns": [{"number": int(n), "text": text, "speaker": n} for n, text in chat.split()],
+        }
+        for chat in exported
+    ]
+    found = audit(sent, records)
+    assert (found.turns_lost, found.turns_duplicated, found.chats_garbled) == (lost, duplicated, garbled)
