@@ -56,7 +56,10 @@ def run_site(home: Home, listener: socket.socket, *, web_processes: int = 1, onl
         if (home.path / PASSWORD_FILE).exists():
             note(f'Sign in to the console as "{FIRST_USER}"; the password is in {home.path / PASSWORD_FILE}')
         note("Ctrl-C stops the server.")
-        supervisor.watch()
+        try:
+            supervisor.watch()
+        finally:
+            note("Stopping.")
 
 
 def _check_public_url(url: str) -> None:

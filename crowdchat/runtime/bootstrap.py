@@ -56,6 +56,9 @@ def open_home(*, migrate: bool = True) -> Iterator[Home]:
 def run_django_command(argv: list[str]) -> None:
     from django.core.management import execute_from_command_line
 
+    from crowdchat.runtime.postgres import BINARIES
+
+    os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{BINARIES}"  # psql, for dbshell
     try:
         with open_home(migrate=False):
             execute_from_command_line(argv)

@@ -83,7 +83,7 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         place = re.search(r"\(at line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1].strip() if place else ""
+        line = text.split("\n")[int(place[1]) - 1].strip(" \t") if place else ""
         raise InputError(f"{path} is not valid TOML: {error}; {_syntax_remedy(line)}.") from None
 
 
@@ -92,6 +92,8 @@ def _syntax_remedy(line: str) -> str:
         return "check that every quote and bracket is closed"
     if re.search("[=[,]\\s*[“”‘’]", line):
         remedy = 'use straight quotes (")'
+    elif "\xa0" in line:
+        remedy = "type the spaces again, since a no-break space was pasted in"
     elif "\\" in line:
         remedy = "write / for \\, or put the text in single quotes"
     elif re.search(r"=\s*\d+,\d", line):

@@ -13,6 +13,8 @@ from crowdchat.runtime.hub import LIVE_WEB_PROCESSES
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Participation, Study
 from lobby.actions.attendance import lock_attendances, publish
+from lobby.actions.ending import end_room
+from lobby.actions.locked_room import LockedRoom
 from lobby.matching import match_in_order
 from lobby.models import Acquaintance, Attendance, Room, Seat
 from lobby.queries.progress import places_left, presence_window, worker_barrier
@@ -31,6 +33,8 @@ def pair_waiting_workers(study_id: int) -> int:
         return 0
     chat, now = chat_settings(study.version), database_now()
     present = list(_present_waiters(study, now).values_list("pk", flat=True))
+    if len(present) == 1 and chat.practice_bot_after_seconds:
+        present += _recall_from_bot(study, present[0])
     if len(present) < (1 if chat.practice_bot_after_seconds else 2):
         return 0
     queue = [
@@ -40,11 +44,8 @@ def pair_waiting_workers(study_id: int) -> int:
     ]
     queue.sort(key=lambda attendance: (attendance.place_in_queue, attendance.pk))
 
-    met = Acquaintance.objects.filter(first__in=present, second__in=present)
-    kept_apart = set(
-        (met.filter(reported=True) if chat.repeat_partners else met).values_list("first", "second")
-    )
-    pairs = match_in_order(queue, lambda a, b: (min(a.pk, b.pk), max(a.pk, b.pk)) not in kept_apart)
+    kept_apart = _kept_apart(study, present)
+    pairs = match_in_order(queue, lambda a, b: frozenset((a.pk, b.pk)) not in kept_apart)
     tables: list[Table] = [
         (b, a) if b.first_seat_surplus < a.first_seat_surplus else (a, b)
         for a, b in islice(pairs, places_left(study, count_running=True))
@@ -66,6 +67,25 @@ def _present_waiters(study: Study, now: datetime) -> QuerySet[Attendance]:
         presence__last_seen__gt=now - presence_window(),
         presence__process_key__in=RawSQL(LIVE_WEB_PROCESSES, []),
     )
+
+
+def _kept_apart(study: Study, workers: Sequence[int]) -> set[frozenset[int]]:
+    met = Acquaintance.objects.filter(first__in=workers, second__in=workers)
+    if chat_settings(study.version).repeat_partners:
+        met = met.filter(reported=True)
+    return set(map(frozenset, met.values_list("first", "second")))
+
+
+def _recall_from_bot(study: Study, newcomer: int) -> list[int]:
+    """The bot gives up its seat to a person who arrives before its partner has confirmed."""
+    offered = study.attendances.filter(seat__room__practice=True, seat__room__phase=Room.Phase.READY)
+    for worker, room_id in offered.order_by("place_in_queue").values_list("pk", "seat__room"):
+        if not _kept_apart(study, [worker, newcomer]) and places_left(study, count_running=True) != 0:
+            locked = LockedRoom.lock(room_id)
+            if locked.room.phase == Room.Phase.READY:
+                end_room(locked, Room.Ending.NOT_READY)
+                return [worker]
+    return []
 
 
 def _patience(study: Study, usual: timedelta, now: datetime) -> timedelta:

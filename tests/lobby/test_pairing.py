@@ -194,6 +194,19 @@ def test_the_practice_bot_waits_its_time_and_longer_if_someone_is_on_the_way(mak
     assert seated(room_of(alone)) == [alone, None]
 
 
+def test_the_practice_bot_gives_way_to_a_person_until_it_is_accepted(make_study):
+    study = make_study(chat__practice_bot_after_seconds=100)
+    for accepted in (False, True):
+        first = arrive(study)
+        Attendance.objects.filter(pk=first).update(wait_began_at=ago(101))
+        pair_waiting_workers(study.pk)
+        if accepted:
+            rooms.confirm_ready(first, room_of(first).pk)
+        second = arrive(study)
+        pair_waiting_workers(study.pk)
+        assert seated(room_of(first)) == [first, None if accepted else second]
+
+
 def test_there_is_no_bot_unless_the_study_asks_for_one(make_study):
     study = make_study()
     Attendance.objects.filter(pk=arrive(study)).update(wait_began_at=ago(10_000))

@@ -92,6 +92,7 @@ def test_values_as_people_type_them(load):
         ("format = 2\nnew_key = 1", "upgrade crowdchat"),
         ("\ntitle = “Hello”", "line 2, column 9); in `title = “Hello”`, use straight quotes"),
         ('images = "C:\\Users\\me"', "write / for \\"),
+        ("format =\xa01", "no-break space"),
         ("[pay]\nper_chat = 0,50", "decimal point"),
         ("[chat]\nallow_paste = True", "in lower case"),
         ('consent = """never closed', "every quote and bracket is closed"),
