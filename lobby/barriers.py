@@ -2,6 +2,8 @@
 
 from lobby.settings import ChatSettings
 
+BARRIERS = ("study_closed", "study_full", "study_paused", "chat_limit", "too_many_broken")
+
 
 def barrier_for_all(study_state: str, places_left: int | None) -> str:
     if study_state == "closed":

@@ -33,7 +33,8 @@ def init(folder: Path, protocol: str, as_json: bool) -> None:
         as_json,
         {"name": name, "study_file": str(file)},
         f"Wrote {file}. The study's images are in {folder / 'images'}.\n"
-        f"Next: crowdchat study create {shlex.quote(str(file))}",
+        f"Try it with bots: crowdchat rehearse {shlex.quote(str(file))} --chats 20 --out rehearsal\n"
+        f"Then: crowdchat study create {shlex.quote(str(file))}",
     )
 
 

@@ -18,6 +18,7 @@ class Feed:
         self._revision = -1
         self._bookmark = Bookmark()
         self._step = ""
+        self._study = ("", 0)
         self._partner_present = True
         self.chair: Chair | None = None
 
@@ -30,7 +31,7 @@ class Feed:
         async with self._in_order:
             screen = await load_screen(self._participation_id, self._token, bookmark or self._bookmark)
             self._revision, self._bookmark, self.chair = screen.revision, screen.bookmark, screen.chair
-            self._step = screen.frame["step"]
+            self._step, self._study = screen.frame["step"], screen.study
             self._partner_present = not screen.chair or screen.frame["room"]["partner_present"]
             await self._send(screen.frame)
 
@@ -57,7 +58,8 @@ class Feed:
     async def catch_up(self, stored: Mapping[str, Any]) -> None:
         """Compare with what the last heartbeat found in the tables. This is what mends a lost notice."""
         present = stored["partner_present"]
-        if (stored["revision"], stored["turn_count"]) > (self._revision, self._bookmark.number):
+        is_behind = (stored["revision"], stored["turn_count"]) > (self._revision, self._bookmark.number)
+        if is_behind or stored["study"] != self._study:
             await self.send_state()
         elif self.chair and stored["revision"] == self._revision and present != self._partner_present:
             self._partner_present = present

@@ -26,6 +26,7 @@ NOTICES = {
         "Several of your chats ended early, so we cannot offer you another.",
     ),
     "study_full": ("The study is complete", "It has all the conversations that it needs. Thank you!"),
+    "reopened": ("You can chat again", "The study is taking chats once more."),
     "study_closed": ("The study has closed", "No more chats can start. Thank you!"),
     "study_paused": (
         "The study is paused",

@@ -10,6 +10,7 @@ import psycopg
 from django import db
 
 from crowdchat.runtime.hub import Subscriber, hub
+from crowdchat.studies.models import Study, StudyVersion
 from lobby.actions.pairing import pair_waiting_workers
 from lobby.models import Attendance, Presence, Room, Seat, topic_of
 from lobby.queries.progress import presence_window
@@ -36,8 +37,10 @@ _RECORD_HEARTBEATS = f"""
             AND process_key = %(process)s
     )
     SELECT me.participation_id, me.study_id, me.state = 'waiting', me.revision, coalesce(room.turn_count, 0),
-           coalesce(theirs.last_seen > now() - %(window)s, true)
+           coalesce(theirs.last_seen > now() - %(window)s, true), study.state,
+           (SELECT max(number) FROM {StudyVersion._meta.db_table} WHERE study_id = study.id)
     FROM {Attendance._meta.db_table} me
+    JOIN {Study._meta.db_table} study ON study.id = me.study_id
     LEFT JOIN {_SEATS} seat ON seat.id = me.seat_id
     LEFT JOIN {Room._meta.db_table} room ON room.id = seat.room_id
     LEFT JOIN {_SEATS} partner ON partner.room_id = seat.room_id AND partner.id <> seat.id
@@ -129,9 +132,9 @@ class Roster:
             asyncio.get_running_loop().call_later(ROUND_SECONDS / 2, self._compare, rows)
 
     def _compare(self, rows: list[tuple[Any, ...]]) -> None:
-        for participation_id, _, _, revision, turn_count, partner_present in rows:
+        for participation_id, _, _, revision, turn_count, partner_present, *study in rows:
             stored = {"revision": revision, "turn_count": turn_count, "partner_present": partner_present}
-            self._tell(participation_id, {"type": "stored", **stored})
+            self._tell(participation_id, {"type": "stored", "study": tuple(study), **stored})
 
     def _tell(self, participation_id: int, notice: Mapping[str, Any]) -> None:
         for tab in self._tabs.get(participation_id, ()):

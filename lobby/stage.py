@@ -5,7 +5,9 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.urls import reverse
+from django.utils.safestring import SafeString
 
 from crowdchat.corpus.models import Image
 from crowdchat.runtime.terminal import counted
@@ -16,7 +18,7 @@ from crowdchat.studies.views import page_context
 from lobby.actions.gallery import check_target, stock_gallery
 from lobby.frames import MAX_NOTE_CHARACTERS
 from lobby.models import Report
-from lobby.queries.progress import chat_status, study_barrier
+from lobby.queries.progress import chat_status, recent_reports, study_barrier
 from lobby.settings import ChatSettings, chat_settings
 
 RATING_LABELS = ("Very poor", "Poor", "Fair", "Good", "Very good")
@@ -25,7 +27,6 @@ RATING_LABELS = ("Very poor", "Poor", "Fair", "Good", "Very good")
 class ChatStage(Stage):
     name = "chat"
     settings_model = ChatSettings
-    console_template = "lobby/status.html"
 
     def check(self, section: ChatSettings, image_count: int) -> None:
         if section.uses_per_image:
@@ -54,6 +55,8 @@ class ChatStage(Stage):
             )
         if pay.partner_left:
             facts.append(("If a partner leaves", pay.show(pay.partner_left)))
+        if chat.broken_chats_per_worker:
+            facts.append(("If you end chats early", f"No more after {chat.broken_chats_per_worker:,}"))
         return facts
 
     def page(self, request: HttpRequest, participation: Participation) -> HttpResponse:
@@ -71,6 +74,9 @@ class ChatStage(Stage):
 
     def status(self, study: Study) -> dict[str, Any]:
         return chat_status(study)
+
+    def console_panel(self, study: Study, status: dict[str, Any]) -> SafeString:
+        return render_to_string("lobby/status.html", {"status": status, "reports": recent_reports(study)})
 
     def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
         reasons = ", ".join(

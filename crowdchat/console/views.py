@@ -42,7 +42,7 @@ def study(request: HttpRequest, name: str) -> HttpResponse:
     context = {
         "study": found,
         "status": status,
-        "stages": [(stage.console_template, status[stage.name]) for stage in all_stages()],
+        "panels": [stage.console_panel(found, status[stage.name]) for stage in all_stages()],
         "search": search,
         "workers": Paginator(workers, WORKERS_PER_PAGE).get_page(request.GET.get("page")),
     }

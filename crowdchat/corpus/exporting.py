@@ -19,6 +19,7 @@ from crowdchat.errors import InputError
 @dataclass(frozen=True)
 class ExportReport:
     conversations: int
+    reported: int  # of those, the ones in which a worker reported their partner
     other_status: int  # left out, being complete where unfinished ones were asked for, or the reverse
     other_origin: int  # left out, being practice where people's were asked for, or the reverse
 
@@ -37,7 +38,8 @@ def export_dataset(
         longest = chosen.aggregate(longest=Max("turns__number"))["longest"] or 0
         import_module(f"crowdchat.corpus.formats.{format}").write(conversation_records(chosen), file, longest)
         written, same_origin = chosen.count(), of_origin.count()
-        return ExportReport(written, same_origin - written, ended.count() - same_origin)
+        reported = chosen.filter(speakers__report__gt="").distinct().count()
+        return ExportReport(written, reported, same_origin - written, ended.count() - same_origin)
 
 
 @contextmanager

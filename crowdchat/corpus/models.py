@@ -79,6 +79,7 @@ class Speaker(models.Model):
     is_bot = models.BooleanField(default=False)
     rating = models.PositiveSmallIntegerField(null=True)
     comment = models.TextField(default="")
+    report = models.CharField(max_length=16, default="")  # why they reported the other side
 
     class Meta:
         ordering = ["position"]

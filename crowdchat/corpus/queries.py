@@ -52,6 +52,7 @@ def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict
                     "bot": speaker.is_bot,
                     "rating": speaker.rating,
                     "comment": speaker.comment,
+                    "report": speaker.report or None,
                 }
             )
         for conversation in batch:

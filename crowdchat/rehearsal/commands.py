@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -103,7 +104,9 @@ def _open_study(study_file: Path, chats: int, allow_private_urls: bool) -> "Stud
         try:
             update_study(study, load_study_file(study_file, overrides), options)
         except InputError as error:
-            raise InputError(str(error).replace("chat.target_conversations", "--chats")) from error
+            raise InputError(
+                re.sub(r"chat\.target_conversations|the target", "--chats", str(error))
+            ) from error
     return move_study(study, "launch")
 
 

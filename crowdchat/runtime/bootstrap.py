@@ -38,10 +38,15 @@ def embedded_postgres() -> "EmbeddedPostgres | None":
 
 
 @contextmanager
-def open_home(*, migrate: bool = True) -> Iterator[Home]:
+def open_home(*, migrate: bool = True, create: bool = True) -> Iterator[Home]:
     """Everything a command needs, whether or not `serve` is running."""
     from django.db import connection
 
+    folder = Home.from_environment().path
+    if not (create or folder.exists() or os.environ.get("DATABASE_URL")):
+        raise InputError(
+            f"There are no studies in {folder}; run this where you created them, or set CROWDCHAT_HOME."
+        )
     home = configure()
     with ExitStack() as stack:
         if postgres := embedded_postgres():

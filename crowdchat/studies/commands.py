@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -65,7 +66,7 @@ def create(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
             as_json,
             study_status(created) | {"images": images},
             f'Created "{created.name}" with {counted(images["usable"], "image")}.\n'
-            f"Next: crowdchat study launch {created.name}",
+            f"{_terms(created)}\nNext: crowdchat study launch {created.name}",
         )
 
 
@@ -75,7 +76,7 @@ def create(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
 @json_option
 def update(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
     """Apply an edited study file, and changes to its images. Running chats keep their rules."""
-    with open_home():
+    with open_home(create=False):
         from crowdchat.studies.actions.lifecycle import update_study
         from crowdchat.studies.queries import find_study, study_status
         from crowdchat.studies.studyfile import load_study_file
@@ -89,8 +90,16 @@ def update(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
             study_status(updated) | {"changed": changed, "images": images},
             f'"{updated.name}" is at version {updated.version.number}, '
             f"with {counted(images['usable'], 'image')} "
-            f"({images['added']:,} new).\nSettings changed: {', '.join(changed) or 'none'}.",
+            f"({images['added']:,} new).\n"
+            f"Settings changed: {', '.join(changed) or 'none'}.\n{_terms(updated)}",
         )
+
+
+def _terms(study: "Study") -> str:
+    from crowdchat.studies.stages import all_stages
+
+    facts = [fact for stage in all_stages() for fact in stage.facts(study.version)]
+    return "\n".join(["Workers are told:", *(f"  {label}: {value}" for label, value in facts)])
 
 
 def _named(name: str) -> "Study":
@@ -106,11 +115,14 @@ def _add_move(verb: str, help: str) -> None:
     @click.argument("name")
     @json_option
     def move(name: str, as_json: bool) -> None:
-        with open_home():
+        with open_home(create=False):
             from crowdchat.studies.actions.lifecycle import move_study
             from crowdchat.studies.queries import study_status
 
-            status = study_status(move_study(_named(name), verb))
+            found = _named(name)
+            if verb == "close" and sys.stdin.isatty() and not as_json:
+                click.confirm(f'Close "{found.name}" for good? `pause` can be undone', abort=True, err=True)
+            status = study_status(move_study(found, verb))
         text = f'"{status["name"]}" is {status["state"]}.'
         if status["state"] == "open":
             text += f" Workers can join while `crowdchat serve` runs.\nJoin: {status['join_url']}"
@@ -128,7 +140,7 @@ _add_move("close", "End a study for good. Running chats finish.")
 @json_option
 def status(name: str | None, as_json: bool) -> None:
     """Show where one study stands, or all of them."""
-    with open_home() as home:
+    with open_home(create=not name) as home:
         from crowdchat.studies.models import Study
         from crowdchat.studies.queries import study_status
 

@@ -1,7 +1,7 @@
 """The parts of a study file that every stage shares."""
 
 import re
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal
 from importlib.resources import files
 from typing import Annotated, Any
 
@@ -87,12 +87,17 @@ class Quiz(Section):
     questions: list[QuizQuestion] = Field(default=[], max_length=100)
 
 
+def _half_a_chat(pay: dict[str, Any]) -> Decimal:
+    per_chat: Decimal = pay.get("per_chat", Decimal())
+    return (per_chat / 2).quantize(per_chat, ROUND_UP)
+
+
 class Pay(Section):
     model_config = ConfigDict(validate_default=True)
 
     currency: str = "USD"
     per_chat: Amount = Decimal("0.60")
-    partner_left: Amount = Decimal("0.30")
+    partner_left: Amount = Field(default_factory=_half_a_chat)
     per_minute_waiting: Amount = Decimal("0.15")
     waiting_cap: Amount = Decimal("3.00")
 
@@ -111,6 +116,13 @@ class Pay(Section):
             return Decimal(to_minor(amount, currency)).scaleb(-decimals(currency))
         except ValueError as error:
             raise ValueError(f"is {amount}, but {error}; set an amount that can be paid") from None
+
+    @field_validator("partner_left")
+    @classmethod
+    def _not_above_a_chat(cls, share: Decimal, info: ValidationInfo) -> Decimal:
+        if share > info.data.get("per_chat", share):
+            raise ValueError(f"is {share}, so breaking a chat off would pay more than per_chat; lower it")
+        return share
 
     @property
     def is_paid(self) -> bool:

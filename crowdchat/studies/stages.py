@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils.module_loading import import_string
+from django.utils.safestring import SafeString
 
 from crowdchat.studies.settings import Section
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 class Stage(ABC):
     name: str  # also its section of the study file
     settings_model: type[Section]
-    console_template: str  # gets `status` and `study`
 
     @abstractmethod
     def check(self, section: Any, image_count: int) -> None:
@@ -42,6 +42,10 @@ class Stage(ABC):
 
     @abstractmethod
     def status(self, study: "Study") -> dict[str, Any]: ...
+
+    @abstractmethod
+    def console_panel(self, study: "Study", status: dict[str, Any]) -> SafeString:
+        """The status for the console's page."""
 
     @abstractmethod
     def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:

@@ -114,9 +114,8 @@ def _validate(path: Path, values: Mapping[str, Any]) -> StudySettings:
         return model.model_validate(values)
     except ValidationError as invalid:
         # A misspelt key also makes the right one missing, and the misspelling is the better clue.
-        errors = sorted(
-            invalid.errors(), key=lambda e: (e["loc"] != ("format",), e["type"] != "extra_forbidden")
-        )
+        errors = [error for error in invalid.errors() if error["type"] != "default_factory_not_called"]
+        errors.sort(key=lambda e: (e["loc"] != ("format",), e["type"] != "extra_forbidden"))
         more = f" ({len(errors) - 1} more to mend after this one)" if len(errors) > 1 else ""
         raise InputError(f"{path}: {_explain(errors[0], model)}{more}.") from None
 

@@ -48,6 +48,9 @@ def personal(request: HttpRequest, participation: Participation) -> HttpResponse
         return stage_named(participation.stage).page(request, participation)
     context = page_context(participation.study) | {"participation": participation}
     if participation.step == Step.FINISHED:
+        if "reconsider" in request.POST:
+            entry.reconsider_consent(participation.pk)
+            return redirect(request.path)
         pay = participation.study.version.settings.pay
         earned = earned_by(participation.pk)
         context["earned"] = format_money(earned, pay.currency) if earned or pay.is_paid else ""

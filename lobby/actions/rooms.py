@@ -87,11 +87,16 @@ def leave_room(participation_id: int, room_id: int) -> None:
 def report_partner(participation_id: int, room_id: int, reason: str, details: str) -> None:
     """Ends the room if it is still running. A report about the last turn comes after the end."""
     locked, seat = LockedRoom.lock_for(participation_id, room_id)
-    if locked.room.conversation_id is None:
+    if locked.room.conversation is None:
         raise Refusal("nothing_to_report", "The chat has not started, so there is nothing to report yet.")
-    Report.objects.get_or_create(seat=seat, defaults={"reason": reason, "details": clean_text(details)})
+    report, _ = Report.objects.get_or_create(
+        seat=seat, defaults={"reason": reason, "details": clean_text(details)}
+    )
+    locked.room.conversation.speakers.filter(position=seat.position).update(report=report.reason)
     if not locked.room.practice:
         Acquaintance.objects.filter(**_pair(locked)).update(reported=True)
+    if locked.room.phase == Phase.ENDED:
+        publish(locked.people[seat.position])
     end_room(locked, Room.Ending.REPORTED, [seat.position])
 
 

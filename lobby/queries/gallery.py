@@ -5,6 +5,7 @@ any size of gallery. Each window of that order is then arranged for one room: ta
 used less lead, and ties fall differently from room to room, so that pickers seldom collide.
 """
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -34,10 +35,10 @@ def available_items(study: Study) -> QuerySet[GalleryItem]:
 
 
 def gallery_page(study: Study, room_id: int, page: int, search: str = "") -> GalleryPage:
-    """`page` counts from 1. Every word of `search` must occur in an image's name, tags or caption."""
+    """`page` counts from 1. An image's name, tags or caption must hold each word, plural or not."""
     items = available_items(study)
     for word in storable(search).casefold().split()[:MAX_SEARCH_WORDS]:
-        items = items.filter(search_text__contains=word)
+        items = items.filter(search_text__contains=re.sub(r"(?<=\w{3})(ies|es|s)$", "", word))
     window, page_in_window = divmod(page - 1, PAGES_PER_WINDOW)
     size = PAGE_SIZE * PAGES_PER_WINDOW
     ordered = items.select_related("tag", "image").order_by("uses", "rank_in_tag", "lot")

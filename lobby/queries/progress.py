@@ -44,9 +44,10 @@ def chat_status(study: Study) -> dict[str, Any]:
     images = study.gallery.filter(offered=True).aggregate(
         all=Count("pk"), used=Count("pk", filter=Q(uses__gt=0))
     )
+    complete, goal = endings.get(Room.Ending.COMPLETE, 0), Lobby.objects.get(study=study).goal
     return {
-        "complete": endings.get(Room.Ending.COMPLETE, 0),
-        "target": Lobby.objects.get(study=study).goal,
+        "complete": complete,
+        "target": goal,
         "running": endings.get("", 0),
         "waiting": study.attendances.filter(state=Attendance.State.WAITING).count(),
         "unfinished": dict(unfinished.values_list("ending").annotate(Count("pk")).order_by("ending")),
@@ -54,13 +55,26 @@ def chat_status(study: Study) -> dict[str, Any]:
         "images": images["all"],
         "images_used": images["used"],
         "reports": reports.count(),
-        "recent_reports": [
-            {"by": by, "conversation": conversation, "reason": reason, "details": details}
-            for by, conversation, reason, details in reports.order_by("-pk").values_list(
-                "seat__attendance__participation__worker__pseudonym",
-                "seat__room__conversation__public_id",
-                "reason",
-                "details",
-            )[:RECENT_REPORTS]
-        ],
     }
+
+
+def recent_reports(study: Study) -> list[dict[str, Any]]:
+    """The newest reports, each with the conversation that it is about."""
+    reports = (
+        Report.objects.filter(seat__room__study=study)
+        .select_related("seat__room__conversation")
+        .prefetch_related("seat__room__conversation__speakers", "seat__room__conversation__turns")
+    )
+    found = []
+    for report in reports.order_by("-pk")[:RECENT_REPORTS]:
+        if conversation := report.seat.room.conversation:
+            speakers, position = list(conversation.speakers.all()), report.seat.position
+            found.append(
+                {
+                    "report": report,
+                    "conversation": conversation,
+                    "by": speakers[position],
+                    "of": speakers[1 - position],
+                }
+            )
+    return found

@@ -16,8 +16,8 @@ from crowdchat.payments.money import format_money
 from crowdchat.runtime.hub import hub
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.settings import Pay
-from lobby.barriers import barrier_for_all, barrier_for_one
-from lobby.models import Attendance, Lobby, Presence, Room, Seat
+from lobby.barriers import BARRIERS, barrier_for_all, barrier_for_one
+from lobby.models import Attendance, Lobby, Presence, Report, Room, Seat
 from lobby.notices import notice_frame
 from lobby.queries.progress import presence_window
 from lobby.settings import ChatSettings
@@ -28,6 +28,10 @@ _READ_SCREEN = f"""
     SELECT row_to_json(screen) FROM (
         SELECT me.state, me.notice, me.revision, me.chats_completed, me.chats_broken, worker.pseudonym,
             study.state AS study_state, newest.values -> 'chat' AS chat, newest.values -> 'pay' AS pay,
+            newest.number AS study_version, rules.values -> 'pay' AS room_pay,
+            wait.values -> 'pay' AS wait_pay, me.waiting_credit,
+            extract(epoch FROM now() - me.unpaid_since) AS unpaid,
+            EXISTS (SELECT FROM {Report._meta.db_table} WHERE seat_id = seat.id) AS reported,
             CASE WHEN me.state = 'idle' AND lobby.goal IS NOT NULL THEN lobby.goal - (
                 SELECT count(*) FROM {Room._meta.db_table}
                 WHERE study_id = study.id AND NOT practice AND ending = 'complete'
@@ -54,6 +58,7 @@ _READ_SCREEN = f"""
         CROSS JOIN LATERAL (
             SELECT * FROM {StudyVersion._meta.db_table} WHERE study_id = study.id ORDER BY number DESC LIMIT 1
         ) newest
+        LEFT JOIN {StudyVersion._meta.db_table} wait ON wait.id = me.wait_version_id AND me.state = 'waiting'
         LEFT JOIN {Seat._meta.db_table} seat ON seat.id = me.seat_id
         LEFT JOIN {Room._meta.db_table} room ON room.id = seat.room_id
         LEFT JOIN {StudyVersion._meta.db_table} rules ON rules.id = room.version_id
@@ -103,6 +108,7 @@ class Chair:
 class Screen:
     frame: dict[str, Any]
     revision: int
+    study: tuple[str, int]  # its state and version, which change a screen without a new revision
     bookmark: Bookmark
     chair: Chair | None
 
@@ -123,18 +129,25 @@ async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> 
         "type": "state",
         "version": PROTOCOL_VERSION,
         "step": _step(row, chair),
-        "notice": notice_frame(row["notice"]),
+        "notice": notice_frame("reopened" if row["notice"] in BARRIERS and not barrier else row["notice"]),
         "barrier": notice_frame(barrier) if row["state"] == Attendance.State.IDLE else None,
         "chats_completed": row["chats_completed"],
         "chats_allowed": chat.chats_per_worker,
         "earned": row["earned"],
         "earned_text": format_money(row["earned"], pay.currency) if row["earned"] or pay.is_paid else None,
         "earned_here_text": row["earned_here"] and format_money(row["earned_here"], pay.currency),
+        **_terms(row, chat, pay),
         "waited_seconds": _seconds(row["waited"]),
         "seconds_left": _seconds(row["remaining"]),
         "room": chair and _room(row, chair, token),
     }
-    return Screen(frame, row["revision"], Bookmark(row["room"] or 0, row["turn_count"] or 0), chair)
+    return Screen(
+        frame,
+        row["revision"],
+        (row["study_state"], row["study_version"]),
+        Bookmark(row["room"] or 0, row["turn_count"] or 0),
+        chair,
+    )
 
 
 def describe_image(name: str, caption: str, tags: list[str]) -> str:
@@ -150,6 +163,26 @@ def _step(row: Row, chair: Chair | None) -> str:
     return str(row["state"])
 
 
+def _terms(row: Row, chat: ChatSettings, newest: Pay) -> dict[str, Any]:
+    """The pay as it stands for this worker now, since a study can change it."""
+    pay = Pay.model_validate(row["room_pay"]) if row["state"] == Attendance.State.SEATED else newest
+    waiting = None
+    if row["wait_pay"] and (wait := Pay.model_validate(row["wait_pay"])).pays_waiting:
+        paid_for = (60 * wait.minor(wait.waiting_cap) - row["waiting_credit"] / 1000) / wait.minor(
+            wait.per_minute_waiting
+        )
+        waiting = {
+            "per_minute_text": wait.show(wait.per_minute_waiting),
+            "seconds_left": _seconds(paid_for - row["unpaid"]),
+        }
+    allowed = chat.broken_chats_per_worker
+    return {
+        "per_chat_text": pay.show(pay.per_chat) if pay.per_chat or row["earned"] else None,
+        "waiting_pay": waiting,
+        "breaks_left": allowed and max(0, allowed - row["chats_broken"]),
+    }
+
+
 def _room(row: Row, chair: Chair, token: str) -> dict[str, Any]:
     chat, started = chair.settings, row["image"] is not None
     sees_image = started and chat.rules.sees_image(chair.position, ended=row["phase"] == Room.Phase.ENDED)
@@ -160,6 +193,7 @@ def _room(row: Row, chair: Chair, token: str) -> dict[str, Any]:
         "confirmed": row["confirmed"],
         "i_pick": chat.rules.picker == chair.position,
         "started": started,
+        "reported": row["reported"],
         "partner_is_bot": row["partner"] is None,
         "partner_present": row["partner_present"],
         "image": _image(row, token) if sees_image else None,
@@ -170,6 +204,7 @@ def _room(row: Row, chair: Chair, token: str) -> dict[str, Any]:
         "min_characters": chat.min_characters,
         "max_characters": chat.max_characters,
         "allow_paste": chat.allow_paste,
+        "reconnect_seconds": chat.timers.reconnect_seconds,
     }
 
 

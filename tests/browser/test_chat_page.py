@@ -134,10 +134,12 @@ def test_the_page_rides_out_a_killed_server(chat, server):
     expect(heading(responder, "Your turn")).to_be_visible()
     server.kill()
     expect(responder.get_by_text("Reconnecting…")).to_be_visible()
+    expect(responder.get_by_text("the chat ends if you are away for 60 seconds")).to_be_in_viewport()
     message_box(responder).fill("Are you there?")
     message_box(responder).press("Enter")
     server.start()
     say(opener, "After")
+    expect(responder.locator("#offline")).to_be_empty()
     assert history(opener) == ["Before", "Are you there?", "After"]
 
 
@@ -145,6 +147,7 @@ def test_a_worker_reports_their_partner_and_both_can_go_on(chat):
     study, opener, responder = chat()
     say(opener, "Something rude")
     button(responder, "Report").click()
+    expect(responder.locator("#report")).to_contain_text("After 3 more chats ended early by you")
     responder.get_by_label("Rude, hateful").check()
     responder.get_by_label("Details (optional)").fill("See above")
     button(responder, "Report and leave").click()
@@ -154,6 +157,22 @@ def test_a_worker_reports_their_partner_and_both_can_go_on(chat):
     assert Report.objects.get(seat__room__study=study).details == "See above"
     button(responder, "Find a new partner").click()
     expect(heading(responder, "Finding you a partner")).to_be_visible()
+
+
+def test_a_report_after_the_last_turn_is_confirmed(chat):
+    _, opener, responder = chat(chat__turns=2)
+    say(opener, "Hello")
+    say(responder, "What is your address?")
+    opener.locator("#rating").get_by_role("button", name="Report").click()
+    opener.get_by_label("personal details").check()
+    button(opener, "Send the report").click()
+    expect(opener.get_by_text("Report sent")).to_be_visible()
+
+
+def test_the_lobby_says_when_waiting_is_no_longer_paid(server, make_study, window):
+    page = window(f"{server.url}/join/{make_study(pay__waiting_cap=0.01).name}/")
+    enter(page)
+    expect(page.get_by_text("reached the limit for paid waiting")).to_be_visible()
 
 
 def test_on_a_phone_nothing_spills_sideways_and_the_photo_zooms(chat):

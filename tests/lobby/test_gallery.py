@@ -53,7 +53,8 @@ def test_a_large_tag_does_not_crowd_out_the_small_ones(make_study):
 @pytest.mark.parametrize(
     ("search", "found"),
     [
-        ("CAKE", {0, 2}),
+        ("CAKES", {0, 2}),
+        ("parties", {2}),
         ("wedding cake", {0}),
         ("straße", {1}),
         ("%", set()),

@@ -7,10 +7,11 @@ from websockets import ConnectionClosed
 
 from crowdchat.corpus.models import Turn
 from crowdchat.studies.actions import entry
+from crowdchat.studies.actions.lifecycle import move_study
 from crowdchat.studies.links import token_for
 from lobby.models import Room, Seat
 from tests.support.tabs import seat_two, talk, transcript
-from tests.support.world import enrol, eventually
+from tests.support.world import change, enrol, eventually
 
 
 @pytest.fixture
@@ -216,6 +217,24 @@ def test_a_worker_who_returns_after_the_end_sees_how_it_ended(server, pair, open
     again = open_tab(server, a.participation)
     state = again.reach("idle")
     assert (state["notice"]["code"], state["barrier"], again.turns) == ("partner_left", None, transcript(1))
+
+
+def test_a_worker_between_chats_learns_of_a_new_rate_a_pause_and_a_resumption(server, make_study, open_tab):
+    study = make_study()
+    tab = open_tab(server, enrol(study))
+    tab.ask("join")
+    assert tab.reach("waiting")["per_chat_text"] == "$0.60"
+    change(study, pay__per_chat=0.2, pay__per_minute_waiting=0.01)
+    eventually(lambda: tab.state["per_chat_text"] == "$0.20")
+    assert tab.state["waiting_pay"]["per_minute_text"] == "$0.15"
+    assert tab.state["waiting_pay"]["seconds_left"] + tab.state["waited_seconds"] == pytest.approx(
+        1200, abs=0.2
+    )
+    move_study(study, "pause")
+    assert tab.reach("idle")["notice"]["code"] == "study_paused"
+    move_study(study, "resume")
+    eventually(lambda: tab.state["notice"]["code"] == "reopened")
+    assert tab.state["barrier"] is None
 
 
 def test_typing_reaches_the_partner_alone(pair):

@@ -9,7 +9,14 @@ import pyarrow.parquet as pq
 
 ROWS_PER_GROUP = 2000
 _TEXT, _NUMBER, _TIME = pa.string(), pa.int64(), pa.timestamp("us", tz="UTC")
-_SPEAKER = {"speaker": _TEXT, "role": _TEXT, "bot": pa.bool_(), "rating": _NUMBER, "comment": _TEXT}
+_SPEAKER = {
+    "speaker": _TEXT,
+    "role": _TEXT,
+    "bot": pa.bool_(),
+    "rating": _NUMBER,
+    "comment": _TEXT,
+    "report": _TEXT,
+}
 _TURN = {
     "number": _NUMBER,
     "speaker": _TEXT,

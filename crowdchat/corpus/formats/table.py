@@ -13,7 +13,7 @@ _DETAILS = (
     *("image_source", "image_sha256", "image_tags", "image_caption", "image_licence", "image_credit"),
     *("dataset", "protocol", "origin", "study_version", "started_at", "ended_at", "format_version"),
 )
-_OF_SPEAKER = ("role", "bot", "rating", "comment")
+_OF_SPEAKER = ("role", "bot", "rating", "comment", "report")
 _OF_TURN = ("speaker", "sent_at", "elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters")
 # Leading apostrophes are matched too, so that taking one off always gives the text back.
 _LOOKS_LIKE_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")

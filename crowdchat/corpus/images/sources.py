@@ -6,9 +6,9 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
@@ -26,20 +26,24 @@ IMAGE_SUFFIXES = {
 RAW_SUFFIXES = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
 MAX_IMAGES = 1_000_000
 MAX_TAG_CHARACTERS = 100
+_LOCATIONS = ("image", "path", "file", "url")  # a table may have several; the first that works is used
 IMAGE_COLUMNS = Columns(
     {
-        "image": ["image", "path", "file", "filename", "image path", "image file", "photo", "images"],
+        "image": ["image", "photo", "images"],
+        "path": ["path", "image path", "file path"],
+        "file": ["file", "filename", "image file"],
         "url": ["url", "image url", "photo url", "link"],
         "tags": ["tags", "tag", "keywords", "event", "event term", "category"],
         "caption": ["caption", "description", "alt", "alt text"],
         "licence": ["licence", "license"],
         "credit": ["credit", "credits", "attribution", "author", "photographer"],
     },
-    one_of=["image", "url"],
+    one_of=_LOCATIONS,
 )
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 Reader = Callable[[], bytes]
+Listing = Callable[[Path], dict[str, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -87,8 +91,10 @@ def list_images(source: Path, *, allow_private_urls: bool = False) -> Iterator[l
             yield _checked(source, _from_files(source, members))
     elif suffix in TABLE_SUFFIXES:
         with open_client(allow_private=allow_private_urls) as client:
-            rows = read_table_file(source, IMAGE_COLUMNS)
-            yield _checked(source, [_from_row(row, source.parent, partial(download, client)) for row in rows])
+            rows, listing = read_table_file(source, IMAGE_COLUMNS), cache(_listing)
+            yield _checked(
+                source, [_from_row(row, source.parent, partial(download, client), listing) for row in rows]
+            )
     else:
         raise InputError(f"{source} is not a folder, a zip or a table (.csv, .tsv, .xlsx, .jsonl) of images.")
 
@@ -136,7 +142,7 @@ def _from_files(source: Path, files: Mapping[str, Reader]) -> list[ListedImage]:
                 rows = read_table(str(source / path), read(), IMAGE_COLUMNS)
             except UnusableImage as error:
                 raise InputError(f"{source / path}: {error}; replace it.") from error
-            details |= {_comparable(path.parent / row["image"].replace("\\", "/")): row for row in rows}
+            details |= {_comparable(path.parent / name): row for row in rows for name in _locations(row)[:1]}
 
     levels = zip(*{path.parent.parts for path in photos}, strict=False)
     shared_depth = len(
@@ -149,23 +155,46 @@ def _from_files(source: Path, files: Mapping[str, Reader]) -> list[ListedImage]:
         tags = _tags(";".join([row["tags"], *path.parent.parts[shared_depth:]]))
         images.append(ListedImage(str(path), read, tags, row["caption"], row["licence"], row["credit"]))
     if images:
-        images += [ListedImage(row["image"], _refuse_absent, row=row.number) for row in details.values()]
+        images += [
+            ListedImage(_locations(row)[0], _refuse_absent, row=row.number) for row in details.values()
+        ]
     return images
 
 
-def _from_row(row: Row, folder: Path, fetch: Callable[[str], bytes]) -> ListedImage:
-    source = row["image"] or row["url"]
-    read: Reader = partial(fetch, source)
-    if not source:
-        read = _refuse_empty
-    elif not _URL.match(source):
-        source = source.replace("\\", "/")
-        read = partial(_read_file, folder / os.path.expanduser(source))  # noqa: PTH111 (keeps an unknown ~name)
-        if _URL.match(row["url"]) and not os.path.exists(folder / source):  # noqa: PTH110 (never raises)
-            read = partial(fetch, row["url"])
+def _locations(row: Row) -> list[str]:
+    return [row[column].replace("\\", "/") for column in _LOCATIONS if row[column]]
+
+
+def _from_row(row: Row, folder: Path, fetch: Callable[[str], bytes], listing: Listing) -> ListedImage:
+    locations = _locations(row)
+    source = locations[0] if locations else ""
+    read: Reader = partial(_read_file, folder / source) if source else _refuse_empty
+    for location in locations:
+        if _URL.match(location):
+            read = partial(fetch, location)
+            break
+        if path := _find(folder, location, listing):
+            source, read = str(PurePosixPath(location).parent / path.name), partial(_read_file, path)
+            break
     return ListedImage(
         source, read, _tags(row["tags"]), row["caption"], row["licence"], row["credit"], row.number
     )
+
+
+def _find(folder: Path, written: str, listing: Listing) -> Path | None:
+    """A table made on Windows or a Mac may spell a path in another letter case."""
+    for part in Path(os.path.expanduser(written)).parts:  # noqa: PTH111 (keeps an unknown ~name)
+        alike = listing(folder).get(_comparable(part), [])
+        folder /= alike[0] if len(alike) == 1 else part
+    return folder if os.path.exists(folder) else None  # noqa: PTH110 (never raises)
+
+
+def _listing(folder: Path) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    with suppress(OSError):
+        for path in folder.iterdir():
+            names.setdefault(_comparable(path.name), []).append(path.name)
+    return names
 
 
 def _tags(text: str) -> list[str]:
@@ -173,7 +202,7 @@ def _tags(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, tags)))
 
 
-def _comparable(path: PurePosixPath) -> str:
+def _comparable(path: PurePosixPath | str) -> str:
     return unicodedata.normalize("NFC", str(path)).casefold()
 
 

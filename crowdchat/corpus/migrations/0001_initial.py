@@ -137,6 +137,7 @@ class Migration(migrations.Migration):
                 ("is_bot", models.BooleanField(default=False)),
                 ("rating", models.PositiveSmallIntegerField(null=True)),
                 ("comment", models.TextField(default="")),
+                ("report", models.CharField(default="", max_length=16)),
                 (
                     "conversation",
                     models.ForeignKey(

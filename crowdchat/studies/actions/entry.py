@@ -64,6 +64,12 @@ def answer_consent(participation_id: int, shown: StudyVersion, *, agreed: bool) 
     participation.save()
 
 
+def reconsider_consent(participation_id: int) -> None:
+    """A slip of the finger must not cost a worker the study."""
+    declined = Participation.objects.filter(pk=participation_id, outcome=Outcome.NO_CONSENT)
+    declined.update(step=Step.CONSENT, outcome="", finished_at=None)
+
+
 @transaction.atomic
 def answer_quiz(participation_id: int, shown: StudyVersion, answers: Sequence[str]) -> None:
     """Sending the same answers again, as a double click does, costs no attempt."""

@@ -5,10 +5,11 @@ import { Composer } from "./composer.js";
 import { Connection } from "./connection.js";
 import { all, announce, one, onSubmit, setText } from "./dom.js";
 import { Gallery } from "./gallery.js";
-import { announceTurn, draw } from "./screens.js";
-import { setTimers } from "./timers.js";
+import { announceTurn, draw, drawOffline } from "./screens.js";
+import { setTimers, stopCountdown } from "./timers.js";
 import { Transcript } from "./transcript.js";
 
+const BLIP_MS = 2000; // a shorter loss of the connection is not worth alarming anyone
 const addresses = one("main").dataset;
 const transcript = new Transcript();
 const connection = new Connection({
@@ -17,8 +18,18 @@ const connection = new Connection({
   onStatus(isUp) {
     setText(one("#connection"), isUp ? "Connected" : "Reconnecting…");
     one("#connection").className = `pill light ${isUp ? "good" : "warn"}`;
+    if (isUp) {
+      clearTimeout(offlineTimer);
+      offlineTimer = 0;
+      drawOffline(null);
+    } else {
+      offlineTimer ||= setTimeout(() => (drawOffline(state), stopCountdown()), BLIP_MS);
+    }
   },
   onEnd(message) {
+    clearTimeout(offlineTimer);
+    drawOffline(null);
+    stopCountdown();
     setText(one("#connection"), "Disconnected");
     setText(one("#problem"), message);
   },
@@ -26,6 +37,7 @@ const connection = new Connection({
 const composer = new Composer(connection);
 const gallery = new Gallery(addresses.gallery, connection);
 let state = null;
+let offlineTimer = 0;
 
 const handlers = {
   state(frame) {

@@ -9,6 +9,7 @@ const SCREENS = ["loading", "waiting", "ready", "partner-picks", "picking", "cha
 const PARTNER_AWAY = "Your partner’s connection has dropped. We are giving them a moment to come back.";
 const JOIN_LABELS = {
   complete: "Start another chat",
+  reopened: "Find a partner",
   nobody_came: "Wait again",
   stopped_waiting: "Wait again",
   study_paused: "Try again",
@@ -26,6 +27,7 @@ export function draw(state) {
   const screen = screenFor(state);
   for (const name of SCREENS) one(`#${name}`).hidden = name !== screen;
   drawBar(state);
+  drawTerms(state);
   const isAway = ["picking", "chatting"].includes(step) && !room.partner_present;
   all("[data-partner-away]").forEach((element) => setText(element, isAway ? PARTNER_AWAY : ""));
   all("[data-bot]").forEach((element) => (element.hidden = !room?.partner_is_bot));
@@ -34,6 +36,8 @@ export function draw(state) {
   if (step === "ready") drawReady(room);
   if (screen === "chat") drawChat(state);
   if (step === "idle") drawOutcome(state, one(screen === "chat" ? "#after-chat" : "#idle-card"));
+
+  if (isAway && step === "chatting") one("#composer").scrollIntoView({ block: "nearest" });
 
   const due = whatIsDue(state);
   setDeadlineIsMine(Boolean(due));
@@ -44,7 +48,7 @@ export function draw(state) {
 }
 
 export function announceTurn({ my_turn, prompt }) {
-  if (my_turn) announce(`Your turn. ${prompt}`);
+  announce(my_turn ? `Your turn. ${prompt}` : "");
 }
 
 function whatIsDue({ step, room }) {
@@ -66,6 +70,23 @@ function drawBar(state) {
   setText(one("#earned"), `Earned ${state.earned_text}`);
 }
 
+function drawTerms({ per_chat_text: rate, breaks_left: breaks, barrier }) {
+  const more = breaks > 1 ? `After ${breaks} more chats ended early by you` : "After this";
+  const fill = (selector, text) => all(selector).forEach((element) => setText(element, text));
+  fill("[data-rate]", rate && !barrier ? `A complete chat earns ${rate}.` : "");
+  fill("[data-breaks]", breaks === null ? "" : `${more}, we cannot offer you another.`);
+}
+
+// A worker who is cut off is told what is at stake, since the timer on the page no longer knows.
+export function drawOffline(state) {
+  const inChat = ["picking", "chatting"].includes(state?.step);
+  const stake = inChat
+    ? ` Your draft is safe, but the chat ends if you are away for ${state.room.reconnect_seconds} seconds.`
+    : "";
+  const text = `The connection has dropped.${stake} If the fault is ours, you lose no time.`;
+  setText(one("#offline"), state ? text : "");
+}
+
 function drawReady({ confirmed, partner_is_bot }) {
   const found = partner_is_bot ? "A practice bot is here" : "We found you a partner";
   const ask = partner_is_bot
@@ -85,6 +106,10 @@ function drawChat({ step, room }) {
   setText(one("#turn-count"), `${count} of ${room.total_turns}`);
   one("#turn-count").classList.toggle("good", isLive && room.my_turn);
   one("#turn-timer").hidden = one("#composer").hidden = !isLive;
+  one("#report-ends").hidden = !isLive;
+  setText(one("#send-report"), isLive ? "Report and leave" : "Send the report");
+  one("#report-afterwards").hidden = room.reported;
+  one("#report-sent").hidden = !room.reported;
   one("#rating").hidden = step !== "rating";
   one("#after-chat").hidden = step !== "idle";
 }
@@ -98,7 +123,7 @@ function drawOutcome(state, holder) {
   if (one("#outcome").parentElement !== holder) holder.append(one("#outcome"));
   setText(one("#outcome-title"), notice.title);
   setText(one("#outcome-text"), notice.text + credit + further);
-  setText(one("#outcome-total"), chatCount(state) + (state.earned_text ? ` · ${state.earned_text} earned so far` : ""));
+  setText(one("#outcome-total"), chatCount(state) + (state.earned_text ? ` · ${state.earned_text} earned so far.` : "."));
   setText(one("#join"), JOIN_LABELS[(barrier ?? notice).code] ?? "Find a new partner");
   one("#join").hidden = !mayJoin;
   one("#finish").classList.toggle("primary", !mayJoin);
@@ -109,6 +134,7 @@ function arrive({ step, room }, screen) {
   const isReporting = one("#report").open && screen === "chat"; // the room's end must not lose a report
   if (!isReporting) all("dialog[open]").forEach((dialog) => dialog.close());
   setText(one("#problem"), "");
+  one("#announcer").replaceChildren();
   one("#rating").reset();
   const targets = {
     ready: room?.confirmed ? "#ready-heading" : "#confirm",

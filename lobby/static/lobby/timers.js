@@ -5,23 +5,37 @@ import { all, announce, one, setText } from "./dom.js";
 const HURRY_SECONDS = 20;
 let deadline = null;
 let waitBegan = null;
+let waitingPay = null;
 let isMine = false;
 let warned = false;
 
 const clockFace = (seconds) => `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 
-export function setTimers({ seconds_left, waited_seconds = null }) {
+export function setTimers({ seconds_left, waited_seconds = null, waiting_pay = null }) {
   deadline = seconds_left === null ? null : Date.now() + seconds_left * 1000;
   waitBegan = waited_seconds === null ? null : Date.now() - waited_seconds * 1000;
+  waitingPay = waiting_pay && { rate: waiting_pay.per_minute_text, until: Date.now() + waiting_pay.seconds_left * 1000 };
   warned = seconds_left <= HURRY_SECONDS;
   draw();
+}
+
+export function stopCountdown() {
+  deadline = null;
+  all("[data-countdown]").forEach((element) => setText(element, "–:––"));
 }
 
 export function setDeadlineIsMine(mine) {
   isMine = mine;
 }
 
+function waitingPayText() {
+  if (!waitingPay) return "";
+  if (Date.now() >= waitingPay.until) return "You have reached the limit for paid waiting.";
+  return `Waiting earns ${waitingPay.rate} a minute, added when the wait ends.`;
+}
+
 function draw() {
+  setText(one("#waiting-pay"), waitingPayText());
   if (waitBegan !== null) setText(one("#waited"), clockFace(Math.floor((Date.now() - waitBegan) / 1000)));
   if (deadline === null) return;
   const left = Math.max(0, Math.ceil((deadline - Date.now()) / 1000));

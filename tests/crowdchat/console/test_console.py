@@ -13,7 +13,7 @@ def study(web_process, tmp_path_factory):
     study = world.make_study(tmp_path_factory.mktemp("console"), pay__per_minute_waiting=0)
     _, finisher, _ = world.complete_chat(study)
     waiting.finish(finisher)
-    room, reporter, _ = world.new_room(study)
+    room, reporter, _ = world.new_room(study, turns_taken=1)
     rooms.report_partner(reporter, room.pk, "spam", "<b>bad</b>")
     world.new_room(study)
     world.arrive(study)
@@ -54,6 +54,7 @@ def test_the_status_page(study, researcher):
     page = researcher.get(f"/console/studies/{study.name}/").text
     assert "earned $1.80" in page
     assert "&lt;b&gt;bad" in page
+    assert "Is this turn 1?" in page
 
 
 def test_a_completion_code_can_be_looked_up(study, researcher):

@@ -34,6 +34,7 @@ def study(web_process, tmp_path_factory):
         take_turns(room, 1, text)
     complete_room(room.pk)
     rooms.rate_chat(opener, room.pk, 4, "+1")
+    rooms.report_partner(opener, room.pk, "personal", "")
     room, leaver, _ = new_room(study, turns_taken=2)
     rooms.leave_room(leaver, room.pk)
     new_room(study, turns_taken=1)
@@ -126,8 +127,21 @@ def test_a_failed_export_leaves_the_earlier_file_whole(study, tmp_path, monkeypa
 
 
 def test_mistakes_are_one_sentence(study, tmp_path):
-    assert f'did you mean "{study.name}"' in refusal("export", f"{study.name}x", "--out", tmp_path / "a")
-    assert "choose another --out" in refusal("export", study.name, "--out", tmp_path)
+    out = tmp_path / "a.jsonl"
+    assert f'did you mean "{study.name}"' in refusal("export", f"{study.name}x", "--out", out)
+    assert "choose another --out" in refusal("export", study.name, "--format", "table", "--out", tmp_path)
+    assert "add --format" in refusal("export", study.name, "--out", tmp_path / "a.txt")
+    assert "Excel opens a.csv" in refusal("export", study.name, "--out", tmp_path / "a.xlsx")
+    assert "no studies in" in refusal(
+        "export", study.name, "--out", out, CROWDCHAT_HOME=tmp_path / "elsewhere"
+    )
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_complete_chat_that_was_reported_is_marked(study, tmp_path):
+    [record] = read_jsonl(exported(study, tmp_path, "jsonl"))
+    assert [speaker["report"] for speaker in record["speakers"]] == ["personal", None]
+    assert export_dataset(study.dataset, "jsonl", tmp_path / "again").reported == 1
 
 
 @pytest.mark.parametrize("count", [0, 4222])

@@ -136,6 +136,13 @@ def test_a_table_of_paths_and_urls(dataset, tmp_path):
     assert (again.added, set(dataset.images.values_list("licence", flat=True))) == (0, {"CC BY"})
 
 
+def test_a_table_finds_its_files_in_any_letter_case_and_whichever_column_names_them(dataset, tmp_path):
+    table = f"path,file\nsomewhere/else.png,Photos\\A.PNG\n,{tmp_path}/photos/b.png\n,photos/../photos/c.png"
+    write_files(tmp_path, {"t.csv": table} | {f"photos/{name}.png": picture(name) for name in "abc"})
+    report = bring(dataset, tmp_path / "t.csv")
+    assert ([image.name for image in report.images], report.problems) == (["a.png", "b.png", "c.png"], [])
+
+
 def test_private_addresses_need_the_flag(dataset, tmp_path):
     with serve_files({"/a.png": picture(1)}) as site:
         urls = [

@@ -105,6 +105,8 @@ def test_consent_cannot_be_skipped_and_declining_ends_it(make_study):
     visit(link, {"consent": "yes"})
     assert (participation(link).outcome, participation(link).completion_code) == ("no_consent", None)
     assert "chose not to take part" in visit(link).text
+    visit(link, {"reconsider": ""})
+    assert (participation(link).step, participation(link).consented_at) == ("consent", None)
 
 
 def test_a_double_click_on_consent_does_not_skip_the_instructions(make_study):
@@ -126,6 +128,7 @@ def test_the_quiz(make_study, answers, step, outcome):
     link = at_the_quiz(make_study(text=QUIZ))
     for answer in answers:
         visit(link, {"step": "quiz", "q0": answer})
+    visit(link, {"reconsider": ""})
     assert (participation(link).step, participation(link).outcome) == (step, outcome)
     assert visit(link).status_code == 200
 

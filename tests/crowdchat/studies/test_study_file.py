@@ -41,6 +41,12 @@ def test_a_file_saved_on_windows(load, encoding):
     assert (settings.title, settings.consent) == ("Café", "a\nb")
 
 
+@pytest.mark.parametrize(("per_chat", "share"), [(0, "$0.00"), (0.25, "$0.13"), (1, "$0.50")])
+def test_the_share_for_a_partner_who_left_follows_the_pay(load, per_chat, share):
+    pay = load(f"[pay]\nper_chat = {per_chat}").pay
+    assert pay.show(pay.partner_left) == share
+
+
 def test_values_as_people_type_them(load):
     settings = load(
         '[chat]\nprotocol = "IGC"\nturns = "8"\nuses_per_image = "Unlimited"\nallow_paste = "no"\n'
@@ -78,6 +84,7 @@ def test_values_as_people_type_them(load):
         ("[pay]\nper_chat = 0.125", "pay.per_chat is 0.125, but USD has 2 decimal places"),
         ('[pay]\nper_chat = "$1"', "pay.per_chat must be a plain number"),
         ("[pay]\nper_chat = nan", "pay.per_chat must be a plain number"),
+        ("[pay]\npartner_left = 0.61", "pay.partner_left is 0.61, so breaking a chat off would pay more"),
         ("[pay]\nper_chat = -1", "pay.per_chat must be at least 0"),
         ('[pay]\ncurrency = "JPY"', "pay.per_chat is 0.60, but JPY has 0 decimal places"),
         (
