@@ -3,9 +3,11 @@
 import asyncio
 from dataclasses import dataclass
 
+import psycopg
 from django.db import connection
 from django.test import Client
 
+from crowdchat.runtime.database import libpq_keywords
 from crowdchat.runtime.hub import hub
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation
@@ -25,11 +27,8 @@ class Blindfold(ImageGroundedChat):
 
 
 async def execute_here(statement, values):
-    with connection.cursor() as cursor:
-        cursor.execute(statement, values)
-        rows = cursor.fetchall()
-    connection.close()
-    return rows
+    with psycopg.connect(**libpq_keywords(connection.settings_dict)) as database:
+        return database.execute(statement, values).fetchall()
 
 
 def test_a_hidden_image_reaches_its_seat_by_no_route_until_the_end(web_process, make_study, monkeypatch):
