@@ -3,17 +3,18 @@
 import click
 
 from crowdchat.console.commands import serve
-from crowdchat.corpus.commands import export
+from crowdchat.corpus.commands import export, import_file, split
 from crowdchat.rehearsal.commands import rehearse
 from crowdchat.runtime.commands import manage
 from crowdchat.runtime.terminal import CommandGroup
 from crowdchat.studies.commands import study
+from evaluation.commands import score
 from lobby.commands import demo, init
 
 
 @click.group(
     cls=CommandGroup,
-    commands=[demo, init, study, serve, rehearse, export, manage],
+    commands=[demo, init, study, serve, rehearse, import_file, split, export, score, manage],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="crowdchat")

@@ -5,10 +5,11 @@ import click
 
 from crowdchat.console.commands import address_options
 from crowdchat.console.serving import open_site, run_site
+from crowdchat.corpus.commands import private_urls_option
 from crowdchat.errors import InputError
 from crowdchat.runtime.home import Home
 from crowdchat.runtime.terminal import json_option, report
-from crowdchat.studies.commands import importing_images, private_urls_option
+from crowdchat.studies.commands import importing_images
 from lobby.protocols import PROTOCOLS
 
 DEMO_NAME = "demo"

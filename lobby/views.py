@@ -39,10 +39,8 @@ def gallery(request: HttpRequest, participation: Participation) -> HttpResponse:
 @personal_view
 def thumbnail(request: HttpRequest, participation: Participation, image_id: int) -> HttpResponse:
     _picking_seat(participation)
-    item = get_object_or_404(
-        participation.study.gallery.select_related("image__picture"), pk=image_id, offered=True
-    )
-    return _jpeg(item.image.picture.thumbnail_path)
+    item = get_object_or_404(participation.study.gallery, pk=image_id, offered=True)
+    return _jpeg(get_object_or_404(Picture, images=item.pk).thumbnail_path)
 
 
 @personal_view

@@ -1,13 +1,25 @@
 from dataclasses import asdict
+from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from crowdchat.corpus.formats import EXPORT_FORMATS
+from crowdchat.corpus.formats import EXPORT_FORMATS, IMPORT_FORMATS
+from crowdchat.corpus.splits import split_named
+from crowdchat.corpus.text import NAME
 from crowdchat.errors import InputError
 from crowdchat.runtime.bootstrap import open_home
-from crowdchat.runtime.terminal import counted, json_option, note, report
+from crowdchat.runtime.terminal import counted, json_option, note, progress, report
 
+if TYPE_CHECKING:
+    from crowdchat.corpus.models import Dataset
+
+PROBLEMS_SHOWN = 10
+private_urls_option = click.option(
+    "--allow-private-urls", is_flag=True, help="Also fetch images from this machine and private networks."
+)
 _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".parquet": "parquet", ".csv": "table"}
 
 
@@ -25,7 +37,7 @@ _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".parquet": "parquet", ".csv": "table"}
 @click.option("--practice", is_flag=True, help="Export the chats with the practice bot, and only those.")
 @json_option
 def export(name: str, format: str | None, out: Path, status: str, practice: bool, as_json: bool) -> None:
-    """Write a study's conversations to a file."""
+    """Write a study's or a dataset's conversations to a file."""
     if out.suffix.lower() in (".xlsx", ".xls"):
         raise InputError(
             f"{out} names a workbook, which is not an export format; Excel opens {out.stem}.csv."
@@ -45,3 +57,119 @@ def export(name: str, format: str | None, out: Path, status: str, practice: bool
         note(f"Left out {counted(done.other_status, 'unfinished conversation')}; see --status.")
     if done.other_origin and not practice:
         note(f"Left out {counted(done.other_origin, 'conversation')} with the practice bot; see --practice.")
+
+
+@click.command("import")
+@click.argument("name")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "--format", type=click.Choice(IMPORT_FORMATS, case_sensitive=False), help="Default: by the file's ending."
+)
+@click.option("--images", type=click.Path(path_type=Path), help="The folder that holds the images.")
+@click.option("--split", metavar="SPLIT", help="Put this file's images in train, validation or test.")
+@click.option("--no-fetch", is_flag=True, help="Do not download images that are URLs.")
+@private_urls_option
+@json_option
+def import_file(
+    name: str,
+    file: Path,
+    format: str | None,
+    images: Path | None,
+    split: str | None,
+    no_fetch: bool,
+    allow_private_urls: bool,
+    as_json: bool,
+) -> None:
+    """Add a file's conversations to a dataset. Running it again adds only what is missing."""
+    if not NAME.fullmatch(name):
+        raise InputError(f'"{name}" cannot name a dataset; use at most 64 letters, digits, - or _.')
+    if images and not images.is_dir():
+        raise InputError(f"--images names {images}, which is not a folder; correct the path.")
+    try:
+        split = split_named(split) if split else ""
+    except ValueError as error:
+        raise InputError(f"--split {error}; choose one of those.") from None
+    format = format or ("jsonl" if file.suffix.lower() in (".jsonl", ".ndjson", ".json") else "table")
+    read = import_module(f"crowdchat.corpus.formats.{format}").read
+    if not (total := sum(1 for _ in read(file))):  # read through first, so that a fault creates nothing
+        raise InputError(f"{file} holds no conversations; add a row for each.")
+
+    with open_home():
+        from crowdchat.corpus.images.download import download, open_client
+        from crowdchat.corpus.images.finding import PictureFinder
+        from crowdchat.corpus.images.importing import attach_pictures
+        from crowdchat.corpus.importing import import_conversations
+
+        with progress("Rows") as update:
+            dataset, done = import_conversations(name, read(file), split, lambda rows: update(rows, total))
+        with open_client(allow_private=allow_private_urls) as client, progress("Images") as update:
+            finder = PictureFinder(file.parent, images, None if no_fetch else partial(download, client))
+            wanted = [
+                (image, finder.find(row)) for image, row in done.images.values() if image.picture_id is None
+            ]
+            problems = attach_pictures(wanted, update)
+        summary, description = _describe(dataset)
+    without_image = sum(done.rows[image.source] for image, _ in wanted if image.picture_id is None)
+    counts = {key: getattr(done, key) for key in ("added", "already_there", "empty", "in_another_split")}
+    data = {"rows": total, **counts, "without_image": without_image, "problems": problems, **summary}
+    report(as_json, data, f'Added {counted(done.added, "conversation")} to "{name}".\n{description}')
+    for problem in problems[:PROBLEMS_SHOWN]:
+        note(f"No picture for {problem['image']}: {problem['reason']}.")
+    if len(problems) > PROBLEMS_SHOWN:
+        note(f"And {len(problems) - PROBLEMS_SHOWN:,} more, which --json lists.")
+    for count, what in (
+        (without_image, "Imported {} without a picture; importing again looks for them again."),
+        (done.already_there, "Skipped {} that the dataset already held."),
+        (done.empty, "Skipped {} with no text."),
+        (done.in_another_split, "Put {} in another split than asked, which the same image was already in."),
+    ):
+        if count:
+            note(what.format(counted(count, "row")))
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--train", type=click.FloatRange(0, 1), default=0.0, help="The share of images for training, such as 0.5."
+)
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option(
+    "--again", is_flag=True, help="Forget every split first. Models trained so far may have seen any image."
+)
+@json_option
+def split(name: str, train: float, seed: int, again: bool, as_json: bool) -> None:
+    """Split a dataset by image: 40% validation and 60% test, after any training share."""
+    with open_home(create=False):
+        from crowdchat.corpus.queries import find_dataset
+        from crowdchat.corpus.splitting import split_dataset
+
+        dataset = find_dataset(name)
+        dealt = split_dataset(dataset, train, seed, again=again)
+        summary, description = _describe(dataset)
+    news = f"Split {counted(dealt, 'image')}." if dealt else "No image lacks a split; --again starts afresh."
+    report(as_json, {"split_now": dealt, **summary}, f"{news}\n{description}")
+
+
+def _describe(dataset: "Dataset") -> tuple[dict[str, Any], str]:
+    from crowdchat.corpus.items import collect_items
+    from crowdchat.corpus.splitting import split_sizes
+
+    items, splits = collect_items(dataset), split_sizes(dataset)
+    tasks = {
+        task: {"items": len(found), "references": sum(map(len, found.values()))}
+        for task, found in (("question", items.question), ("response", items.response))
+    }
+    lines = [
+        f"{f'Split {split}' if split != 'none' else 'In no split'}: {counted(size['images'], 'image')}, "
+        f"{counted(size['conversations'], 'conversation')}"
+        for split, size in splits.items()
+    ] + [
+        f"{task.title()} task: {counted(size['items'], 'item')}, {counted(size['references'], 'reference')}"
+        for task, size in tasks.items()
+    ]
+    if items.not_a_question:
+        lines.append(
+            f"In neither, since turn 2 is no question: {counted(items.not_a_question, 'conversation')}"
+        )
+    summary = {"name": dataset.name, "splits": splits, "tasks": tasks, "not_a_question": items.not_a_question}
+    return summary, "\n".join(lines)

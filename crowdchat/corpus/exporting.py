@@ -1,19 +1,15 @@
 """Writing a dataset's conversations to a file, whole or not at all."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import IO
 
 from django.db import connection, transaction
 from django.db.models import Max, Q
 
 from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.corpus.queries import conversation_records
-from crowdchat.errors import InputError
+from crowdchat.files import replacing
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ def export_dataset(
     is_practice = Q(origin=Conversation.Origin.PRACTICE)
     of_origin = ended.filter(is_practice if practice else ~is_practice)
     chosen = of_origin if status == "all" else of_origin.filter(status=status)
-    with transaction.atomic(), _replacing(out) as file:
+    with transaction.atomic(), replacing(out) as file:
         with connection.cursor() as cursor:  # one snapshot, though the study goes on meanwhile
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         longest = chosen.aggregate(longest=Max("turns__number"))["longest"] or 0
@@ -40,25 +36,3 @@ def export_dataset(
         written, same_origin = chosen.count(), of_origin.count()
         reported = chosen.filter(speakers__report__gt="").distinct().count()
         return ExportReport(written, reported, same_origin - written, ended.count() - same_origin)
-
-
-@contextmanager
-def _replacing(out: Path) -> Iterator[IO[bytes]]:
-    try:
-        if out.exists() and not out.is_file():  # a pipe or a device is written to, never replaced
-            with out.open("wb") as file:
-                yield file
-            return
-        target = out.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{os.getpid()}.part")
-        try:
-            with draft.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{out} cannot be written ({error.strerror}); choose another --out.") from error

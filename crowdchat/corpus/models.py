@@ -6,6 +6,11 @@ class Dataset(models.Model):
     name = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(db_default=Now())
 
+    def usable_conversations(self) -> "models.QuerySet[Conversation]":
+        """Those that splits and tasks are made from: complete, and not with the practice bot."""
+        complete = self.conversations.filter(status=Conversation.Status.COMPLETE)
+        return complete.exclude(origin=Conversation.Origin.PRACTICE)
+
 
 class Picture(models.Model):
     """Stored pixels: upright, in sRGB and without metadata. Datasets share them."""
@@ -27,7 +32,9 @@ class Image(models.Model):
     """A picture as one dataset knows it."""
 
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="images")
-    picture = models.ForeignKey(Picture, models.PROTECT, related_name="images")
+    picture = models.ForeignKey(
+        Picture, models.PROTECT, null=True, related_name="images"
+    )  # null: dead or missing
     name = models.TextField()  # the file's own name
     source = models.TextField()  # its path within the folder or zip, or as the table gave it
     fingerprint = models.CharField(max_length=64)  # of the file or URL, so that an import can resume
@@ -35,9 +42,12 @@ class Image(models.Model):
     caption = models.TextField(default="")
     licence = models.TextField(default="")
     credit = models.TextField(default="")
+    split = models.CharField(max_length=16, default="")  # on the image, so that none is in two splits
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["dataset", "picture"], name="image_once_per_dataset")]
+        constraints = [
+            models.UniqueConstraint(fields=["dataset", "fingerprint"], name="image_once_per_fingerprint")
+        ]
 
 
 class Conversation(models.Model):
@@ -50,21 +60,24 @@ class Conversation(models.Model):
         PEOPLE = "people"
         PRACTICE = "practice"  # a person and the practice bot
         REHEARSAL = "rehearsal"  # two rehearsal bots
+        IMPORTED = "imported"  # from a file that does not say
 
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="conversations")
     public_id = models.TextField()
+    fingerprint = models.CharField(max_length=64, null=True)  # of an imported row, so that it is added once
     image = models.ForeignKey(Image, models.PROTECT, related_name="conversations")
     protocol = models.CharField(max_length=32)
-    study_version = models.PositiveIntegerField()
+    study_version = models.PositiveIntegerField(null=True)
     origin = models.CharField(max_length=16, choices=Origin)
     status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING)
     reason = models.CharField(max_length=32, default="")  # why it is unfinished
-    started_at = models.DateTimeField()
+    started_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["dataset", "public_id"], name="conversation_id_once_per_dataset")
+            models.UniqueConstraint(fields=["dataset", "public_id"], name="conversation_id_once_per_dataset"),
+            models.UniqueConstraint(fields=["dataset", "fingerprint"], name="row_imported_once"),
         ]
         indexes = [models.Index(fields=["dataset", "id"], name="conversation_in_order")]
 

@@ -20,7 +20,7 @@ _TURN_FIELDS = (
 
 def unknown_name(kind: str, name: str, known: list[str]) -> InputError:
     if not known:
-        remedy = "this home has none, so check CROWDCHAT_HOME or run `crowdchat study create`."
+        remedy = "this home has none, so check CROWDCHAT_HOME or create one first."
     elif close := get_close_matches(name.lower(), known, n=1):
         remedy = f'did you mean "{close[0]}"?'
     else:
@@ -65,13 +65,14 @@ def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict
                 "turns": turns[conversation.pk],
                 "speakers": speakers[conversation.pk],
                 "image_source": image.source,
-                "image_sha256": image.picture.sha256,
+                "image_sha256": image.picture and image.picture.sha256,
                 "image_tags": image.tags,
                 "image_caption": image.caption,
                 "image_licence": image.licence,
                 "image_credit": image.credit,
+                "split": image.split or None,
                 "dataset": conversation.dataset.name,
-                "protocol": conversation.protocol,
+                "protocol": conversation.protocol or None,
                 "origin": conversation.origin,
                 "study_version": conversation.study_version,
                 "started_at": conversation.started_at,

@@ -5,11 +5,13 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property, lru_cache
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from crowdchat.corpus.text import MEGABYTE, decode, storable
 from crowdchat.errors import InputError
@@ -29,6 +31,18 @@ class Columns:
 
     headings: Mapping[str, Sequence[str]]
     one_of: Sequence[str]  # a header holds at least one of these columns
+    without_header: str  # the remedy
+    also: str = ""  # a pattern; headings that begin with it are columns too, under their own names
+
+    def row_of(self, number: int, record: Mapping[str, Any]) -> "Row":
+        values = list(record.values())
+        return Row(
+            number, {column: _tidy(values[at]) for column, at in self._locate_keys(tuple(record)).items()}
+        )
+
+    @cached_property
+    def _locate_keys(self) -> Callable[[tuple[str, ...]], dict[str, int]]:
+        return lru_cache(self.locate)  # nearly every line of a file has the same keys
 
     def locate(self, header: Sequence[str]) -> dict[str, int]:
         """Where each column is; empty if this row is no header."""
@@ -38,10 +52,14 @@ class Columns:
             found = [cells.index(heading) for heading in map(_plain, headings) if heading in cells]
             if found:
                 places[column] = found[0]
+        if self.also:
+            places |= {
+                cell: place for place, cell in enumerate(header) if re.match(self.also, cell, re.IGNORECASE)
+            }
         return places if any(column in places for column in self.one_of) else {}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Row:
     number: int  # as an editor or a spreadsheet shows it
     cells: Mapping[str, str]  # only the columns that the table has
@@ -50,24 +68,33 @@ class Row:
         return self.cells.get(column, "")
 
 
-def read_table_file(path: Path, columns: Columns) -> list[Row]:
+def read_table_file(path: Path, columns: Columns) -> Iterator[Row]:
+    return read_table(str(path), _read_bytes(path), columns)
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each line's number and object, for files whose rows are nested."""
+    return _json_objects(str(path), decode(_read_bytes(path)))
+
+
+def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_TABLE_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check the path.") from error
-    return read_table(str(path), data, columns)
-
-
-def read_table(name: str, data: bytes, columns: Columns) -> list[Row]:
-    """Read every row, or none: a fault anywhere raises InputError."""
     if len(data) > MAX_TABLE_BYTES:
-        raise InputError(f"{name}: a table can hold at most {MAX_TABLE_BYTES // MEGABYTE} MB; split it.")
+        raise InputError(f"{path}: a table can hold at most {MAX_TABLE_BYTES // MEGABYTE} MB; split it.")
+    return data
+
+
+def read_table(name: str, data: bytes, columns: Columns) -> Iterator[Row]:
+    """Rows come one at a time, and any of them may raise InputError: read them all before acting."""
     suffix = Path(name).suffix.lower()
     if suffix in (".jsonl", ".ndjson"):
-        return list(_json_rows(name, decode(data), columns))
+        return _json_rows(name, decode(data), columns)
     rows = _best_sheet(name, data, columns) if suffix == ".xlsx" else _separated(name, decode(data), columns)
-    return list(_rows_below_header(name, rows, columns))
+    return _rows_below_header(name, iter(rows), columns)
 
 
 def _plain(heading: str) -> str:
@@ -80,34 +107,37 @@ def _header_fit(rows: Iterable[NumberedCells], columns: Columns) -> tuple[int, i
     return max(fits, default=(0, 0))
 
 
-def _rows_below_header(name: str, rows: Sequence[NumberedCells], columns: Columns) -> Iterator[Row]:
-    recognised, negated_number = _header_fit(rows, columns)
+def _rows_below_header(name: str, rows: Iterator[NumberedCells], columns: Columns) -> Iterator[Row]:
+    top = list(islice(rows, HEADER_WITHIN_ROWS))
+    recognised, negated_number = _header_fit(top, columns)
     if not recognised:
-        wanted = " or ".join(f'"{column}"' for column in columns.one_of)
-        raise InputError(f"{name}: no header row was found; add one, with a column named {wanted}.")
-    (_, header), *body = (row for row in rows if row[0] >= -negated_number)
+        raise InputError(f"{name}: no header row was found; {columns.without_header}.")
+    (_, header), *body = (row for row in top if row[0] >= -negated_number)
     places = columns.locate(header)
     for column, place in places.items():
         if [_plain(cell) for cell in header].count(_plain(header[place])) > 1:
             raise InputError(f'{name}, row {-negated_number}: two columns hold "{column}"; remove one.')
-    for number, cells in body:
+    for number, cells in chain(body, rows):
         if any(cells[len(header) :]):
             raise InputError(
                 f"{name}, row {number}: it has more cells than the header; "
                 "put double quotes around any value that holds the separator."
             )
         if any(cells) and cells != header:
-            yield Row(number, {column: "".join(cells[place : place + 1]) for column, place in places.items()})
+            cells += [""] * (len(header) - len(cells))
+            yield Row(number, {column: cells[place] for column, place in places.items()})
 
 
-def _separated(name: str, text: str, columns: Columns) -> list[NumberedCells]:
+def _separated(name: str, text: str, columns: Columns) -> Iterator[NumberedCells]:
+    lines = io.StringIO(storable(text), newline=None)
+
     def split(separator: str) -> Iterator[NumberedCells]:
-        lines = io.StringIO(text, newline=None)
+        lines.seek(0)
         ran_out = False
 
         def watched() -> Iterator[str]:
             nonlocal ran_out
-            yield from lines
+            yield from iter(lines.readline, "")
             ran_out = True
 
         reader = csv.reader(watched(), delimiter=separator, skipinitialspace=True)
@@ -116,7 +146,7 @@ def _separated(name: str, text: str, columns: Columns) -> list[NumberedCells]:
             for cells in reader:
                 if ran_out:  # only an open quote makes the reader look past the last line
                     raise csv.Error
-                yield number, [_tidy(cell) for cell in cells]
+                yield number, [cell.strip() for cell in cells]
                 number = reader.line_num + 1
         except csv.Error:
             raise InputError(f"{name}, row {number}: a double quote is never closed; close it.") from None
@@ -128,7 +158,7 @@ def _separated(name: str, text: str, columns: Columns) -> list[NumberedCells]:
         recognised, negated_number = _header_fit(top, columns)
         return recognised, len(dict(top).get(-negated_number, [])), negated_number
 
-    return list(split(max(SEPARATORS, key=fit)))
+    return split(max(SEPARATORS, key=fit))
 
 
 def _best_sheet(name: str, data: bytes, columns: Columns) -> list[NumberedCells]:
@@ -154,6 +184,11 @@ def _best_sheet(name: str, data: bytes, columns: Columns) -> list[NumberedCells]
 
 
 def _json_rows(name: str, text: str, columns: Columns) -> Iterator[Row]:
+    for number, record in _json_objects(name, text):
+        yield columns.row_of(number, record)
+
+
+def _json_objects(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if not line.strip():
             continue
@@ -163,8 +198,7 @@ def _json_rows(name: str, text: str, columns: Columns) -> Iterator[Row]:
             record = None
         if not isinstance(record, dict):
             raise InputError(f"{name}, row {number}: it is not a JSON object; write one object on each line.")
-        values = list(record.values())
-        yield Row(number, {column: _tidy(values[at]) for column, at in columns.locate(list(record)).items()})
+        yield number, record
 
 
 def _tidy(value: object) -> str:

@@ -1,8 +1,11 @@
 """Reading the text of files that people wrote."""
 
+import re
+
 from bs4 import UnicodeDammit
 
 MEGABYTE = 1024 * 1024
+NAME = re.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,63}")  # of a study or a dataset; it goes into links
 
 
 def decode(data: bytes) -> str:

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from crowdchat.corpus.commands import private_urls_option
 from crowdchat.errors import InputError
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.home import Home
 from crowdchat.runtime.terminal import counted, json_option, progress, report
-from crowdchat.studies.commands import importing_images, private_urls_option, study_file_argument
+from crowdchat.studies.commands import importing_images, study_file_argument
 
 if TYPE_CHECKING:
     from crowdchat.rehearsal.bots import Diary

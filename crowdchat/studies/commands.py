@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from crowdchat.corpus.commands import private_urls_option
 from crowdchat.payments.money import format_money
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, json_option, note, progress, report
@@ -16,9 +17,6 @@ if TYPE_CHECKING:
     from crowdchat.studies.models import Study
 
 study_file_argument = click.argument("study_file", type=click.Path(path_type=Path))
-private_urls_option = click.option(
-    "--allow-private-urls", is_flag=True, help="Also fetch images from this machine and private networks."
-)
 
 
 @click.group()

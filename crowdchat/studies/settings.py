@@ -15,6 +15,7 @@ from pydantic import (
     field_validator,
 )
 
+from crowdchat.corpus.text import NAME
 from crowdchat.payments.money import decimals, format_money, to_minor
 
 STUDY_FORMAT = 1
@@ -164,7 +165,7 @@ class StudySettings(Section):
     @field_validator("name")
     @classmethod
     def _fits_a_link(cls, name: str) -> str:
-        if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        if not NAME.fullmatch(name):
             raise ValueError(f'must be at most 64 letters, digits, - or _; try "{name_from(name)}"')
         return name
 

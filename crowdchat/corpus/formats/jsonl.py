@@ -1,9 +1,14 @@
 """One conversation a line, in UTF-8."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import IO, Any
+
+from crowdchat.corpus.formats import table
+from crowdchat.corpus.formats.records import Record, to_record
+from crowdchat.corpus.tables import read_json_lines
 
 # Valid inside JSON strings, but many readers take them for the end of a line.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -17,3 +22,12 @@ def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int) -
 
 def _timestamp(moment: datetime) -> str:
     return moment.isoformat(timespec="microseconds")
+
+
+def read(path: Path) -> Iterator[Record]:
+    """A line without `turns` is read as a table's row."""
+    for number, fields in read_json_lines(path):
+        if any(key.strip().lower() == "turns" for key in fields):
+            yield to_record(path, number, fields)
+        else:
+            yield table.record_of(path, table.COLUMNS.row_of(number, fields))

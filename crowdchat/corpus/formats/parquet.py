@@ -32,7 +32,8 @@ SCHEMA = pa.schema(
         **dict.fromkeys(["image_source", "image_sha256"], _TEXT),
         "image_tags": pa.list_(_TEXT),
         **dict.fromkeys(
-            ["image_caption", "image_licence", "image_credit", "dataset", "protocol", "origin"], _TEXT
+            ["image_caption", "image_licence", "image_credit", "split", "dataset", "protocol", "origin"],
+            _TEXT,
         ),
         "study_version": _NUMBER,
         "started_at": _TIME,

@@ -1,22 +1,39 @@
-"""One conversation a row, as CSV that Excel opens correctly."""
+"""One conversation a row: written as CSV that Excel opens correctly, and read from any table."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import IO, Any
+
+from crowdchat.corpus.formats.records import Record, to_record
+from crowdchat.corpus.tables import Columns, Row, read_table_file
+from crowdchat.errors import InputError
 
 _PAPER_NAMES = ("context", "question", "response")
 _FIRST = ("id", "image", "status", "reason")
 _DETAILS = (
     *("image_source", "image_sha256", "image_tags", "image_caption", "image_licence", "image_credit"),
-    *("dataset", "protocol", "origin", "study_version", "started_at", "ended_at", "format_version"),
+    *("split", "dataset", "protocol", "origin", "study_version", "started_at", "ended_at", "format_version"),
 )
 _OF_SPEAKER = ("role", "bot", "rating", "comment", "report")
 _OF_TURN = ("speaker", "sent_at", "elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters")
 # Leading apostrophes are matched too, so that taking one off always gives the text back.
 _LOOKS_LIKE_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+_IN_ANY_TABLE = re.compile(r"id|image|url|context|question|response|split|turn_\d+")
+COLUMNS = Columns(
+    {name: [name] for name in (*_FIRST, *_DETAILS, *_PAPER_NAMES)}
+    | {
+        "image": ["image", "photo", "file", "filename", "image path", "path", "image id"],
+        "url": ["url", "image url"],
+        "response": ["response", "answer"],
+    },
+    one_of=["image", "url"],
+    without_header='add one, with "image" and any of "context", "question" and "response"',
+    also=r"(turn|speaker)_\d",
+)
 
 
 def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int) -> None:
@@ -65,3 +82,36 @@ def _cell(value: Any) -> Any:
     if isinstance(value, list):
         value = "; ".join(value)
     return defuse(value) if isinstance(value, str) else value
+
+
+def read(path: Path) -> Iterator[Record]:
+    for row in read_table_file(path, COLUMNS):
+        yield record_of(path, row)
+
+
+def record_of(path: Path, row: Row) -> Record:
+    """Besides an image, its text and its split, a row is read in full only if it is from an export."""
+    if not any(column in row.cells for column in _PAPER_NAMES):
+        raise InputError(
+            f'{path}, row {row.number}: there is no "context", "question" or "response"; add one.'
+        )
+    cells = {column.lower(): text for column, text in row.cells.items()}
+    if "format_version" in cells:
+        cells = {column: _undo_defusing(text) for column, text in cells.items()}
+    else:
+        cells = {column: text for column, text in cells.items() if _IN_ANY_TABLE.fullmatch(column)}
+    turns = {number: {"text": cells.get(name, "")} for number, name in enumerate(_PAPER_NAMES, 1)}
+    speakers: dict[int, dict[str, str]] = {}
+    for column, text in cells.items():
+        if text and (found := re.fullmatch(r"(turn|speaker)_(\d{1,6})(?:_(\w+))?", column)):
+            parts, whole = (turns, "text") if found[1] == "turn" else (speakers, "speaker")
+            parts.setdefault(int(found[2]), {})[found[3] or whole] = text
+    nested = {
+        "turns": [{**turn, "number": number} for number, turn in turns.items() if turn.get("text")],
+        "speakers": [speakers[side] for side in sorted(speakers)],
+    }
+    return to_record(path, row.number, {**cells, **nested})
+
+
+def _undo_defusing(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _LOOKS_LIKE_FORMULA.match(cell[1:]) else cell

@@ -61,6 +61,24 @@ def import_images(
     return report
 
 
+def attach_pictures(
+    wanted: Sequence[tuple[Image, ListedImage]], on_progress: Callable[[int, int], None]
+) -> list[dict[str, str]]:
+    """Give images that lack a picture theirs. Returns the problems of those that still have none."""
+    problems = []
+    fetching = _fetch_in_order([entry for _, entry in wanted], known=())
+    for done, ((image, _), (entry, fetched)) in enumerate(zip(wanted, fetching, strict=True), 1):
+        try:
+            _, decoded = fetched.result()
+        except UnusableImage as error:
+            problems.append({"image": entry.place, "reason": str(error)})
+        else:
+            image.picture = _store(decoded) if decoded else None
+            image.save(update_fields=["picture"])
+        on_progress(done, len(wanted))
+    return problems
+
+
 def _fetch_in_order(
     listed: Sequence[ListedImage], known: Container[str]
 ) -> Iterator[tuple[ListedImage, Future[Fetched]]]:

@@ -39,8 +39,9 @@ IMAGE_COLUMNS = Columns(
         "credit": ["credit", "credits", "attribution", "author", "photographer"],
     },
     one_of=_LOCATIONS,
+    without_header='add one, with a column named "image" or "url"',
 )
-_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 Reader = Callable[[], bytes]
 Listing = Callable[[Path], dict[str, list[str]]]
@@ -58,16 +59,21 @@ class ListedImage:
 
     @property
     def is_url(self) -> bool:
-        return bool(_URL.match(self.source))
+        return bool(URL.match(self.source))
 
     @property
     def name(self) -> str:
-        path = unquote(re.split("[?#]", self.source)[0]) if self.is_url else self.source
-        return storable(PurePosixPath(path).name)
+        return name_of(self.source)
 
     @property
     def place(self) -> str:
         return self.source if self.row is None else f"row {self.row} {self.source}".strip()
+
+
+def name_of(source: str) -> str:
+    """The file's own name, from its path or URL."""
+    path = unquote(re.split("[?#]", source)[0]) if URL.match(source) else source.replace("\\", "/")
+    return storable(PurePosixPath(path).name)
 
 
 @contextmanager
@@ -77,7 +83,7 @@ def list_images(source: Path, *, allow_private_urls: bool = False) -> Iterator[l
     if not source.exists():
         raise InputError(f"{source} does not exist; name a folder, a zip or a table of images.")
     if source.is_dir():
-        yield _checked(source, _from_files(source, _folder_files(source)))
+        yield _checked(source, _from_files(source, folder_files(source)))
     elif suffix == ".zip":
         try:
             archive = zipfile.ZipFile(source)
@@ -91,7 +97,7 @@ def list_images(source: Path, *, allow_private_urls: bool = False) -> Iterator[l
             yield _checked(source, _from_files(source, members))
     elif suffix in TABLE_SUFFIXES:
         with open_client(allow_private=allow_private_urls) as client:
-            rows, listing = read_table_file(source, IMAGE_COLUMNS), cache(_listing)
+            rows, listing = read_table_file(source, IMAGE_COLUMNS), cache(list_folder)
             yield _checked(
                 source, [_from_row(row, source.parent, partial(download, client), listing) for row in rows]
             )
@@ -107,7 +113,7 @@ def _checked(source: Path, images: list[ListedImage]) -> list[ListedImage]:
     return images
 
 
-def _folder_files(folder: Path) -> dict[str, Reader]:
+def folder_files(folder: Path) -> dict[str, Reader]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename} cannot be read ({error.strerror}); check its permissions.")
 
@@ -123,7 +129,7 @@ def _folder_files(folder: Path) -> dict[str, Reader]:
         visited.update(Path(parent, name).resolve() for name in subfolders)
         for name in names:
             path = Path(parent, name)
-            files[storable(path.relative_to(folder).as_posix())] = partial(_read_file, path)
+            files[storable(path.relative_to(folder).as_posix())] = partial(read_file, path)
     return files
 
 
@@ -142,7 +148,7 @@ def _from_files(source: Path, files: Mapping[str, Reader]) -> list[ListedImage]:
                 rows = read_table(str(source / path), read(), IMAGE_COLUMNS)
             except UnusableImage as error:
                 raise InputError(f"{source / path}: {error}; replace it.") from error
-            details |= {_comparable(path.parent / name): row for row in rows for name in _locations(row)[:1]}
+            details |= {comparable(path.parent / name): row for row in rows for name in _locations(row)[:1]}
 
     levels = zip(*{path.parent.parts for path in photos}, strict=False)
     shared_depth = len(
@@ -151,8 +157,8 @@ def _from_files(source: Path, files: Mapping[str, Reader]) -> list[ListedImage]:
     images = []
     for path in photos:
         read = _refuse_raw if path.suffix.lower() in RAW_SUFFIXES else visible[path]
-        row = details.pop(_comparable(path), Row(0, {}))
-        tags = _tags(";".join([row["tags"], *path.parent.parts[shared_depth:]]))
+        row = details.pop(comparable(path), Row(0, {}))
+        tags = split_tags(";".join([row["tags"], *path.parent.parts[shared_depth:]]))
         images.append(ListedImage(str(path), read, tags, row["caption"], row["licence"], row["credit"]))
     if images:
         images += [
@@ -168,45 +174,45 @@ def _locations(row: Row) -> list[str]:
 def _from_row(row: Row, folder: Path, fetch: Callable[[str], bytes], listing: Listing) -> ListedImage:
     locations = _locations(row)
     source = locations[0] if locations else ""
-    read: Reader = partial(_read_file, folder / source) if source else _refuse_empty
+    read: Reader = partial(read_file, folder / source) if source else _refuse_empty
     for location in locations:
-        if _URL.match(location):
+        if URL.match(location):
             read = partial(fetch, location)
             break
-        if path := _find(folder, location, listing):
-            source, read = str(PurePosixPath(location).parent / path.name), partial(_read_file, path)
+        if path := find_file(folder, location, listing):
+            source, read = str(PurePosixPath(location).parent / path.name), partial(read_file, path)
             break
     return ListedImage(
-        source, read, _tags(row["tags"]), row["caption"], row["licence"], row["credit"], row.number
+        source, read, split_tags(row["tags"]), row["caption"], row["licence"], row["credit"], row.number
     )
 
 
-def _find(folder: Path, written: str, listing: Listing) -> Path | None:
+def find_file(folder: Path, written: str, listing: Listing) -> Path | None:
     """A table made on Windows or a Mac may spell a path in another letter case."""
     for part in Path(os.path.expanduser(written)).parts:  # noqa: PTH111 (keeps an unknown ~name)
-        alike = listing(folder).get(_comparable(part), [])
+        alike = listing(folder).get(comparable(part), [])
         folder /= alike[0] if len(alike) == 1 else part
     return folder if os.path.exists(folder) else None  # noqa: PTH110 (never raises)
 
 
-def _listing(folder: Path) -> dict[str, list[str]]:
+def list_folder(folder: Path) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     with suppress(OSError):
         for path in folder.iterdir():
-            names.setdefault(_comparable(path.name), []).append(path.name)
+            names.setdefault(comparable(path.name), []).append(path.name)
     return names
 
 
-def _tags(text: str) -> list[str]:
+def split_tags(text: str) -> list[str]:
     tags = (" ".join(tag.split()).lower()[:MAX_TAG_CHARACTERS] for tag in re.split(r"[;,|\n]", text))
     return list(dict.fromkeys(filter(None, tags)))
 
 
-def _comparable(path: PurePosixPath | str) -> str:
+def comparable(path: PurePosixPath | str) -> str:
     return unicodedata.normalize("NFC", str(path)).casefold()
 
 
-def _read_file(path: Path) -> bytes:
+def read_file(path: Path) -> bytes:
     try:
         if not path.is_file():
             raise UnusableImage("there is no such file")

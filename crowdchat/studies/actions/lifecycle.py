@@ -47,6 +47,9 @@ def create_study(
     if Study.objects.filter(name=name).exists():
         raise taken
 
+    if Dataset.objects.filter(name=name, conversations__isnull=False).exists():
+        raise InputError(f'{file.path}: an imported dataset is named "{name}"; change name.')
+
     def check(image_count: int) -> None:
         for stage in all_stages():
             stage.check(getattr(file.settings, stage.name), image_count)

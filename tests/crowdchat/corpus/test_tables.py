@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from crowdchat.corpus.tables import Columns, read_table
 from crowdchat.errors import InputError
 
-COLUMNS = Columns({"image": ["image", "file name"], "credit": ["credit"]}, one_of=["image"])
+COLUMNS = Columns(
+    {"image": ["image", "file name"], "credit": ["credit"]}, ["image"], 'add a column named "image"'
+)
 EXPECTED = [("a.jpg", "Zoë, 2024"), ("b.jpg", "")]
 CLEAN = 'image,credit\na.jpg,"Zoë, 2024"\nb.jpg,\n'
 

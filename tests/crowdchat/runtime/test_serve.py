@@ -128,7 +128,7 @@ def test_manage_py_works_on_a_new_home(own):
 
 def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
     source = tmp_path / "source"
-    for package in ("crowdchat", "lobby"):
+    for package in ("annotation", "crowdchat", "evaluation", "lobby"):
         shutil.copytree(
             PROJECT / package, source / package, ignore=shutil.ignore_patterns("__pycache__", ".*")
         )

@@ -1,0 +1,3 @@
+"""Spammer filters. They work on plain ratings, and need no database."""
+
+FILTERS = ("robust", "paper", "none")

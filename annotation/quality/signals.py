@@ -1,0 +1,156 @@
+"""The kinds of evidence about a rater.
+
+Each gives the log of how much likelier the rater's answers are from someone who is not looking than from
+an honest rater with the same items. Zero says nothing, and is what too few ratings come to.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln, log_expit, logit, logsumexp
+
+from annotation.ratings import Codes, Labels, Mask, Numbers, Ratings, combine, group_total
+
+SKILL_SPREAD = 0.25  # honest raters differ: the deviation of their correlations, on Fisher's scale
+HABIT_SPREAD = 1.25  # and in their liking for one answer: the deviation of its log-odds
+SLIP = 0.02  # how often someone who gives one answer gives another by accident
+ONE_ANSWER_SHARE = 0.9
+CONSENSUS_BANDS = 10
+HASTY_SHARE = 0.25  # of the usual rater's time
+HINT = np.log(3)  # the most that a mere hint counts for, which is less than it takes to exclude
+EVEN_SHARE = 0.75  # of those who click at random, the share who favour no answer
+HABIT_STRENGTH = 10  # an honest rater's mix of answers strays from the usual as a sample of this many does
+MOST_BINS = 5
+
+
+@dataclass(frozen=True)
+class Signal:
+    evidence: Numbers  # by rater
+    explain: Callable[[int], str]
+
+
+def following(ratings: Ratings, target: Numbers, trust: Numbers, wording: str) -> Signal:
+    """Do a rater's ratings rise and fall with `target`? Being harsh or lenient makes no difference.
+
+    What is expected of each depends on how much the target varies over their own items.
+    """
+    rater = ratings.rater
+    count = rater.total()
+    said, aim = _centred(rater, ratings.value), _centred(rater, target)
+    said_spread, aim_spread, together = rater.total(said**2), rater.total(aim**2), rater.total(said * aim)
+    varies = (said_spread > 1e-9) & (aim_spread > 1e-9)
+    found = np.divide(together, np.sqrt(said_spread * aim_spread), out=np.zeros_like(count), where=varies)
+
+    weight = trust * varies
+    slope = max(0.0, float(weight @ together) / max(float(weight @ aim_spread), 1e-9))
+    residual = said - slope * aim
+    noise = max(float(weight @ rater.total(residual**2)) / max(float(weight @ (count - 1)), 1e-9), 1e-9)
+    explained = slope**2 * aim_spread / np.maximum(count - 1, 1)
+    expected = np.sqrt(explained / (explained + noise))
+
+    independent = count / _repetition(ratings, residual)
+    chance = 1 / np.maximum(independent - 3, 0.5)
+    found_z, expected_z = np.arctanh(np.clip(found, -0.95, 0.95)), np.arctanh(np.minimum(expected, 0.8))
+    honest = chance + (SKILL_SPREAD * np.minimum(1, 2 * expected_z)) ** 2
+    found_z = np.clip(found_z, -2 * np.sqrt(chance), np.maximum(expected_z, 0))  # further out proves no more
+    evidence = _log_normal(found_z, 0, chance) - _log_normal(found_z, expected_z, honest)
+    return Signal(
+        np.where(varies & (independent > 3), evidence, 0),
+        lambda r: (
+            f"{wording} (correlation {found[r]:.2f} over {count[r]:,.0f} ratings, "
+            f"where about {expected[r]:.2f} is usual)"
+        ),
+    )
+
+
+def one_answer(ratings: Ratings, consensus: Numbers, trust: Numbers) -> Signal:
+    """Nearly always the same answer, on items where the other raters' answers differ from it."""
+    rater = ratings.rater
+    count = rater.total()
+    answers, answer = np.unique(ratings.value, return_inverse=True)
+    times = group_total(combine(rater.codes, answer))
+    is_habit = times >= ONE_ANSWER_SHARE * count[rater.codes]
+    favourite = np.full(len(count), -1)
+    favourite[rater.codes[is_habit]] = answer[is_habit]
+
+    band = _bands(consensus)
+    own = _by_band(rater.codes, band, len(count))
+    own_habit = _by_band(rater.codes[is_habit], band[is_habit], len(count))
+    everyone = _by_band(answer, band, len(answers), trust[rater.codes])
+    # How often the others give this rater's favourite answer, where the consensus is alike.
+    theirs = everyone[favourite] - trust[:, None] * own_habit
+    usual = (theirs + 0.5) / (everyone.sum(axis=0) - trust[:, None] * own + 1)
+
+    likings = np.linspace(-4, 4, 33) * HABIT_SPREAD
+    prior = _log_normal(likings, 0, HABIT_SPREAD**2)
+    odds = logit(np.clip(usual, 1e-4, 1 - 1e-4))[:, None, :] + likings[None, :, None]
+    given = log_expit(odds) * own_habit[:, None, :] + log_expit(-odds) * (own - own_habit)[:, None, :]
+    honest = logsumexp(given.sum(axis=2) + prior - logsumexp(prior), axis=1)
+    same = own_habit.sum(axis=1)
+    careless = same * np.log1p(-SLIP) + (count - same) * np.log(SLIP) - np.log(min(len(answers), MOST_BINS))
+    return Signal(
+        np.where(favourite >= 0, np.maximum(careless - honest, 0), 0),
+        lambda r: (
+            f"they answered {answers[favourite[r]]:g} in {same[r]:,.0f} of {count[r]:,.0f} ratings, "
+            f"where others give that answer {usual[r] @ own[r] / count[r]:.0%} of the time"
+        ),
+    )
+
+
+def evenness(ratings: Ratings, consensus: Numbers, trust: Numbers) -> Signal:
+    """Answers spread evenly over the scale hint at random clicks; a mix of one's own speaks against them."""
+    rater = ratings.rater
+    answers, answer = np.unique(ratings.value, return_inverse=True)
+    if len(answers) > MOST_BINS:
+        answer = np.digitize(ratings.value, np.linspace(answers[0], answers[-1], MOST_BINS + 1)[1:-1])
+    bins, band = min(len(answers), MOST_BINS), _bands(consensus)
+    everyone = _by_band(answer, band, bins, trust[rater.codes]) + 0.5
+    usual = _by_band(rater.codes, band, len(rater.names)) @ (everyone / everyone.sum(axis=0)).T + 1e-9
+    habit = HABIT_STRENGTH * usual / usual.sum(axis=1, keepdims=True)
+    given = np.bincount(rater.codes * bins + answer, minlength=len(rater.names) * bins).reshape(-1, bins)
+    count = rater.total()
+    honest = (gammaln(habit + given) - gammaln(habit)).sum(axis=1)  # Dirichlet-multinomial
+    honest += gammaln(HABIT_STRENGTH) - gammaln(HABIT_STRENGTH + count)
+    evidence = np.logaddexp(np.log(EVEN_SHARE) - count * np.log(bins) - honest, np.log1p(-EVEN_SHARE))
+    return Signal(np.minimum(evidence, HINT), lambda r: "their answers are spread as evenly as random clicks")
+
+
+def haste(ratings: Ratings) -> Signal:
+    """Far quicker than the usual rater, by the geometric mean of their times."""
+    timed: Mask = ratings.seconds > 0
+    rater = ratings.rater[timed]
+    count = rater.total()
+    pace = np.exp(rater.total(np.log(ratings.seconds[timed])) / np.maximum(count, 1))
+    usual = np.median(pace[count > 0]) if timed.any() else 0
+    return Signal(
+        np.where((count > 0) & (pace < HASTY_SHARE * usual), HINT, 0),
+        lambda r: f"they took {pace[r]:.1f} seconds where {usual:.1f} is usual",
+    )
+
+
+def _centred(rater: Labels, values: Numbers) -> Numbers:
+    return values - (rater.total(values) / np.maximum(rater.total(), 1))[rater.codes]
+
+
+def _repetition(ratings: Ratings, residual: Numbers) -> float:
+    """How many ratings make one independent judgement: a candidate's several criteria go together."""
+    if len(ratings.criterion.names) == 1 or not residual.any():
+        return 1
+    judgement = combine(ratings.rater.codes, ratings.item.codes, ratings.system.codes, ratings.task.codes)
+    return max(1.0, float((np.bincount(judgement, residual) ** 2).sum() / (residual @ residual)))
+
+
+def _bands(consensus: Numbers) -> Codes:
+    edges = np.quantile(consensus, np.linspace(0, 1, CONSENSUS_BANDS + 1)[1:-1])
+    return np.searchsorted(edges, consensus)
+
+
+def _by_band(rows: Codes, band: Codes, height: int, weight: Numbers | None = None) -> Numbers:
+    cells = np.bincount(rows * CONSENSUS_BANDS + band, weight, height * CONSENSUS_BANDS)
+    return cells.reshape(height, CONSENSUS_BANDS).astype(float)
+
+
+def _log_normal(x: Numbers, mean: Numbers | float, variance: Numbers | float) -> Numbers:
+    density: Numbers = -0.5 * ((x - mean) ** 2 / variance + np.log(variance))
+    return density

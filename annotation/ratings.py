@@ -1,0 +1,84 @@
+"""Ratings as columns of numbers, which is the form that filters and scores work on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.intp]
+Numbers = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of names, each stored as its place in `names`."""
+
+    codes: Codes
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, column: Iterable[object]) -> "Labels":
+        places: dict[object, int] = {}
+        codes = np.fromiter((places.setdefault(name, len(places)) for name in column), np.intp)
+        return cls(codes, [str(name) for name in places])
+
+    def __getitem__(self, rows: Mask | Codes) -> "Labels":
+        return Labels(self.codes[rows], self.names)
+
+    def total(self, values: Numbers | Mask | None = None) -> Numbers:
+        """The sum of `values` under each name, or the number of rows."""
+        return np.bincount(self.codes, values, len(self.names)).astype(float)
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """One row for each rating. A rater rates a system's candidate for an item once on each criterion."""
+
+    rater: Labels
+    item: Labels
+    system: Labels
+    criterion: Labels
+    task: Labels
+    split: Labels
+    value: Numbers
+    seconds: Numbers  # NaN where unknown
+    gold: Numbers  # the known right answer, or NaN
+
+    @classmethod
+    def of(
+        cls, rater: Iterable[object], item: Iterable[object], system: Iterable[object], value: Iterable[float]
+    ) -> "Ratings":
+        values = np.fromiter(value, float)
+        unnamed, unknown = Labels(np.zeros(len(values), np.intp), [""]), np.full(len(values), np.nan)
+        raters, items, systems = map(Labels.of, (rater, item, system))
+        return cls(raters, items, systems, unnamed, unnamed, unnamed, values, unknown, unknown)
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __getitem__(self, rows: Mask | Codes) -> "Ratings":
+        return replace(self, **{field.name: getattr(self, field.name)[rows] for field in fields(self)})
+
+    @cached_property
+    def unit(self) -> Codes:
+        """What is rated: rows with one unit are different raters' answers to the same question."""
+        columns = (self.item, self.system, self.criterion, self.task, self.split)
+        return combine(*(column.codes for column in columns))
+
+
+def combine(*columns: Codes) -> Codes:
+    """A code, counting from 0, for each distinct combination."""
+    combined = np.zeros(len(columns[0]), np.intp)
+    for column in columns:
+        if column.any():
+            combined = np.unique(combined * (column.max() + 1) + column, return_inverse=True)[1]
+    return combined
+
+
+def group_total(groups: Codes, values: Numbers | Mask | None = None) -> Numbers:
+    """For each row, the sum of `values` over its group, or the group's size."""
+    return np.bincount(groups, values).astype(float)[groups]

@@ -1,0 +1,134 @@
+"""A conversation as any format's reader hands it to the importer. The fields are those of an export."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from crowdchat.corpus.formats import FORMAT_VERSION
+from crowdchat.corpus.images.sources import split_tags
+from crowdchat.corpus.splits import split_named
+from crowdchat.corpus.text import storable
+from crowdchat.errors import InputError
+
+MAX_TEXT_CHARACTERS = 100_000
+MAX_TURNS = 1_000_000
+
+
+def _tidy(value: Any) -> Any:
+    return storable(value).strip() if isinstance(value, str) else value
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS), BeforeValidator(_tidy)]
+Name = Annotated[str, Field(max_length=500), BeforeValidator(_tidy)]
+Word = Annotated[str, Field(max_length=32), BeforeValidator(_tidy)]
+Tally = Annotated[int, Field(ge=0, lt=2**31)]
+Moment = Annotated[
+    datetime, AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_write_it(cls, given: Any) -> Any:
+        """Keys in any letter case, and an empty value the same as none."""
+        if isinstance(given, str) and "text" in cls.model_fields:
+            return {"text": given}
+        if not isinstance(given, dict):
+            return given
+        return {key.strip().lower(): value for key, value in given.items() if value not in (None, "")}
+
+
+class TurnRecord(_Part):
+    number: Annotated[int, Field(ge=1, le=MAX_TURNS)] | None = None
+    speaker: Name = ""
+    text: Text
+    sent_at: Moment | None = None
+    elapsed_ms: Tally | None = None
+    typing_ms: Tally | None = None
+    keystrokes: Tally | None = None
+    pastes: Tally | None = None
+    pasted_characters: Tally | None = None
+
+
+class SpeakerRecord(_Part):
+    speaker: Name
+    role: Word = ""
+    bot: bool = False
+    rating: Annotated[int, Field(ge=0, le=1000)] | None = None
+    comment: Text = ""
+    report: Annotated[str, Field(max_length=16), BeforeValidator(_tidy)] = ""
+
+
+class Record(_Part):
+    format_version: Annotated[int, Field(le=FORMAT_VERSION)] = FORMAT_VERSION
+    id: Name = ""
+    image: Text = ""
+    url: Text = ""
+    status: Annotated[Literal["complete", "unfinished"], BeforeValidator(_lower)] = "complete"
+    reason: Word = ""
+    turns: list[TurnRecord] = []
+    speakers: list[SpeakerRecord] = Field(default=[], max_length=100)
+    image_source: Text = ""
+    image_sha256: Name = ""
+    image_tags: Annotated[
+        list[Text], BeforeValidator(lambda v: split_tags(v) if isinstance(v, str) else v)
+    ] = []
+    image_caption: Text = ""
+    image_licence: Text = ""
+    image_credit: Text = ""
+    split: Annotated[str, AfterValidator(split_named)] = ""
+    protocol: Word = ""
+    origin: Literal["people", "practice", "rehearsal", "imported"] = "imported"
+    study_version: Tally | None = None
+    started_at: Moment | None = None
+    ended_at: Moment | None = None
+
+    @field_validator("turns")
+    @classmethod
+    def _numbered(cls, turns: list[TurnRecord]) -> list[TurnRecord]:
+        for place, turn in enumerate(turns, 1):
+            turn.number = turn.number or place
+            turn.speaker = turn.speaker or "BA"[turn.number % 2]
+        if len({turn.number for turn in turns}) < len(turns):
+            raise ValueError("two turns have the same number")
+        return sorted((turn for turn in turns if turn.text), key=lambda turn: turn.number or 0)
+
+    @property
+    def source(self) -> str:
+        """What tells this record's image from the others."""
+        return (self.image_source or self.image or self.url).replace("\\", "/")
+
+
+def to_record(path: Path, row: int, fields: Mapping[str, Any]) -> Record:
+    try:
+        return Record.model_validate(fields)
+    except ValidationError as invalid:
+        error = invalid.errors(include_input=False)[0]
+        if error["loc"] == ("format_version",) and error["type"] == "less_than_equal":
+            raise InputError(
+                f"{path}, row {row}: it was written by a newer crowdchat; upgrade to read it."
+            ) from None
+        key = "".join(f".{part}" if isinstance(part, str) else f"[{part + 1}]" for part in error["loc"])[1:]
+        problem = error["msg"].removeprefix("Value error, ")
+        raise InputError(
+            f"{path}, row {row}: {key}: {problem[0].lower()}{problem[1:]}; correct it."
+        ) from None

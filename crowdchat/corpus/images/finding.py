@@ -1,0 +1,59 @@
+"""Finding the picture that an imported conversation names."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+from crowdchat.corpus.formats.records import Record
+from crowdchat.corpus.images.decode import UnusableImage
+from crowdchat.corpus.images.sources import (
+    URL,
+    ListedImage,
+    Reader,
+    comparable,
+    find_file,
+    folder_files,
+    list_folder,
+    name_of,
+    read_file,
+)
+
+
+class PictureFinder:
+    """Tries the path as written, then the file's name anywhere in the folder of images, then the URL."""
+
+    def __init__(self, beside: Path, folder: Path | None, fetch: Callable[[str], bytes] | None) -> None:
+        self._roots, self._fetch, self._listing = [*filter(None, [folder]), beside], fetch, cache(list_folder)
+        self._by_name: defaultdict[str, list[Reader]] = defaultdict(list)
+        for path, read in (folder_files(folder) if folder else {}).items():
+            for name in {Path(path).name, Path(path).stem}:  # tables often give an id with no ending
+                self._by_name[comparable(name)].append(read)
+
+    def find(self, record: Record) -> ListedImage:
+        return ListedImage(record.source or "(no image)", self._reader(record))
+
+    def _reader(self, record: Record) -> Reader:
+        written = [text for text in (record.source, record.image, record.url) if text]
+        for root in self._roots:
+            for text in written:
+                if not URL.match(text) and (path := find_file(root, text, self._listing)) and path.is_file():
+                    return partial(read_file, path)
+        reason = (
+            "there is no such file; --images names the folder to look in" if written else "the row names none"
+        )
+        for name in [record.image_sha256, *map(name_of, written)]:
+            alike = self._by_name.get(comparable(name), [])
+            if len(alike) == 1:
+                return alike[0]
+            if alike:
+                reason = "several files have that name; give its path"
+        for url in filter(URL.match, written):
+            if self._fetch:
+                return partial(self._fetch, url)
+            reason = "URLs were not fetched"
+        return partial(_refuse, reason)
+
+
+def _refuse(reason: str) -> bytes:
+    raise UnusableImage(reason)

@@ -1,0 +1,148 @@
+"""Adding a file's conversations to a dataset: all of them or none, and none twice."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from itertools import islice
+
+from django.db import transaction
+
+from crowdchat.corpus.formats.records import Record
+from crowdchat.corpus.images.sources import name_of
+from crowdchat.corpus.models import Conversation, Dataset, Image, Speaker, Turn
+from crowdchat.errors import InputError
+
+BATCH = 1000
+_COPIED = ("status", "reason", "protocol", "origin", "study_version", "started_at", "ended_at")
+
+
+@dataclass
+class ImportedText:
+    added: int = 0
+    already_there: int = 0
+    empty: int = 0  # rows with no text at all
+    in_another_split: int = 0  # rows whose image keeps the split that it had
+    images: dict[str, tuple[Image, Record]] = field(default_factory=dict)  # by source, with its first row
+    rows: Counter[str] = field(default_factory=Counter)  # by source
+
+
+@transaction.atomic
+def import_conversations(
+    name: str, records: Iterable[Record], split: str = "", on_batch: Callable[[int], None] = lambda rows: None
+) -> tuple[Dataset, ImportedText]:
+    """`split` takes the place of each row's own. Images get their pictures afterwards."""
+    Dataset.objects.get_or_create(name=name)
+    dataset = Dataset.objects.select_for_update(no_key=True).get(name=name)
+    if hasattr(dataset, "study"):
+        raise InputError(f'"{name}" holds what a study collects; import under another name.')
+    done, seen, remaining, read = ImportedText(), Counter[str](), iter(records), 0
+    while rows := list(islice(remaining, BATCH)):
+        batch = [record for record in rows if record.turns or record.status == "unfinished"]
+        done.empty += len(rows) - len(batch)
+        _add_images(dataset, batch, split, done)
+        _add_conversations(dataset, _newcomers(dataset, batch, seen), done)
+        done.already_there += len(batch)
+        on_batch(read := read + len(rows))
+    done.already_there -= done.added
+    return dataset, done
+
+
+def _digest(*parts: object) -> str:
+    return sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def _add_images(dataset: Dataset, batch: Sequence[Record], split: str, done: ImportedText) -> None:
+    unseen = {_digest(r.source): r for r in reversed(batch) if r.source not in done.images}
+    stored = {image.fingerprint: image for image in dataset.images.filter(fingerprint__in=unseen)}
+    fresh = [
+        Image(
+            dataset=dataset,
+            fingerprint=fingerprint,
+            name=name_of(record.image or record.source),
+            source=record.source,
+            split=split or record.split,
+            **{key: getattr(record, f"image_{key}") for key in ("tags", "caption", "licence", "credit")},
+        )
+        for fingerprint, record in unseen.items()
+        if fingerprint not in stored
+    ]
+    for image in [*stored.values(), *Image.objects.bulk_create(fresh)]:
+        done.images[image.source] = (image, unseen[image.fingerprint])
+    late = []
+    for record in batch:
+        image, wanted = done.images[record.source][0], split or record.split
+        done.rows[record.source] += 1
+        if wanted and not image.split:
+            image.split = wanted
+            late.append(image)
+        done.in_another_split += bool(wanted) and wanted != image.split
+    Image.objects.bulk_update(late, ["split"])
+
+
+def _newcomers(
+    dataset: Dataset, batch: Sequence[Record], seen: Counter[str]
+) -> list[tuple[str, str, Record]]:
+    """(Fingerprint, id, record) for each record that the dataset lacks.
+
+    Two people may well write the same words, so the second such row of a file is a second conversation.
+    """
+    by_fingerprint = {}
+    for record in batch:
+        content = _digest(record.id, record.source, [(turn.number, turn.text) for turn in record.turns])
+        seen[content] += not record.id
+        by_fingerprint[_digest(content, seen[content])] = record
+    known = set(
+        dataset.conversations.filter(fingerprint__in=by_fingerprint).values_list("fingerprint", flat=True)
+    )
+    wanted = [record.id for record in batch if record.id]
+    taken = set(dataset.conversations.filter(public_id__in=wanted).values_list("public_id", flat=True))
+    found = []
+    for fingerprint, record in by_fingerprint.items():
+        if fingerprint not in known:
+            # Files often number their rows from 1, or give one id to all the references of an item.
+            is_free = record.id and record.id not in taken
+            found.append(
+                (fingerprint, record.id if is_free else f"{record.id or 'i'}-{fingerprint[:16]}", record)
+            )
+            taken.add(record.id)
+    return found
+
+
+def _add_conversations(
+    dataset: Dataset, newcomers: Sequence[tuple[str, str, Record]], done: ImportedText
+) -> None:
+    conversations = Conversation.objects.bulk_create(
+        Conversation(
+            dataset=dataset,
+            fingerprint=fingerprint,
+            public_id=public_id,
+            image=done.images[record.source][0],
+            **{key: getattr(record, key) for key in _COPIED},
+        )
+        for fingerprint, public_id, record in newcomers
+    )
+    pairs = [
+        (conversation, record) for conversation, (*_, record) in zip(conversations, newcomers, strict=True)
+    ]
+    Turn.objects.bulk_create(
+        (
+            Turn(conversation=conversation, **dict(turn))
+            for conversation, record in pairs
+            for turn in record.turns
+        ),
+        5 * BATCH,
+    )
+    Speaker.objects.bulk_create(
+        Speaker(
+            conversation=conversation,
+            position=position,
+            pseudonym=speaker.speaker,
+            is_bot=speaker.bot,
+            **speaker.model_dump(exclude={"speaker", "bot"}),
+        )
+        for conversation, record in pairs
+        for position, speaker in enumerate(record.speakers)
+    )
+    done.added += len(conversations)

@@ -1,0 +1,68 @@
+import django.db.models.deletion
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("crowdchat_corpus", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.RemoveConstraint(
+            model_name="image",
+            name="image_once_per_dataset",
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="fingerprint",
+            field=models.CharField(max_length=64, null=True),
+        ),
+        migrations.AddField(
+            model_name="image",
+            name="split",
+            field=models.CharField(default="", max_length=16),
+        ),
+        migrations.AlterField(
+            model_name="conversation",
+            name="origin",
+            field=models.CharField(
+                choices=[
+                    ("people", "People"),
+                    ("practice", "Practice"),
+                    ("rehearsal", "Rehearsal"),
+                    ("imported", "Imported"),
+                ],
+                max_length=16,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="conversation",
+            name="started_at",
+            field=models.DateTimeField(null=True),
+        ),
+        migrations.AlterField(
+            model_name="conversation",
+            name="study_version",
+            field=models.PositiveIntegerField(null=True),
+        ),
+        migrations.AlterField(
+            model_name="image",
+            name="picture",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="images",
+                to="crowdchat_corpus.picture",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="conversation",
+            constraint=models.UniqueConstraint(fields=("dataset", "fingerprint"), name="row_imported_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="image",
+            constraint=models.UniqueConstraint(
+                fields=("dataset", "fingerprint"), name="image_once_per_fingerprint"
+            ),
+        ),
+    ]

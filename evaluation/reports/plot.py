@@ -1,0 +1,65 @@
+"""Each system's mean and interval, in a panel for each task, split and criterion."""
+
+import io
+import warnings
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from evaluation.reports.human import Report
+from evaluation.reports.tables import panels
+
+PANELS_ACROSS = 4
+ACCENT, GREY = "#12695f", "#7d8783"
+# Names are not TeX, and the same scores give the same bytes.
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "svg.hashsalt": "crowdchat",
+    "pdf.fonttype": 42,
+    "font.size": 9,
+}
+_UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+def draw_scores(report: Report) -> dict[str, bytes]:
+    """The plot, by file format."""
+    drawn = {}
+    with rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = _figure(report)
+        for format, metadata in _UNDATED.items():
+            figure.savefig(data := io.BytesIO(), format=format, metadata=metadata, dpi=150)
+            drawn[format] = data.getvalue()
+    return drawn
+
+
+def _figure(report: Report) -> Figure:
+    systems, shown, before = list(report["systems"]), panels(report), dict(panels(report["unfiltered"]))
+    across = min(PANELS_ACROSS, len(shown))
+    down = -(-len(shown) // across)
+    figure = Figure(
+        figsize=(2 + 2.8 * across, min(200, down * (1.2 + 0.26 * len(systems)))), layout="constrained"
+    )
+    grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
+    for axes, (label, scores) in zip(grid, shown, strict=False):
+        for system, found in scores["systems"].items():
+            place = systems.index(system)
+            if found["low"] is not None:
+                axes.hlines(place, found["low"], found["high"], color=ACCENT)
+            axes.plot(found["mean"], place, "o", color=ACCENT, markersize=5, label="Mean and 95% interval")
+            if report["excluded"]:
+                unfiltered = before[label]["systems"][system]["mean"]
+                axes.plot(unfiltered, place, "x", color=GREY, markersize=5, label="With every rater")
+        axes.set_title(label[:60], loc="left")
+        axes.set_yticks(range(len(systems)), [system[:40] for system in systems])
+        axes.set_ylim(len(systems) - 0.5, -0.5)
+        axes.tick_params(labelbottom=True)
+        axes.grid(axis="x", color="#e3e6e2")
+        axes.spines[["top", "right"]].set_visible(False)
+    for axes in grid[len(shown) :]:
+        axes.remove()
+    marks, meanings = grid[0].get_legend_handles_labels()
+    legend = dict(zip(meanings, marks, strict=True))
+    figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=2, frameon=False)
+    return figure
