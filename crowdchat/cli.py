@@ -2,6 +2,7 @@
 
 import click
 
+from annotation.commands import rater
 from crowdchat.console.commands import serve
 from crowdchat.corpus.commands import export, import_file, split
 from crowdchat.rehearsal.commands import rehearse
@@ -9,12 +10,13 @@ from crowdchat.runtime.commands import manage
 from crowdchat.runtime.terminal import CommandGroup
 from crowdchat.studies.commands import study
 from evaluation.commands import score
+from evaluation.study_commands import report
 from lobby.commands import demo, init
 
 
 @click.group(
     cls=CommandGroup,
-    commands=[demo, init, study, serve, rehearse, import_file, split, export, score, manage],
+    commands=[demo, init, study, serve, rehearse, import_file, split, export, report, rater, score, manage],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="crowdchat")

@@ -20,14 +20,16 @@ CROWDCHAT_HEARTBEAT_SECONDS = env.float("CROWDCHAT_HEARTBEAT_SECONDS", default=4
 CROWDCHAT_FRAMES_PER_SECOND = env.float("CROWDCHAT_FRAMES_PER_SECOND", default=20.0)
 
 # How the lower layer reaches the apps above it.
-CROWDCHAT_STAGES = ["lobby.stage.ChatStage"]
+CROWDCHAT_STAGES = ["lobby.stage.chat_stages", "annotation.stage.task_stages"]
 CROWDCHAT_SWEEPS = [
     "lobby.sweeps.end_overdue_rooms",
     "lobby.sweeps.release_overdue_waiters",
     "lobby.sweeps.pair_in_every_lobby",
     "lobby.sweeps.call_practice_bots",
+    "annotation.sweeps.take_back_overdue_items",
+    "annotation.sweeps.advance_stages",
 ]
-CROWDCHAT_OUTAGE_HANDLERS = ["lobby.sweeps.extend_deadlines"]
+CROWDCHAT_OUTAGE_HANDLERS = ["lobby.sweeps.extend_deadlines", "annotation.sweeps.extend_deadlines"]
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("CROWDCHAT_ALLOWED_HOSTS", default=[])]
 if CROWDCHAT_PUBLIC_URL:
@@ -43,6 +45,7 @@ INSTALLED_APPS = [
     "crowdchat.payments",
     "crowdchat.console",
     "lobby",
+    "annotation",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

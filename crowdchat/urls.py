@@ -9,4 +9,5 @@ urlpatterns = [
     path("console/", include("crowdchat.console.urls")),
     path("", include("crowdchat.studies.urls")),
     path("", include("lobby.urls")),
+    path("", include("annotation.urls")),
 ]

@@ -13,12 +13,13 @@ from crowdchat.corpus.models import Image
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation, Study, StudyVersion
-from crowdchat.studies.stages import Stage
+from crowdchat.studies.stages import Briefing, Stage
+from crowdchat.studies.studyfile import StudyFile
 from crowdchat.studies.views import page_context
 from lobby.actions.gallery import check_target, stock_gallery
 from lobby.frames import MAX_NOTE_CHARACTERS
 from lobby.models import Report
-from lobby.queries.progress import chat_status, recent_reports, study_barrier
+from lobby.queries.progress import chat_status, places_left, recent_reports, study_barrier
 from lobby.settings import ChatSettings, chat_settings
 
 RATING_LABELS = ("Very poor", "Poor", "Fair", "Good", "Very good")
@@ -32,8 +33,18 @@ class ChatStage(Stage):
         if section.uses_per_image:
             check_target(section, image_count, image_count * section.uses_per_image)
 
-    def prepare(self, study: Study, images: Sequence[Image]) -> None:
-        stock_gallery(study, images)
+    def is_used(self, version: StudyVersion) -> bool:
+        return not version.settings.dataset
+
+    def briefing(self, version: StudyVersion) -> Briefing:
+        return version.settings
+
+    def prepare(self, study: Study, file: StudyFile, images: Sequence[Image]) -> None:
+        if self.is_used(study.version):
+            stock_gallery(study, images)
+
+    def is_done(self, study: Study) -> bool:
+        return places_left(study, count_running=False) == 0
 
     def needs_workers(self, study: Study) -> bool:
         return not study_barrier(study)
@@ -61,7 +72,7 @@ class ChatStage(Stage):
 
     def page(self, request: HttpRequest, participation: Participation) -> HttpResponse:
         token = token_for(participation)
-        context = page_context(participation.study) | {
+        context = page_context(participation.study, self.name) | {
             "participation": participation,
             "chat": chat_settings(participation.study.version),
             "socket_path": f"/ws/chat/{token}/",
@@ -93,3 +104,7 @@ class ChatStage(Stage):
             ("Reports", f"{status['reports']:,}"),
             ("Images", f"{status['images']:,} ({status['images_used']:,} used)"),
         ]
+
+
+def chat_stages() -> list[Stage]:
+    return [ChatStage()]

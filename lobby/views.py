@@ -1,17 +1,16 @@
 """The gallery and the images. Each request is checked against the worker's seat."""
 
-from django.core.files.storage import default_storage
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from crowdchat.corpus.models import Picture
+from crowdchat.corpus.serving import describe_image, jpeg_response
 from crowdchat.studies.access import personal_view
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation
 from lobby.models import Room, Seat
 from lobby.queries.gallery import gallery_page
-from lobby.queries.screen import describe_image
 
 MAX_PAGE = 100_000
 
@@ -40,7 +39,7 @@ def gallery(request: HttpRequest, participation: Participation) -> HttpResponse:
 def thumbnail(request: HttpRequest, participation: Participation, image_id: int) -> HttpResponse:
     _picking_seat(participation)
     item = get_object_or_404(participation.study.gallery, pk=image_id, offered=True)
-    return _jpeg(get_object_or_404(Picture, images=item.pk).thumbnail_path)
+    return jpeg_response(get_object_or_404(Picture, images=item.pk).thumbnail_path)
 
 
 @personal_view
@@ -50,7 +49,7 @@ def photo(request: HttpRequest, participation: Participation, room_id: int) -> H
     )
     if not seat.room.settings.rules.sees_image(seat.position, ended=seat.room.phase == Room.Phase.ENDED):
         raise Http404
-    return _jpeg(get_object_or_404(Picture, images__conversations__room=room_id).path)
+    return jpeg_response(get_object_or_404(Picture, images__conversations__room=room_id).path)
 
 
 def _picking_seat(participation: Participation) -> Seat:
@@ -61,8 +60,3 @@ def _picking_seat(participation: Participation) -> Seat:
     if seat.position != seat.room.settings.rules.picker:
         raise Http404
     return seat
-
-
-def _jpeg(path: str) -> HttpResponse:
-    with default_storage.open(path) as file:
-        return HttpResponse(file.read(), "image/jpeg", headers={"Cache-Control": "private, max-age=86400"})

@@ -12,6 +12,7 @@ from crowdchat.runtime.database import WEB_PROCESS_LOCK, libpq_keywords
 from tests.support import world
 from tests.support.processes import Server
 from tests.support.tabs import Tab
+from tests.support.tasks import make_task_study
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -77,3 +78,8 @@ def outside_data():
     if not os.environ.get("CROWDCHAT_TEST_DATA"):
         pytest.skip("CROWDCHAT_TEST_DATA is not set")
     return Path(os.environ["CROWDCHAT_TEST_DATA"])
+
+
+@pytest.fixture
+def task_study(database, tmp_path):
+    return lambda sections, **options: make_task_study(tmp_path, sections, **options)

@@ -10,7 +10,7 @@ from crowdchat.corpus.text import storable
 from crowdchat.payments.models import LedgerEntry
 from crowdchat.studies.models import Study
 from crowdchat.studies.queries import study_status
-from crowdchat.studies.stages import all_stages
+from crowdchat.studies.stages import stages_of
 
 WORKERS_PER_PAGE = 25
 
@@ -42,7 +42,7 @@ def study(request: HttpRequest, name: str) -> HttpResponse:
     context = {
         "study": found,
         "status": status,
-        "panels": [stage.console_panel(found, status[stage.name]) for stage in all_stages()],
+        "panels": [stage.console_panel(found, status[stage.name]) for stage in stages_of(found.version)],
         "search": search,
         "workers": Paginator(workers, WORKERS_PER_PAGE).get_page(request.GET.get("page")),
     }

@@ -151,13 +151,13 @@ def split(name: str, train: float, seed: int, again: bool, as_json: bool) -> Non
 
 
 def _describe(dataset: "Dataset") -> tuple[dict[str, Any], str]:
-    from crowdchat.corpus.items import collect_items
+    from crowdchat.corpus.items import TASKS, group_items, read_openings
     from crowdchat.corpus.splitting import split_sizes
 
-    items, splits = collect_items(dataset), split_sizes(dataset)
+    (openings, not_a_question), splits = read_openings(dataset), split_sizes(dataset)
     tasks = {
         task: {"items": len(found), "references": sum(map(len, found.values()))}
-        for task, found in (("question", items.question), ("response", items.response))
+        for task, found in ((task, group_items(openings, task)) for task in TASKS)
     }
     lines = [
         f"{f'Split {split}' if split != 'none' else 'In no split'}: {counted(size['images'], 'image')}, "
@@ -167,9 +167,7 @@ def _describe(dataset: "Dataset") -> tuple[dict[str, Any], str]:
         f"{task.title()} task: {counted(size['items'], 'item')}, {counted(size['references'], 'reference')}"
         for task, size in tasks.items()
     ]
-    if items.not_a_question:
-        lines.append(
-            f"In neither, since turn 2 is no question: {counted(items.not_a_question, 'conversation')}"
-        )
-    summary = {"name": dataset.name, "splits": splits, "tasks": tasks, "not_a_question": items.not_a_question}
+    if not_a_question:
+        lines.append(f"In neither, since turn 2 is no question: {counted(not_a_question, 'conversation')}")
+    summary = {"name": dataset.name, "splits": splits, "tasks": tasks, "not_a_question": not_a_question}
     return summary, "\n".join(lines)

@@ -11,7 +11,7 @@ from django.db import transaction
 
 from crowdchat.corpus.formats.records import Record
 from crowdchat.corpus.images.sources import name_of
-from crowdchat.corpus.models import Conversation, Dataset, Image, Speaker, Turn
+from crowdchat.corpus.models import Conversation, Dataset, Image, Reference, Speaker, Turn
 from crowdchat.errors import InputError
 
 BATCH = 1000
@@ -35,7 +35,7 @@ def import_conversations(
     """`split` takes the place of each row's own. Images get their pictures afterwards."""
     Dataset.objects.get_or_create(name=name)
     dataset = Dataset.objects.select_for_update(no_key=True).get(name=name)
-    if hasattr(dataset, "study"):
+    if dataset.collected:
         raise InputError(f'"{name}" holds what a study collects; import under another name.')
     done, seen, remaining, read = ImportedText(), Counter[str](), iter(records), 0
     while rows := list(islice(remaining, BATCH)):
@@ -144,5 +144,10 @@ def _add_conversations(
         )
         for conversation, record in pairs
         for position, speaker in enumerate(record.speakers)
+    )
+    Reference.objects.bulk_create(
+        Reference(conversation=conversation, **dict(each))
+        for conversation, record in pairs
+        for each in record.references
     )
     done.added += len(conversations)

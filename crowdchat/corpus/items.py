@@ -3,50 +3,68 @@
 Questions that share an image and a context answer one item. So do responses that also share the question.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
 
 from crowdchat.corpus.models import Dataset, Turn
 from crowdchat.corpus.questions import is_question
 
+TASKS = ("question", "response")
 CONTEXT, QUESTION, RESPONSE = 1, 2, 3
 
+ItemKey = tuple[int, str, str]  # image id, context, and in the response task the question
 
-class Item(NamedTuple):
+
+@dataclass(frozen=True, slots=True)
+class Opening:
+    """The first three turns of a conversation. Any of them may be missing, and is then empty."""
+
+    conversation_id: int
+    public_id: str
     image_id: int
+    image_name: str
+    has_picture: bool
+    split: str
     context: str
-    question: str = ""  # empty in the question task
+    question: str
+    response: str
+    speakers: frozenset[str]
+
+    def key(self, task: str) -> ItemKey:
+        return self.image_id, self.context, self.question if task == "response" else ""
+
+    def reference(self, task: str) -> str:
+        return self.response if task == "response" else self.question
 
 
-@dataclass
-class Items:
-    """Each item's references, as the ids of their turns."""
-
-    question: dict[Item, list[int]] = field(default_factory=dict)
-    response: dict[Item, list[int]] = field(default_factory=dict)
-    not_a_question: int = 0  # conversations left out, because their second turn asks nothing
-
-
-def collect_items(dataset: Dataset) -> Items:
+def read_openings(dataset: Dataset) -> tuple[list[Opening], int]:
+    """The openings, and the number of conversations left out because their second turn asks nothing."""
     turns = Turn.objects.filter(conversation__in=dataset.usable_conversations(), number__lte=RESPONSE)
+    about = ("", "__public_id", "__image", "__image__name", "__image__picture", "__image__split")
     rows = turns.order_by("conversation", "number").values_list(
-        "conversation", "conversation__image", "number", "pk", "text"
+        *(f"conversation{field}" for field in about), "number", "speaker", "text"
     )
-    items = Items()
-    for (_, image_id), opening in groupby(rows.iterator(), itemgetter(0, 1)):
-        ids, texts = {}, {}
-        for _, _, number, pk, text in opening:
-            ids[number], texts[number] = pk, " ".join(text.split())
+    openings, left_out = [], 0
+    for (pk, public_id, image, name, picture, split), group in groupby(rows.iterator(), itemgetter(slice(6))):
+        said = [row[6:] for row in group]
+        texts = {number: " ".join(text.split()) for number, _, text in said}
         if QUESTION in texts and not is_question(texts[QUESTION]):
-            items.not_a_question += 1
+            left_out += 1
             continue
-        context = texts.get(CONTEXT, "")
-        if QUESTION in ids:
-            items.question.setdefault(Item(image_id, context), []).append(ids[QUESTION])
-        if RESPONSE in ids:
-            items.response.setdefault(Item(image_id, context, texts.get(QUESTION, "")), []).append(
-                ids[RESPONSE]
-            )
+        context, question, response = (texts.get(number, "") for number in (CONTEXT, QUESTION, RESPONSE))
+        speakers = frozenset(speaker for _, speaker, _ in said)
+        openings.append(
+            Opening(pk, public_id, image, name, bool(picture), split, context, question, response, speakers)
+        )
+    return openings, left_out
+
+
+def group_items(openings: Iterable[Opening], task: str) -> dict[ItemKey, list[Opening]]:
+    """Each item of the task, with the openings that hold its references."""
+    items: dict[ItemKey, list[Opening]] = {}
+    for opening in openings:
+        if opening.reference(task):
+            items.setdefault(opening.key(task), []).append(opening)
     return items

@@ -4,6 +4,7 @@ from django.db.models.functions import Now
 
 class Dataset(models.Model):
     name = models.CharField(max_length=64, unique=True)
+    collected = models.BooleanField(default=False)  # by a study's chats, and so closed to imports
     created_at = models.DateTimeField(db_default=Now())
 
     def usable_conversations(self) -> "models.QuerySet[Conversation]":
@@ -123,3 +124,15 @@ class Turn(models.Model):
                 fields=["conversation", "speaker", "client_id"], name="turn_once_per_send"
             ),
         ]
+
+
+class Reference(models.Model):
+    """Another question or response that would fit a conversation's opening."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="references")
+    task = models.CharField(max_length=16)
+    speaker = models.TextField()  # a pseudonym
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["pk"]

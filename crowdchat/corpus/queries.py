@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from crowdchat.corpus.formats import FORMAT_VERSION
-from crowdchat.corpus.models import Conversation, Dataset, Speaker, Turn
+from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, Turn
 from crowdchat.errors import InputError
 
 BATCH = 500
@@ -30,6 +30,12 @@ def unknown_name(kind: str, name: str, known: list[str]) -> InputError:
 
 def find_dataset(name: str) -> Dataset:
     datasets = {dataset.name: dataset for dataset in Dataset.objects.all()}
+    # A study that annotates another's dataset stands for that dataset.
+    datasets |= {
+        each.study_name: each
+        for each in Dataset.objects.annotate(study_name=F("studies__name"))
+        if each.study_name
+    }
     if name not in datasets:
         raise unknown_name("study or dataset", name, list(datasets))
     return datasets[name]
@@ -41,7 +47,11 @@ def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict
     after = 0
     while batch := list(ordered.filter(pk__gt=after)[:BATCH]):
         after = batch[-1].pk
-        turns, speakers = defaultdict(list), defaultdict(list)
+        turns, speakers, references = defaultdict(list), defaultdict(list), defaultdict(list)
+        for each in Reference.objects.filter(conversation__in=batch):
+            references[each.conversation_id].append(
+                {"task": each.task, "speaker": each.speaker, "text": each.text}
+            )
         for turn in Turn.objects.filter(conversation__in=batch).values("conversation_id", *_TURN_FIELDS):
             turns[turn.pop("conversation_id")].append(turn)
         for speaker in Speaker.objects.filter(conversation__in=batch):
@@ -64,6 +74,7 @@ def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict
                 "reason": conversation.reason or None,
                 "turns": turns[conversation.pk],
                 "speakers": speakers[conversation.pk],
+                "references": references[conversation.pk],
                 "image_source": image.source,
                 "image_sha256": image.picture and image.picture.sha256,
                 "image_tags": image.tags,

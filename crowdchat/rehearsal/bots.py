@@ -56,6 +56,8 @@ class Bot:
             self.link = await enter(self.http, join_url, answers)
         except StudyNotOpen:
             return  # the last chat ended while this bot was on its way
+        if "data-socket" not in (await self.http.get(self.link)).text:
+            return  # the chats were done, and it was let into the next stage
         self.client = await ChatClient.open(self.link)
         async with self.client.socket:
             acted_on = None

@@ -63,7 +63,7 @@ def create(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
         report(
             as_json,
             study_status(created) | {"images": images},
-            f'Created "{created.name}" with {counted(images["usable"], "image")}.\n'
+            f'Created "{created.name}" with {_material(created, images)}.\n'
             f"{_terms(created)}\nNext: crowdchat study launch {created.name}",
         )
 
@@ -87,17 +87,32 @@ def update(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
             as_json,
             study_status(updated) | {"changed": changed, "images": images},
             f'"{updated.name}" is at version {updated.version.number}, '
-            f"with {counted(images['usable'], 'image')} "
-            f"({images['added']:,} new).\n"
+            f"with {_material(updated, images)}.\n"
             f"Settings changed: {', '.join(changed) or 'none'}.\n{_terms(updated)}",
         )
 
 
 def _terms(study: "Study") -> str:
-    from crowdchat.studies.stages import all_stages
+    from crowdchat.studies.stages import stages_of
 
-    facts = [fact for stage in all_stages() for fact in stage.facts(study.version)]
-    return "\n".join(["Workers are told:", *(f"  {label}: {value}" for label, value in facts)])
+    lines = []
+    for stage in stages_of(study.version):
+        if stage.is_optional:
+            lines += [
+                f"{label}: {value}" if label else f"  {value}"
+                for label, value in stage.describe(stage.status(study))
+            ]
+        lines += [
+            f"In {stage.name}, workers are told:",
+            *(f"  {label}: {value}" for label, value in stage.facts(study.version)),
+        ]
+    return "\n".join(lines)
+
+
+def _material(study: "Study", images: dict[str, Any]) -> str:
+    if not images:
+        return f'the dataset "{study.dataset.name}"'
+    return f"{counted(images['usable'], 'image')} ({images['added']:,} new)"
 
 
 def _named(name: str) -> "Study":
@@ -152,7 +167,7 @@ def status(name: str | None, as_json: bool) -> None:
 
 
 def _describe(status: dict[str, Any]) -> str:
-    from crowdchat.studies.stages import all_stages
+    from crowdchat.studies.stages import stage_named
 
     workers = dict(status["workers"])
     total = workers.pop("total")
@@ -160,8 +175,8 @@ def _describe(status: dict[str, Any]) -> str:
     lines = [
         ("Study", f"{status['name']} ({status['state']}, version {status['version']})"),
         ("Join", status["join_url"]),
-        *(line for stage in all_stages() for line in stage.describe(status[stage.name])),
+        *(line for name in status["stages"] for line in stage_named(name).describe(status[name])),
         ("Workers", f"{total:,} ({steps})" if total else "0"),
         ("Earned", format_money(status["earned"]["total"], status["earned"]["currency"])),
     ]
-    return "\n".join(f"{label + ':':<12}{value}" for label, value in lines)
+    return "\n".join(f"{label and label + ':':<12}{value}" for label, value in lines)

@@ -22,7 +22,7 @@ class Study(models.Model):
         REHEARSAL = "rehearsal"
 
     name = models.CharField(max_length=64, unique=True)
-    dataset = models.OneToOneField(Dataset, models.PROTECT, related_name="study")
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="studies")
     state = models.CharField(max_length=16, choices=State, default=State.DRAFT)
     purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.RESEARCH)
     created_at = models.DateTimeField(db_default=Now())
@@ -100,6 +100,6 @@ class Participation(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["study", "worker", "assignment_id"], name="participation_once_per_assignment"
+                fields=["study", "worker", "stage", "assignment_id"], name="participation_once_per_stage"
             )
         ]

@@ -5,8 +5,8 @@ from django.db.models import Count
 from crowdchat.corpus.queries import unknown_name
 from crowdchat.payments.queries import earned_in_study
 from crowdchat.studies.links import join_url
-from crowdchat.studies.models import Participation, Study
-from crowdchat.studies.stages import Stage, all_stages
+from crowdchat.studies.models import Participation, Study, Worker
+from crowdchat.studies.stages import Stage, stages_of
 
 
 def find_study(name: str) -> Study:
@@ -15,10 +15,17 @@ def find_study(name: str) -> Study:
     raise unknown_name("study", name, list(Study.objects.values_list("name", flat=True)))
 
 
-def stage_for_newcomers(study: Study) -> Stage | None:
+def stage_for_newcomers(study: Study, worker: Worker | None = None) -> Stage | None:
+    """The first stage that needs workers, among those that `worker` has not been in."""
     if study.state != Study.State.OPEN:
         return None
-    return next((stage for stage in all_stages() if stage.needs_workers(study)), None)
+    been_in = (
+        set(study.participations.filter(worker=worker).values_list("stage", flat=True)) if worker else ()
+    )
+    return next(
+        (each for each in stages_of(study.version) if each.name not in been_in and each.needs_workers(study)),
+        None,
+    )
 
 
 def study_status(study: Study) -> dict[str, Any]:
@@ -28,11 +35,12 @@ def study_status(study: Study) -> dict[str, Any]:
     earned = earned_in_study(study.pk)
     return {
         "name": study.name,
-        "title": study.version.settings.title,
+        "title": stages_of(study.version)[0].briefing(study.version).title,
         "state": study.state,
         "version": study.version.number,
         "join_url": join_url(study),
         "workers": {"total": sum(workers.values()), **workers},
         "earned": {"currency": study.version.settings.pay.currency, "total": sum(earned.values()), **earned},
-        **{stage.name: stage.status(study) for stage in all_stages()},
+        "stages": [stage.name for stage in stages_of(study.version)],
+        **{stage.name: stage.status(study) for stage in stages_of(study.version)},
     }

@@ -140,6 +140,11 @@ class Pay(Section):
         return format_money(self.minor(amount), self.currency)
 
 
+class Splits(Section):
+    train: Annotated[float, Field(ge=0, le=1)] = 0
+    seed: Whole = 0
+
+
 class StudySettings(Section):
     """Each stage adds a section of its own to these."""
 
@@ -147,11 +152,13 @@ class StudySettings(Section):
     name: str
     title: Line = "Chat about a photo"
     images: Line = "images"
+    dataset: Line | None = None  # annotate this one, in place of collecting chats
     description: Markdown = default_text("description")
     instructions: Markdown = default_text("instructions")
     consent: Markdown = default_text("consent")
     quiz: Quiz = Quiz()
     pay: Pay = Pay()
+    splits: Splits = Splits()
 
     @field_validator("format")
     @classmethod

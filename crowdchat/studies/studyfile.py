@@ -26,6 +26,8 @@ _REMEDIES = {
     "too_long": "can hold at most {max_length} entries",
     "literal_error": "must be {expected}",
     "int": "must be a whole number, such as 6",
+    "float": "must be a number, such as 0.5",
+    "greater_than": "must be above {gt}",
     "bool": "must be true or false",
     "string": "must be text in double quotes",
     "decimal": "must be a plain number, such as 0.50",
@@ -54,6 +56,8 @@ def load_study_file(path: Path, overrides: Mapping[str, Any] | None = None) -> S
     text = _read(path)
     values = {"name": name_from(path.resolve().parent.name), **_parse(path, text)}
     settings = _validate(path, values)
+    if settings.dataset and (clash := next((key for key in ("chat", "images") if key in values), None)):
+        raise InputError(f"{path}: a study with dataset collects no chats; remove {clash}, or dataset.")
     if overrides:
         for key, value in overrides.items():
             *sections, last = key.split(".")
@@ -107,7 +111,10 @@ def _syntax_remedy(line: str) -> str:
 
 def _validate(path: Path, values: Mapping[str, Any]) -> StudySettings:
     sections: dict[str, Any] = {
-        stage.name: (stage.settings_model, stage.settings_model()) for stage in all_stages()
+        stage.name: (stage.settings_model | None, None)
+        if stage.is_optional
+        else (stage.settings_model, stage.settings_model())
+        for stage in all_stages()
     }
     model = create_model("WholeStudySettings", __base__=StudySettings, **sections)
     try:
@@ -137,7 +144,7 @@ def _suggest(names: list[str], model: type[BaseModel]) -> str:
     written = re.sub(r"[-\s]+", "_", written.lower())
     known = list(_keys(model))
     here = [key[-1] for key in known if key[:-1] == section]
-    homes = {key[-1]: ".".join(key[:-1]) for key in known}
+    homes = {key[-1]: ".".join(key[:-1]) for key in reversed(known)}  # the first place that has it
     if written not in homes or written in here:
         # A shared word finds "num_turns" and "target", which are too unlike their keys in length.
         close = get_close_matches(written, here, n=1) or get_close_matches(written, homes, n=1, cutoff=0.7)

@@ -11,9 +11,9 @@ from crowdchat.payments.queries import earned_by
 from crowdchat.studies.access import personal_view, worker_view
 from crowdchat.studies.actions import entry
 from crowdchat.studies.links import personal_path
-from crowdchat.studies.models import Participation, Study, StudyVersion
+from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.queries import stage_for_newcomers
-from crowdchat.studies.stages import all_stages, stage_named
+from crowdchat.studies.stages import stage_named, stages_of
 
 Step = Participation.Step
 MAX_ID_CHARACTERS = 200
@@ -28,15 +28,20 @@ def join(request: HttpRequest, name: str) -> HttpResponse:
         return render(request, "404.html", status=404)
     if participation := entry.resumable(study, *ids):
         return redirect(personal_path(participation))
-    stage = stage_for_newcomers(study)
+    known = Worker.objects.filter(external_id=ids[0]).first() if ids[0] else None
+    stage = stage_for_newcomers(study, known) or stage_for_newcomers(study)
     refusal = "" if stage else entry.why_not_open(study)
     if request.method == "POST":
         try:
             return redirect(personal_path(entry.start_participation(study, *ids)))
         except Refusal as refused:
             refusal = refused.message
-    facts = (stage or all_stages()[0]).facts(study.version)
-    context = page_context(study) | {"facts": facts, "refusal": refusal, "worker_id": ids[0]}
+    stage = stage or stages_of(study.version)[0]
+    context = page_context(study, stage.name) | {
+        "facts": stage.facts(study.version),
+        "refusal": refusal,
+        "worker_id": ids[0],
+    }
     return render(request, "studies/preview.html", context, status=409 if request.method == "POST" else 200)
 
 
@@ -46,22 +51,44 @@ def personal(request: HttpRequest, participation: Participation) -> HttpResponse
         if request.method == "POST":  # a form sent twice, or from an old tab
             return redirect(request.path)
         return stage_named(participation.stage).page(request, participation)
-    context = page_context(participation.study) | {"participation": participation}
+    context = page_context(participation.study, participation.stage) | {"participation": participation}
     if participation.step == Step.FINISHED:
         if "reconsider" in request.POST:
             entry.reconsider_consent(participation.pk)
             return redirect(request.path)
+        if participation.completion_code:
+            if "next_stage" in request.POST:
+                return redirect(personal_path(entry.start_next_stage(participation)))
+            context |= _more_work(participation)
         pay = participation.study.version.settings.pay
         earned = earned_by(participation.pk)
-        context["earned"] = format_money(earned, pay.currency) if earned or pay.is_paid else ""
+        context["earned"] = format_money(earned, pay.currency) if earned else ""
         return render(request, "studies/finished.html", context)
-    if stage_for_newcomers(participation.study) is None:
+    study = participation.study
+    if study.state != Study.State.OPEN or not stage_named(participation.stage).needs_workers(study):
         context["refusal"] = entry.why_not_open(participation.study)
     return (_consent if participation.step == Step.CONSENT else _quiz)(request, participation, context)
 
 
-def page_context(study: Study) -> dict[str, Any]:
-    return {"study": study, "version": study.version, "settings": study.version.settings}
+def page_context(study: Study, stage: str) -> dict[str, Any]:
+    briefing = stage_named(stage).briefing(study.version)
+    return {
+        "study": study,
+        "version": study.version,
+        "settings": study.version.settings,
+        "briefing": briefing,
+    }
+
+
+def _more_work(finished: Participation) -> dict[str, Any]:
+    study = finished.study
+    later = (
+        study.participations.filter(worker=finished.worker, pk__gt=finished.pk)
+        .exclude(step=Step.FINISHED)
+        .last()
+    )
+    stage = stage_named(later.stage) if later else stage_for_newcomers(study, finished.worker)
+    return {"more": stage.briefing(study.version), "facts": stage.facts(study.version)} if stage else {}
 
 
 def _consent(request: HttpRequest, participation: Participation, context: dict[str, Any]) -> HttpResponse:
@@ -74,20 +101,20 @@ def _consent(request: HttpRequest, participation: Participation, context: dict[s
 
 
 def _quiz(request: HttpRequest, participation: Participation, context: dict[str, Any]) -> HttpResponse:
-    quiz = participation.study.version.settings.quiz
+    quiz = context["briefing"].quiz
     attempts = participation.quiz_attempts
     chosen = attempts[-1]["answers"] if attempts else []
     if request.method == "POST":
         if request.POST.get("step") != Step.QUIZ:
             return redirect(request.path)
-        shown = _version_shown(request, participation.study)
+        shown, stage = _version_shown(request, participation.study), stage_named(participation.stage)
         chosen = [
             {str(place): choice for place, choice in enumerate(question.choices)}.get(
                 request.POST.get(f"q{n}", "")
             )
             for n, question in enumerate(quiz.questions)
         ]
-        if shown.settings.quiz.questions != quiz.questions:
+        if not stage.is_used(shown) or stage.briefing(shown).quiz.questions != quiz.questions:
             chosen, context["problem"] = (
                 [],
                 "The questions changed while you were reading. Please answer again.",

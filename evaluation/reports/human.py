@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from annotation.quality.paper import judge_as_the_paper
-from annotation.quality.robust import judge_robustly
+from annotation.quality.filters import judge
 from annotation.quality.verdicts import Verdicts
 from annotation.ratings import Labels, Ratings, combine
 from crowdchat.errors import InputError
@@ -37,10 +36,7 @@ def judge_raters(
     )
     if both := set(keep) & set(exclude):
         raise InputError(f'"{min(both)}" is given to both --keep and --exclude; choose one.')
-    if filter == "robust":
-        found = judge_robustly(ratings, controls)
-    else:
-        found = judge_as_the_paper(ratings) if filter == "paper" else Verdicts()
+    found = judge(ratings, filter, controls)
     excluded = {rater: reason for rater, reason in found.excluded.items() if rater not in keep}
     excluded |= dict.fromkeys(exclude, "the researcher excluded them")
     undecided = {rater: why for rater, why in found.undecided.items() if rater not in {*keep, *exclude}}

@@ -20,7 +20,11 @@ def admit(token: str) -> Attendance | None:
     if participation is None:
         return None
     attendance = Attendance.objects.filter(pk=participation.pk).first()
-    if attendance is None and participation.step == Participation.Step.WORKING:
+    if (
+        attendance is None
+        and participation.step == Participation.Step.WORKING
+        and participation.stage == "chat"
+    ):
         with transaction.atomic():
             attendance, created = Attendance.objects.get_or_create(
                 pk=participation.pk, study=participation.study

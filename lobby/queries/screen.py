@@ -11,6 +11,7 @@ from typing import Any
 from django.urls import reverse
 
 from crowdchat.corpus.models import Conversation, Image, Picture, Turn
+from crowdchat.corpus.serving import describe_image
 from crowdchat.payments.models import LedgerEntry
 from crowdchat.payments.money import format_money
 from crowdchat.runtime.hub import hub
@@ -148,11 +149,6 @@ async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> 
         Bookmark(row["room"] or 0, row["turn_count"] or 0),
         chair,
     )
-
-
-def describe_image(name: str, caption: str, tags: list[str]) -> str:
-    """The best text alternative that the researcher's details allow."""
-    return caption or ", ".join(tags) or name.rsplit(".", 1)[0].replace("_", " ").replace("-", " ")
 
 
 def _step(row: Row, chair: Chair | None) -> str:

@@ -5,7 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.support.http import serve_files
-from tests.support.pages import button, enter, get_ready, heading, message_box, pick, say
+from tests.support.pages import button, enter, get_ready, heading, message_box, pick, say, unnamed_controls
 from tests.support.processes import Server, run, run_json
 from tests.support.world import write_files
 
@@ -58,15 +58,6 @@ def tab_to(page, label):
 def press(page, label):
     tab_to(page, label)
     page.keyboard.press("Enter")
-
-
-def unnamed_controls(page):
-    """As the browser describes the page to a screen reader."""
-    nodes = page.context.new_cdp_session(page).send("Accessibility.getFullAXTree")["nodes"]
-    roles = {"button", "link", "radio", "textbox", "searchbox", "image", "dialog", "heading"}
-    controls = [node for node in nodes if not node["ignored"] and node["role"]["value"] in roles]
-    assert controls
-    return [node["role"]["value"] for node in controls if not node["name"]["value"].strip()]
 
 
 def test_the_whole_flow_works_by_keyboard_and_every_control_has_a_name(server, make_study, window):

@@ -1,38 +1,19 @@
 """Actions run against each other, on separate connections."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from django.db import connection
 
-from crowdchat.errors import Refusal
 from crowdchat.studies.actions import entry
 from crowdchat.studies.models import Study
 from lobby.actions import pairing, rooms, waiting
 from lobby.actions.ending import end_if_overdue
 from lobby.models import Attendance, Room
+from tests.support.threads import together
 from tests.support.world import ago, arrive, earnings, last_heard, new_room, standing, take_turns, tick
 
 pytestmark = pytest.mark.usefixtures("web_process")
-
-
-def together(*calls):
-    """Each call is (function, *arguments). Returns their results, with a refusal's code for a refusal."""
-    start = threading.Barrier(len(calls))
-
-    def run(call):
-        start.wait()
-        try:
-            return call[0](*call[1:])
-        except Refusal as refusal:
-            return refusal.code
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(calls)) as threads:
-        return list(threads.map(run, calls))
 
 
 @pytest.mark.parametrize(("locked", "rooms_opened"), [(False, 2), (True, 1)])

@@ -15,6 +15,7 @@ from crowdchat.runtime.clock import Tick, database_now
 from crowdchat.studies.actions import entry
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, move_study, update_study
 from crowdchat.studies.links import token_for
+from crowdchat.studies.stages import stage_named
 from crowdchat.studies.studyfile import load_study_file
 from lobby.actions import rooms, turns
 from lobby.actions.attendance import admit
@@ -77,9 +78,8 @@ def enrol(study, **ids):
     """A participation that has passed the quiz."""
     participation = entry.start_participation(study, **ids)
     entry.answer_consent(participation.pk, study.version, agreed=True)
-    entry.answer_quiz(
-        participation.pk, study.version, [q.answer for q in study.version.settings.quiz.questions]
-    )
+    quiz = stage_named(participation.stage).briefing(study.version).quiz
+    entry.answer_quiz(participation.pk, study.version, [question.answer for question in quiz.questions])
     participation.refresh_from_db()
     return participation
 

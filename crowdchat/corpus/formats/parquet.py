@@ -29,6 +29,7 @@ SCHEMA = pa.schema(
         **dict.fromkeys(["id", "image", "status", "reason"], _TEXT),
         "turns": pa.list_(pa.struct(_TURN)),
         "speakers": pa.list_(pa.struct(_SPEAKER)),
+        "references": pa.list_(pa.struct(dict.fromkeys(["task", "speaker", "text"], _TEXT))),
         **dict.fromkeys(["image_source", "image_sha256"], _TEXT),
         "image_tags": pa.list_(_TEXT),
         **dict.fromkeys(

@@ -78,6 +78,12 @@ class SpeakerRecord(_Part):
     report: Annotated[str, Field(max_length=16), BeforeValidator(_tidy)] = ""
 
 
+class ReferenceRecord(_Part):
+    task: Literal["question", "response"]
+    speaker: Name = ""
+    text: Text
+
+
 class Record(_Part):
     format_version: Annotated[int, Field(le=FORMAT_VERSION)] = FORMAT_VERSION
     id: Name = ""
@@ -87,6 +93,7 @@ class Record(_Part):
     reason: Word = ""
     turns: list[TurnRecord] = []
     speakers: list[SpeakerRecord] = Field(default=[], max_length=100)
+    references: list[ReferenceRecord] = []
     image_source: Text = ""
     image_sha256: Name = ""
     image_tags: Annotated[

@@ -18,13 +18,14 @@ _DETAILS = (
     *("image_source", "image_sha256", "image_tags", "image_caption", "image_licence", "image_credit"),
     *("split", "dataset", "protocol", "origin", "study_version", "started_at", "ended_at", "format_version"),
 )
+_EXTRAS = {"question": "extra_questions", "response": "extra_responses"}  # one reference a line
 _OF_SPEAKER = ("role", "bot", "rating", "comment", "report")
 _OF_TURN = ("speaker", "sent_at", "elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters")
 # Leading apostrophes are matched too, so that taking one off always gives the text back.
 _LOOKS_LIKE_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
-_IN_ANY_TABLE = re.compile(r"id|image|url|context|question|response|split|turn_\d+")
+_IN_ANY_TABLE = re.compile(r"id|image|url|context|question|response|split|extra_\w+|turn_\d+")
 COLUMNS = Columns(
-    {name: [name] for name in (*_FIRST, *_DETAILS, *_PAPER_NAMES)}
+    {name: [name] for name in (*_FIRST, *_DETAILS, *_PAPER_NAMES, *_EXTRAS.values())}
     | {
         "image": ["image", "photo", "file", "filename", "image path", "path", "image id"],
         "url": ["url", "image url"],
@@ -46,6 +47,7 @@ def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int) -
             for side in (1, 2)
             for suffix in ("", *(f"_{key}" for key in _OF_SPEAKER))
         ),
+        *_EXTRAS.values(),
         *_DETAILS,
         *(f"turn_{number}_{key}" for number in numbers for key in _OF_TURN),
     ]
@@ -70,6 +72,8 @@ def _flatten(record: Mapping[str, Any]) -> dict[str, Any]:
     for side, speaker in enumerate(record["speakers"], 1):
         row[f"speaker_{side}"] = speaker["speaker"]
         row |= {f"speaker_{side}_{key}": speaker[key] for key in _OF_SPEAKER}
+    for task, column in _EXTRAS.items():
+        row[column] = "\n".join(each["text"] for each in record["references"] if each["task"] == task)
     for turn in record["turns"]:
         row[_text_column(turn["number"])] = turn["text"]
         row |= {f"turn_{turn['number']}_{key}": turn[key] for key in _OF_TURN}
@@ -108,6 +112,12 @@ def record_of(path: Path, row: Row) -> Record:
             parts.setdefault(int(found[2]), {})[found[3] or whole] = text
     nested = {
         "turns": [{**turn, "number": number} for number, turn in turns.items() if turn.get("text")],
+        "references": [
+            {"task": task, "text": text}
+            for task, column in _EXTRAS.items()
+            for text in cells.get(column, "").split("\n")
+            if text.strip()
+        ],
         "speakers": [speakers[side] for side in sorted(speakers)],
     }
     return to_record(path, row.number, {**cells, **nested})

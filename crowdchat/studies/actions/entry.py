@@ -9,6 +9,7 @@ from crowdchat.errors import Refusal
 from crowdchat.runtime.clock import database_now
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.queries import stage_for_newcomers
+from crowdchat.studies.stages import stage_named
 
 Step, Outcome = Participation.Step, Participation.Outcome
 _CODE_ALPHABET = "BCDFGHJKLMNPQRSTVWXZ23456789"  # nothing that is misread, and no words
@@ -18,7 +19,7 @@ def resumable(study: Study, worker_id: str, assignment_id: str) -> Participation
     """A worker id alone is too easy to guess, so resuming takes the assignment id as well."""
     if not (worker_id and assignment_id):
         return None
-    return study.participations.filter(worker__external_id=worker_id, assignment_id=assignment_id).first()
+    return study.participations.filter(worker__external_id=worker_id, assignment_id=assignment_id).last()
 
 
 @transaction.atomic
@@ -29,17 +30,27 @@ def start_participation(study: Study, worker_id: str = "", assignment_id: str = 
         worker = Worker.objects.select_for_update(no_key=True).get(external_id=worker_id)
         if earlier := resumable(study, worker_id, assignment_id):
             return earlier
-        if study.participations.filter(worker=worker).exists():
+        if study.participations.filter(worker=worker).exists() and not stage_for_newcomers(study, worker):
             raise Refusal(
                 "already_started",
                 "You have already started this study. To go on, open the page that you started on, "
                 "from your open tabs or your browser's history.",
             )
-    if (stage := stage_for_newcomers(study)) is None:
+    if (stage := stage_for_newcomers(study, worker)) is None:
         raise Refusal("not_open", why_not_open(study))
     return study.participations.create(
         worker=worker or Worker.objects.create(), assignment_id=assignment_id, stage=stage.name
     )
+
+
+@transaction.atomic
+def start_next_stage(finished: Participation) -> Participation:
+    """The same worker goes on, so that they are never given their own conversations to judge."""
+    worker, study = Worker.objects.select_for_update(no_key=True).get(pk=finished.worker_id), finished.study
+    newest = study.participations.filter(worker=worker).latest("pk")
+    if newest.step != Step.FINISHED or (stage := stage_for_newcomers(study, worker)) is None:
+        return newest
+    return study.participations.create(worker=worker, assignment_id=finished.assignment_id, stage=stage.name)
 
 
 def why_not_open(study: Study) -> str:
@@ -47,7 +58,7 @@ def why_not_open(study: Study) -> str:
         Study.State.DRAFT.value: "This study has not opened yet. Please come back later.",
         Study.State.PAUSED.value: "This study is paused for now. Please come back later.",
         Study.State.CLOSED.value: "This study has closed. Thank you for your interest.",
-    }.get(study.state, "This study has all the conversations that it needs. Thank you for your interest.")
+    }.get(study.state, "This study needs nobody just now. Thank you for your interest.")
 
 
 @transaction.atomic
@@ -77,7 +88,7 @@ def answer_quiz(participation_id: int, shown: StudyVersion, answers: Sequence[st
     attempt = {"version": shown.number, "answers": list(answers)}
     if participation.step != Step.QUIZ or attempt in participation.quiz_attempts[-1:]:
         return
-    quiz = shown.settings.quiz
+    quiz = stage_named(participation.stage).briefing(shown).quiz
     participation.quiz_attempts.append(attempt)
     if list(answers) == [question.answer for question in quiz.questions]:
         participation.step = Step.WORKING

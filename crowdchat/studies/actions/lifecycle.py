@@ -10,9 +10,10 @@ from django.db import transaction
 from crowdchat.corpus.images.importing import ImportReport, import_images
 from crowdchat.corpus.images.sources import list_images
 from crowdchat.corpus.models import Dataset
+from crowdchat.corpus.queries import find_dataset
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study, StudyVersion
-from crowdchat.studies.stages import all_stages
+from crowdchat.studies.stages import all_stages, stages_of
 from crowdchat.studies.studyfile import StudyFile
 
 _State = Study.State
@@ -47,7 +48,7 @@ def create_study(
     if Study.objects.filter(name=name).exists():
         raise taken
 
-    if Dataset.objects.filter(name=name, conversations__isnull=False).exists():
+    if name != file.settings.dataset and Dataset.objects.filter(name=name, collected=False).exists():
         raise InputError(f'{file.path}: an imported dataset is named "{name}"; change name.')
 
     def check(image_count: int) -> None:
@@ -62,13 +63,14 @@ def create_study(
         if not created:
             raise taken
         StudyVersion.objects.create(study=study, number=1, values=_values(file), text=file.text)
-        for stage in all_stages():
-            stage.prepare(study, report.images)
+        _prepare_stages(study, file, report)
     return study
 
 
 def update_study(study: Study, file: StudyFile, options: ImageOptions) -> tuple[Study, list[str]]:
     """Make the file the study's next version, and return the keys that changed."""
+    if file.settings.dataset != study.version.settings.dataset:
+        raise InputError(f"{file.path}: dataset cannot change; create another study for it.")
     _, report = _import(file, options, lambda image_count: None)
     with transaction.atomic(), _blaming(file):
         study = lock_study(study.pk)
@@ -82,8 +84,7 @@ def update_study(study: Study, file: StudyFile, options: ImageOptions) -> tuple[
             study.version = study.versions.create(
                 number=before.number + 1, values=_values(file), text=file.text
             )
-        for stage in all_stages():
-            stage.prepare(study, report.images)
+        _prepare_stages(study, file, report)
     return study, changed
 
 
@@ -102,15 +103,26 @@ def move_study(study: Study, verb: str) -> Study:
     return study
 
 
+def _prepare_stages(study: Study, file: StudyFile, report: ImportReport) -> None:
+    if not stages_of(study.version):
+        sections = ", ".join(f"[{stage.name}]" for stage in all_stages() if stage.is_optional)
+        raise InputError(f"nothing is to be done with the dataset; add one of {sections}.")
+    for stage in all_stages():
+        stage.prepare(study, file, report.images)
+
+
 def _import(
     file: StudyFile, options: ImageOptions, check: Callable[[int], None]
 ) -> tuple[Dataset, ImportReport]:
+    if file.settings.dataset:
+        with _blaming(file):
+            return find_dataset(file.settings.dataset), ImportReport()
     if not file.images.exists():
         raise InputError(f"{file.path}: images names {file.images}, which does not exist; correct the path.")
     with list_images(file.images, allow_private_urls=options.allow_private_urls) as listed:
         with _blaming(file):
             check(len(listed))
-        dataset, _ = Dataset.objects.get_or_create(name=file.settings.name)
+        dataset, _ = Dataset.objects.get_or_create(name=file.settings.name, collected=True)
         report = import_images(dataset, listed, options.on_progress)
     options.on_imported(report)
     if not report.images:
@@ -135,7 +147,7 @@ def _values(file: StudyFile) -> dict[str, Any]:
 
 def _changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
     for key, value in new.items():
-        if isinstance(value, dict):
-            yield from (f"{key}.{inner}" for inner in _changed_keys(old.get(key, {}), value))
+        if isinstance(value, dict) and old.get(key):
+            yield from (f"{key}.{inner}" for inner in _changed_keys(old[key], value))
         elif value != old.get(key):
             yield key

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from crowdchat.corpus.exporting import export_dataset
 from crowdchat.corpus.formats import jsonl, table
 from crowdchat.corpus.importing import import_conversations
-from crowdchat.corpus.items import collect_items
-from crowdchat.corpus.models import Dataset, Turn
+from crowdchat.corpus.items import group_items, read_openings
+from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.splits import deal_splits
 from crowdchat.corpus.splitting import split_dataset, split_sizes
 from crowdchat.errors import InputError
@@ -83,13 +83,13 @@ def test_references_are_grouped_and_a_statement_at_turn_two_is_left_out(bring):
         "b,Look,Why?,",
         "a,Look,Nice.,Thanks",
     ]
-    items = collect_items(bring(HEADER + "\n".join(rows))[0])
+    openings, not_a_question = read_openings(bring(HEADER + "\n".join(rows))[0])
 
     def texts(task):
-        return [[Turn.objects.get(pk=pk).text for pk in references] for references in task.values()]
+        return [[each.reference(task) for each in group] for group in group_items(openings, task).values()]
 
-    assert texts(items.question) == [["Why?", "Why?", "how did you do it"], ["Why?"]]
-    assert (texts(items.response), items.not_a_question) == ([["One", "Two"], ["Three"]], 1)
+    assert texts("question") == [["Why?", "Why?", "how did you do it"], ["Why?"]]
+    assert (texts("response"), not_a_question) == ([["One", "Two"], ["Three"]], 1)
 
 
 @pytest.mark.parametrize(

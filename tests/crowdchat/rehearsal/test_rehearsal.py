@@ -70,3 +70,21 @@ def test_the_audit_notices_each_kind_of_damage(exported, lost, duplicated, garbl
     ]
     found = audit(sent, records)
     assert (found.turns_lost, found.turns_duplicated, found.chats_garbled) == (lost, duplicated, garbled)
+
+
+def test_from_chats_through_every_stage_to_a_table_with_the_planted_order(tmp_path):
+    files = {"study.toml": "[chat]\nuses_per_image = 4\n[best]\n[references]\n[rating]\n[context]\n[frames]"}
+    files |= {"frames.csv": "frame,slots\nTravel,Goal"} | {f"images/{n}.png": picture(n) for n in range(5)}
+    result = run_json(
+        "rehearse", write_files(tmp_path, files), "--chats", 16, "--stages", "all", "--out", tmp_path / "out"
+    )
+    assert list(result["systems"]) == ["human", "planted-good", "planted-fair", "planted-poor"]
+    assert {found["n"] >= 16 * 7 for found in result["systems"].values()} == {True}
+    assert result["spammers_excluded"] > 0
+    stages = json.loads((tmp_path / "out/results/results.json").read_bytes())["stages"]
+    assert [stage["state"] for stage in stages.values()] == ["done"] * 5
+    assert (len(stages["best"]["kept"]), stages["references"]["references"]) == (
+        8,
+        {"question": 40, "response": 40},
+    )
+    assert "planted-good" in (tmp_path / "out/results/scores.tex").read_text()

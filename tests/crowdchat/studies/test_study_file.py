@@ -29,7 +29,14 @@ def test_the_starter_shows_every_key_and_the_true_defaults(load, tmp_path):
     defaults["chat"] |= {"uses_per_image": None, "target_conversations": 500}
     defaults["quiz"]["questions"] = written["quiz"]["questions"]
     assert written == defaults
-    for section in (written, written["chat"], written["chat"]["timers"], written["pay"], written["quiz"]):
+    for section in (
+        written,
+        written["splits"],
+        written["chat"],
+        written["chat"]["timers"],
+        written["pay"],
+        written["quiz"],
+    ):
         assert [
             key for key in section if f"{key} = " not in starter.text and f"{key}]" not in starter.text
         ] == []

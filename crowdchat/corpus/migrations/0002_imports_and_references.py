@@ -8,6 +8,23 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Reference",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("task", models.CharField(max_length=16)),
+                ("speaker", models.TextField()),
+                ("text", models.TextField()),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
         migrations.RemoveConstraint(
             model_name="image",
             name="image_once_per_dataset",
@@ -16,6 +33,11 @@ class Migration(migrations.Migration):
             model_name="conversation",
             name="fingerprint",
             field=models.CharField(max_length=64, null=True),
+        ),
+        migrations.AddField(
+            model_name="dataset",
+            name="collected",
+            field=models.BooleanField(default=False),
         ),
         migrations.AddField(
             model_name="image",
@@ -63,6 +85,15 @@ class Migration(migrations.Migration):
             model_name="image",
             constraint=models.UniqueConstraint(
                 fields=("dataset", "fingerprint"), name="image_once_per_fingerprint"
+            ),
+        ),
+        migrations.AddField(
+            model_name="reference",
+            name="conversation",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="references",
+                to="crowdchat_corpus.conversation",
             ),
         ),
     ]

@@ -1,0 +1,149 @@
+"""Handing out items and taking answers. An item's row is locked before any of its leases changes."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from random import SystemRandom
+
+from django.db import IntegrityError, transaction
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+
+from annotation.kinds.references import ExtraReferences, gist, repeat
+from annotation.models import Author, Item, Lease, Sighting, TaskSet
+from annotation.queries import ANSWERED
+from crowdchat.corpus.models import Reference
+from crowdchat.errors import Refusal
+from crowdchat.payments.actions import record_earning
+from crowdchat.runtime.clock import Tick, database_now
+from crowdchat.studies.actions.entry import finish_participation
+from crowdchat.studies.models import Participation, Study
+
+State = Lease.State
+GOLD_EVERY = 5
+MOST_UNANSWERED = 20  # items that a worker may skip or abandon, so that nobody browses the whole set
+
+
+def lease_item(task_set: TaskSet, participation: Participation) -> Lease | None:
+    """The item that the worker holds, or a new one; None if there is none for them."""
+    mine = participation.leases.select_related("item", "version")
+    if held := mine.filter(state=State.HELD).first():
+        return held
+    try:
+        with transaction.atomic():
+            return _lease_new(task_set, participation)
+    except IntegrityError:  # another tab of theirs was quicker
+        return mine.filter(state=State.HELD).first()
+
+
+def _lease_new(task_set: TaskSet, participation: Participation) -> Lease | None:
+    settings, worker = task_set.settings, participation.worker
+    done = participation.leases.aggregate(all=Count("pk"), answered=Count("pk", filter=Q(state__in=ANSWERED)))
+    if (
+        task_set.study.state != Study.State.OPEN
+        or done["answered"] >= (settings.items_per_worker or float("inf"))
+        or done["all"] - done["answered"] >= MOST_UNANSWERED
+        or _is_excluded(task_set, worker.pk)
+    ):
+        return None
+    items = task_set.items.filter(
+        ~Exists(Lease.objects.filter(item=OuterRef("pk"), worker=worker)),
+        ~Exists(Author.objects.filter(item=OuterRef("pk"), pseudonym=worker.pseudonym)),
+    ).order_by("pk")
+    if task_set.kind.needs_fresh_eyes:
+        items = items.filter(~Exists(Sighting.objects.filter(worker=worker, topic=OuterRef("topic"))))
+    with_places = items.filter(places__gt=0)
+    is_gold_due = done["all"] % GOLD_EVERY == 1 and with_places.exists()
+    item = (items.filter(is_gold=True).first() if is_gold_due else None) or _take_place(with_places)
+    if item is None:
+        return None
+    order, now = list(range(task_set.kind.count_options(item.panels, item.content))), database_now()
+    SystemRandom().shuffle(order)
+    sightings = [Sighting(worker=worker, topic=topic) for topic in sorted({item.topic, *item.other_topics})]
+    Sighting.objects.bulk_create(sightings, ignore_conflicts=True)
+    return participation.leases.create(
+        item=item,
+        worker=worker,
+        version=task_set.study.version,
+        order=order,
+        leased_at=now,
+        deadline=now + timedelta(seconds=settings.item_seconds),
+    )
+
+
+def _take_place(items: QuerySet[Item]) -> Item | None:
+    # Skipping busy rows is quick, but near the end every item that is left may be busy.
+    for skip in (True, False):
+        if item := items.select_for_update(no_key=True, skip_locked=skip).first():
+            Item.objects.filter(pk=item.pk).update(places=F("places") - 1)
+            return item
+    return None
+
+
+@transaction.atomic
+def submit_answer(task_set: TaskSet, lease_id: int, form: Mapping[str, str]) -> None:
+    """Stores and credits the answer once, even after its lease has run out; or raises Refusal."""
+    lease = _lock(lease_id)
+    if lease.state not in (State.HELD, State.EXPIRED):
+        return
+    item, settings = lease.item, task_set.settings_in(lease.version)
+    lease.answer = task_set.kind.read_answer(settings, lease.sheet, task_set.form_inputs, form)
+    has_place = lease.state == State.HELD or item.is_gold or item.places > 0
+    if isinstance(task_set.kind, ExtraReferences):
+        _add_reference(lease, lease.answer["text"], counted=has_place)
+    lease.excluded = _is_excluded(task_set, lease.worker_id)
+    _free_places(item, (lease.state == State.HELD) - (has_place and not lease.excluded))
+    lease.state, lease.answered_at = State.ANSWERED if has_place else State.SURPLUS, database_now()
+    lease.save()
+    amount = lease.version.settings.pay.minor(settings.per_item)
+    record_earning(lease.participation_id, lease.version, key=f"lease:{lease.pk}", kind="item", amount=amount)
+
+
+@transaction.atomic
+def give_back(lease_id: int, tick: Tick | None = None) -> None:
+    """Skip an item; or, given a tick, take it back if its time is up."""
+    lease = _lock(lease_id)
+    if lease.state == State.HELD and (tick is None or lease.deadline <= tick.now):
+        lease.state = State.EXPIRED if tick else State.SKIPPED
+        lease.save()
+        _free_places(lease.item, 1)
+
+
+@transaction.atomic
+def finish(participation: Participation) -> None:
+    for lease_id in participation.leases.filter(state=State.HELD).values_list("pk", flat=True):
+        give_back(lease_id)
+    finish_participation(participation.pk, Participation.Outcome.DONE)
+
+
+def _lock(lease_id: int) -> Lease:
+    item_id = Lease.objects.values_list("item", flat=True).get(pk=lease_id)
+    item = Item.objects.select_for_update(no_key=True).get(pk=item_id)
+    lease = Lease.objects.select_related("version", "worker").get(pk=lease_id)
+    lease.item = item
+    return lease
+
+
+def _free_places(item: Item, count: int) -> None:
+    if count and not item.is_gold:
+        Item.objects.filter(pk=item.pk).update(places=F("places") + count)
+
+
+def _is_excluded(task_set: TaskSet, worker_id: int) -> bool:
+    return any(verdict.is_excluded for verdict in task_set.verdicts.filter(worker=worker_id))
+
+
+def _add_reference(lease: Lease, text: str, *, counted: bool) -> None:
+    others = Reference.objects.filter(conversation=lease.item.conversation_id, task=lease.item.task)
+    if gist(text) in map(gist, others.values_list("text", flat=True)):
+        raise repeat()
+    earlier = lease.participation.leases.filter(state__in=ANSWERED).values_list("answer__text", flat=True)
+    if gist(text) in map(gist, earlier):
+        raise Refusal(
+            "repeat", "You wrote that for another photo. Please write something that fits this one."
+        )
+    if counted:
+        Reference.objects.create(
+            conversation_id=lease.item.conversation_id,
+            task=lease.item.task,
+            speaker=lease.worker.pseudonym,
+            text=text,
+        )

@@ -1,0 +1,187 @@
+"""Setting a stage up from the study file, and making its items once the stages before it are done."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+
+from django.db import transaction
+from django.db.models import F
+
+from annotation.actions.review import lock_task_set, review_workers
+from annotation.kinds.base import CHANGEABLE, Draft, MissingInput, topic_of
+from annotation.kinds.best import PickTheBest
+from annotation.models import Author, Item, TaskSet
+from annotation.queries import is_full, leases_of, summary_of
+from crowdchat.corpus.items import Opening, read_openings
+from crowdchat.corpus.splitting import split_dataset
+from crowdchat.errors import InputError
+from crowdchat.runtime.terminal import counted
+from crowdchat.studies.actions.lifecycle import lock_study
+from crowdchat.studies.models import Study
+from crowdchat.studies.stages import stages_of
+
+State = TaskSet.State
+BATCH = 2000
+
+
+def prepare_task_set(study: Study, name: str, folder: Path) -> None:
+    """Take up the study's newest settings. Needs the study's lock."""
+    section, existing = study.version.values.get(name), study.task_sets.filter(name=name).first()
+    has_workers = study.participations.filter(stage=name).exists()
+    if existing and (leases_of(existing).exists() or (section is None and has_workers)):
+        _change_running(study, lock_task_set(existing.pk), folder)
+        return
+    if existing:
+        existing.delete()
+    if section is None:
+        return
+    task_set = TaskSet(study=study, name=name, quota=section["answers_per_item"])
+    _check_pay(task_set)
+    try:
+        task_set.inputs = task_set.kind.read_inputs(
+            task_set.settings, folder, read_openings(study.dataset)[0]
+        )
+    except MissingInput as missing:
+        key, task_set.missing_file = missing.args[0], str(missing.args[1])
+        if stages_of(study.version)[0].name == name:
+            raise InputError(
+                f"{name}.{key} names {task_set.missing_file}, which does not exist; correct it."
+            ) from None
+    task_set.save()
+    if is_due(task_set):
+        _open(task_set)
+        if not task_set.items.exists() and stages_of(study.version)[0].name == name:
+            why = "; ".join(task_set.notes) or "the dataset has no conversation with the turns that it needs"
+            raise InputError(f"[{name}] would have no items: {why}; check the dataset, and {name}.splits.")
+
+
+def is_due(task_set: TaskSet) -> bool:
+    """Whether `advance` has anything to do."""
+    if task_set.state == State.OPEN:
+        return is_full(task_set)
+    stages = stages_of(task_set.study.version)
+    earlier = stages[: [stage.name for stage in stages].index(task_set.name)]
+    is_waiting = task_set.state == State.WAITING and not task_set.missing_file
+    return is_waiting and all(stage.is_done(task_set.study) for stage in earlier)
+
+
+def advance(task_set_id: int) -> None:
+    """Open a stage whose turn has come, or review one that is full. Safe to repeat."""
+    with transaction.atomic():
+        if (found := TaskSet.objects.filter(pk=task_set_id).first()) is None:
+            return  # the study file was changed meanwhile
+        if found.state == State.WAITING:
+            lock_study(found.study_id)
+            for task_set in filter(is_due, TaskSet.objects.filter(pk=task_set_id, state=State.WAITING)):
+                _open(task_set)
+            return
+    if is_due(found):
+        review_workers(task_set_id)
+
+
+def _check_pay(task_set: TaskSet) -> None:
+    amount = task_set.settings.per_item
+    try:
+        task_set.study.version.settings.pay.minor(amount)
+    except ValueError as error:
+        raise InputError(
+            f"{task_set.name}.per_item is {amount}, but {error}; set what can be paid."
+        ) from None
+
+
+def _change_running(study: Study, task_set: TaskSet, folder: Path) -> None:
+    name, section = task_set.name, study.version.values.get(task_set.name)
+    remedy = "keep it as it was, or create another study on this dataset"
+    if section is None:
+        raise InputError(f"[{name}] cannot be removed, since workers have begun it; {remedy}.")
+    first = leases_of(task_set).select_related("version").earliest("pk").version.values[name]
+    if fixed := [
+        key for key in section if key not in CHANGEABLE and section[key] != first.get(key, section[key])
+    ]:
+        raise InputError(f"{name}.{fixed[0]} cannot change, since workers have begun; {remedy}.")
+    _check_pay(task_set)
+    try:
+        inputs = task_set.kind.read_inputs(task_set.settings, folder, read_openings(study.dataset)[0])
+    except MissingInput:
+        inputs = task_set.inputs  # they were stored when the stage opened
+    if inputs | {"notes": None} != task_set.inputs | {"notes": None}:
+        raise InputError(f"A file of [{name}] has changed, but workers have begun; {remedy}.")
+    if more := section["answers_per_item"] - task_set.quota:
+        task_set.items.filter(is_gold=False).update(places=F("places") + more)
+    # Open again, so that it is reviewed under the new quota and filter before it is called done.
+    TaskSet.objects.filter(pk=task_set.pk).update(quota=section["answers_per_item"], state=State.OPEN)
+
+
+def _open(task_set: TaskSet) -> None:
+    study, settings = task_set.study, task_set.settings
+    splits = study.version.settings.splits
+    split_dataset(study.dataset, splits.train, splits.seed)
+    everything, not_questions = read_openings(study.dataset)
+    in_splits = [
+        opening for opening in _chosen_earlier(task_set, everything) if opening.split in settings.splits
+    ]
+    usable = [opening for opening in in_splits if opening.has_picture]
+    left_out = {
+        "whose turn 2 is no question": not_questions,
+        "in other splits": sum(opening.split not in settings.splits for opening in everything),
+        "without a picture": len(in_splits) - len(usable),
+    }
+    notes = [f"left out {counted(count, 'conversation')} {why}" for why, count in left_out.items() if count]
+
+    random = Random(f"{splits.seed}:{task_set.name}")
+    drafts = list(task_set.kind.draft_items(settings, usable, task_set.inputs, random))
+    random.shuffle(drafts)
+    chosen = [draft for draft in drafts if not draft.is_gold][: settings.sample]
+    _store(task_set, [*chosen, *(draft for draft in drafts if draft.is_gold)] if chosen else [], everything)
+    task_set.state, task_set.notes = State.OPEN, notes + task_set.inputs.get("notes", [])
+    task_set.save(update_fields=["state", "notes"])
+
+
+def _chosen_earlier(task_set: TaskSet, openings: Sequence[Opening]) -> Sequence[Opening]:
+    """After picking the best, only what the judges kept goes on."""
+    best = task_set.study.task_sets.filter(name=PickTheBest.name).exclude(pk=task_set.pk).first()
+    if best is None:
+        return openings
+    ids = set(summary_of(best).get("kept", []))
+    kept = {opening.key("response") for opening in openings if opening.public_id in ids}
+    return [opening for opening in openings if opening.key("response") in kept]
+
+
+def _store(task_set: TaskSet, drafts: Sequence[Draft], everything: Sequence[Opening]) -> None:
+    speakers: defaultdict[int, set[str]] = defaultdict(set)
+    for opening in everything:
+        speakers[topic_of(opening)] |= opening.speakers
+    items = []
+    for draft in drafts:
+        topic, *others = map(topic_of, [*draft.shown, *draft.borrowed])
+        panels = [
+            {
+                "conversation": each.public_id,
+                "image": each.image_id,
+                "context": each.context,
+                "question": "" if draft.task == "question" else each.question,
+            }
+            for each in draft.shown
+        ]
+        items.append(
+            Item(
+                task_set=task_set,
+                conversation_id=draft.shown[0].conversation_id,
+                task=draft.task,
+                split=draft.shown[0].split,
+                panels=panels,
+                content=draft.content,
+                topic=topic,
+                other_topics=others,
+                is_gold=draft.is_gold,
+                places=0 if draft.is_gold else task_set.quota,
+            )
+        )
+    Item.objects.bulk_create(items, BATCH)
+    authors = (
+        Author(item=item, pseudonym=pseudonym)
+        for item in items
+        for pseudonym in set().union(*(speakers[topic] for topic in [item.topic, *item.other_topics]))
+    )
+    Author.objects.bulk_create(authors, BATCH)

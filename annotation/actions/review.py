@@ -1,0 +1,65 @@
+"""Judging a stage's workers, and topping items up for those who are excluded. Pay is never touched."""
+
+from collections import Counter
+
+from django.db import transaction
+from django.db.models import F, Q
+
+from annotation.kinds.rating import CONTROL
+from annotation.models import Item, Lease, TaskSet, Verdict
+from annotation.quality.filters import judge
+from annotation.queries import is_full, leases_of, ratings_of
+from crowdchat.studies.models import Worker
+
+
+def lock_task_set(task_set_id: int) -> TaskSet:
+    """Taken after the study's lock and before any item's."""
+    return TaskSet.objects.select_for_update(no_key=True).get(pk=task_set_id)
+
+
+@transaction.atomic
+def review_workers(task_set_id: int) -> None:
+    """Findings are made afresh from all the answers, so they do not depend on when earlier reviews fell."""
+    task_set = lock_task_set(task_set_id)
+    was_full = is_full(task_set)  # asked first, so that no answer that comes in meanwhile goes unreviewed
+    if ratings := ratings_of(task_set, each_system=False):
+        found = judge(ratings, task_set.settings.filter, [CONTROL] if CONTROL in ratings.system.names else [])
+        findings = {name: ("undecided", why) for name, why in found.undecided.items()}
+        findings |= {name: ("excluded", why) for name, why in found.excluded.items()}
+        verdicts = []
+        for worker in Worker.objects.filter(pseudonym__in=ratings.rater.names):
+            finding, reason = findings.get(worker.pseudonym, ("kept", ""))
+            verdicts.append(Verdict(task_set=task_set, worker=worker, finding=finding, reason=reason))
+        Verdict.objects.bulk_create(
+            verdicts,
+            update_conflicts=True,
+            update_fields=["finding", "reason"],
+            unique_fields=["task_set", "worker"],
+        )
+    _apply_verdicts(task_set)
+    if was_full and task_set.state == TaskSet.State.OPEN and is_full(task_set):
+        TaskSet.objects.filter(pk=task_set.pk).update(state=TaskSet.State.DONE)
+
+
+@transaction.atomic
+def overrule(task_set_id: int, worker: Worker, ruling: str) -> None:
+    """`ruling` is keep, exclude, or empty to follow the filter again."""
+    task_set = lock_task_set(task_set_id)
+    task_set.verdicts.update_or_create(worker=worker, defaults={"ruling": ruling})
+    _apply_verdicts(task_set)
+
+
+def _apply_verdicts(task_set: TaskSet) -> None:
+    barred = Q(worker__in=[verdict.worker_id for verdict in task_set.verdicts.all() if verdict.is_excluded])
+    stale = leases_of(task_set).filter(
+        barred & Q(excluded=False) | ~barred & Q(excluded=True), state=Lease.State.ANSWERED
+    )
+    changes = list(stale.values_list("pk", "item", "excluded"))
+    freed: Counter[int] = Counter()
+    for _, item_id, was_excluded in changes:
+        freed[item_id] += -1 if was_excluded else 1
+    for item_id in sorted(freed):
+        Item.objects.filter(pk=item_id, is_gold=False).update(places=F("places") + freed[item_id])
+    Lease.objects.filter(pk__in=[pk for pk, *_ in changes]).update(excluded=~F("excluded"))
+    if task_set.state == TaskSet.State.DONE and not is_full(task_set):
+        TaskSet.objects.filter(pk=task_set.pk).update(state=TaskSet.State.OPEN)

@@ -1,0 +1,161 @@
+"""What a kind of task provides: its settings, its items, its form and checks, and its summary."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from hashlib import sha256
+from pathlib import Path
+from random import Random
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import AfterValidator, Field
+
+from crowdchat.corpus.items import Opening
+from crowdchat.corpus.splits import split_named
+from crowdchat.errors import Refusal
+from crowdchat.studies.settings import Amount, Limit, Line, Markdown, Quiz, Section, Whole
+
+Json = dict[str, Any]
+Quota = Annotated[Whole, Field(ge=1, le=1000)]
+Scale = Annotated[list[Line], Field(min_length=2, max_length=11)]
+Tasks = Annotated[
+    list[Literal["question", "response"]], Field(min_length=1), AfterValidator(lambda t: sorted({*t}))
+]
+Splits = Annotated[list[Annotated[str, AfterValidator(split_named)]], Field(min_length=1)]
+
+
+class TaskSettings(Section):
+    """Kinds give the texts and the quota their defaults."""
+
+    title: Line
+    description: Markdown
+    instructions: Markdown
+    quiz: Quiz = Quiz()
+    answers_per_item: Quota
+    items_per_worker: Limit = 50
+    per_item: Amount = Decimal("0.05")
+    item_seconds: Annotated[Whole, Field(ge=1, le=86_400)] = 600
+    splits: Splits = ["validation", "test"]
+    sample: Limit = None
+
+
+class JudgedSettings(TaskSettings):
+    filter: Literal["robust", "paper", "none"] = "robust"
+
+
+# Once a worker has seen an item, other settings would change what earlier answers mean.
+CHANGEABLE = {
+    *("title", "description", "instructions", "quiz", "answers_per_item"),
+    *("items_per_worker", "per_item", "item_seconds", "filter"),
+}
+S = TypeVar("S", bound=TaskSettings)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An item before it is stored."""
+
+    shown: Sequence[Opening]  # a photo and its text for each
+    task: str = ""  # with "question", the question is not shown
+    content: Json = field(default_factory=dict)
+    borrowed: Sequence[Opening] = ()  # other conversations whose text appears
+    is_gold: bool = False
+
+
+@dataclass(frozen=True)
+class Control:
+    """One thing to fill in: a scale if it has choices, and otherwise a line of text."""
+
+    name: str
+    label: str
+    quote: str = ""
+    choices: Sequence[tuple[int, str]] = ()
+    suggestions: Sequence[str] = ()
+    panel: int = 0  # the photo that it stands beside
+
+    def chosen(self, form: Mapping[str, str]) -> int:
+        for value, _ in self.choices:
+            if form.get(self.name) == str(value):
+                return value
+        raise Refusal("incomplete", "Please answer every question.")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """An item as one worker has it."""
+
+    panels: Sequence[Json]  # each with conversation, context and question
+    task: str
+    content: Json
+    order: Sequence[int]  # of the options, as shuffled for this worker
+
+
+@dataclass(frozen=True)
+class Score:
+    systems: Sequence[str]  # all that wrote this very text
+    value: float
+    criterion: str = ""
+    option: int = 0
+    gold: float | None = None
+
+
+class Kind(ABC, Generic[S]):
+    name: ClassVar[str]
+    settings_model: type[S]
+    # Whether a worker must not have seen the same photo and context in any task before.
+    needs_fresh_eyes: ClassVar[bool] = False
+    form_uses_inputs: ClassVar[bool] = False
+
+    def read_inputs(self, settings: S, folder: Path, openings: Sequence[Opening]) -> Json:
+        """What the section's files hold. Raises MissingInput if one is yet to be written."""
+        return {}
+
+    @abstractmethod
+    def draft_items(
+        self, settings: S, openings: Sequence[Opening], inputs: Json, random: Random
+    ) -> Iterable[Draft]: ...
+
+    def count_options(self, panels: Sequence[Json], content: Json) -> int:
+        """How many things are shuffled for each worker."""
+        return 0
+
+    @abstractmethod
+    def controls(self, settings: S, sheet: Sheet, inputs: Json) -> list[Control]: ...
+
+    @abstractmethod
+    def read_answer(self, settings: S, sheet: Sheet, inputs: Json, form: Mapping[str, str]) -> Json:
+        """Raises Refusal, with a reason for the worker."""
+
+    def scores(self, settings: S, sheet: Sheet, answer: Json) -> Iterator[Score]:
+        """The answer as numbers, for the spammer filter."""
+        yield from ()
+
+    @abstractmethod
+    def rows(self, settings: S, sheet: Sheet, answer: Json) -> Iterator[Json]:
+        """The answer as rows of a table."""
+
+    @abstractmethod
+    def summarise(self, settings: S, answered: Sequence[tuple[Sheet, Sequence[Json]]]) -> Json:
+        """From each item's counted answers."""
+
+
+class MissingInput(Exception):
+    """A file that the study names does not exist. Holds its key and its path."""
+
+
+def topic_of(opening: Opening) -> int:
+    """A photo with its context, as a number that a database indexes well."""
+    return int.from_bytes(sha256(f"{opening.image_id}:{opening.context}".encode()).digest()[:8], signed=True)
+
+
+def one_for_each_question(openings: Iterable[Opening]) -> list[Opening]:
+    distinct: dict[object, Opening] = {}
+    for opening in openings:
+        if opening.question:
+            distinct.setdefault(opening.key("response"), opening)
+    return list(distinct.values())
+
+
+def numbered(labels: Sequence[str], lowest: int = 1) -> list[tuple[int, str]]:
+    return list(enumerate(labels, lowest))

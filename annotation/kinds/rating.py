@@ -1,0 +1,207 @@
+"""Likert rating: every system's candidate and the human turn, together and blind."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from random import Random
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from annotation.kinds.base import (
+    Control,
+    Draft,
+    Json,
+    JudgedSettings,
+    Kind,
+    MissingInput,
+    Quota,
+    Scale,
+    Score,
+    Sheet,
+    Tasks,
+    numbered,
+    topic_of,
+)
+from annotation.kinds.candidates import CandidateReader
+from crowdchat.corpus.items import Opening, group_items
+from crowdchat.errors import InputError
+from crowdchat.studies.settings import Line, Markdown, Whole
+
+HUMAN, CONTROL, GOLD = "human", "(control)", "(gold)"
+MOST_SYSTEMS = 50
+CONTROL_TRIES = 20
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class RatingSettings(JudgedSettings):
+    title: Line = "Rate lines of a conversation"
+    description: Markdown = (
+        "You will see how a conversation about a photo began, and rate several next lines."
+    )
+    instructions: Markdown = (
+        "Someone shared a photo with a friend. You will see several things that might be said next.\n\n"
+        "Rate each for how **natural** it is and how well it **fits the photo and what was said**. "
+        "Several can have the same rating. Ignore capital letters and punctuation."
+    )
+    answers_per_item: Quota = 7
+    candidates: Annotated[list[Line], BeforeValidator(_as_list)] = Field(
+        default=["candidates.csv"], min_length=1
+    )
+    gold: Line | None = None
+    tasks: Tasks = ["question", "response"]
+    labels: Scale = ["Poor", "Fair", "Good"]
+    lowest: Annotated[Whole, Field(ge=-10, le=10)] = 1
+    criteria: list[Line] = Field(default=["Quality"], min_length=1, max_length=10)
+    control_share: Annotated[float, Field(ge=0, le=1)] = 0.25
+
+
+class LikertRating(Kind[RatingSettings]):
+    name = "rating"
+    settings_model = RatingSettings
+    needs_fresh_eyes = True  # or the human turn would be recognised
+
+    def read_inputs(self, settings: RatingSettings, folder: Path, openings: Sequence[Opening]) -> Json:
+        for key, names in (("candidates", settings.candidates), ("gold", filter(None, [settings.gold]))):
+            for name in names:
+                if not (folder / name).exists():
+                    raise MissingInput(key, folder / name)
+        reader = CandidateReader(openings, settings.tasks)
+        candidates, notes = _read_candidates(reader, [folder / name for name in settings.candidates])
+        gold = list(_read_gold(reader, folder / settings.gold, settings)) if settings.gold else []
+        return {"candidates": candidates, "gold": gold, "notes": notes}
+
+    def draft_items(
+        self, settings: RatingSettings, openings: Sequence[Opening], inputs: Json, random: Random
+    ) -> Iterable[Draft]:
+        by_id = {opening.public_id: opening for opening in openings}
+        gold_topics = {topic_of(by_id[id]) for id, *_ in inputs["gold"] if id in by_id}
+        for task in settings.tasks:
+            items = group_items(openings, task)
+            pool = [group[0] for group in items.values()]
+            given: dict[str, dict[object, list[tuple[str, Any]]]] = {"candidates": {}, "gold": {}}
+            for kind, texts in given.items():
+                for id, its_task, text, label in inputs[kind]:
+                    if its_task == task and id in by_id:
+                        texts.setdefault(by_id[id].key(task), []).append((text, label))
+            for key, (opening, *_) in items.items():
+                if key in given["gold"]:
+                    options = [
+                        {"text": text, "systems": [GOLD], "gold": gold} for text, gold in given["gold"][key]
+                    ]
+                    yield Draft([opening], task, {"options": options}, is_gold=True)
+                elif key in given["candidates"] and topic_of(opening) not in gold_topics:
+                    systems = {opening.reference(task): [HUMAN]}
+                    for text, system in given["candidates"][key]:
+                        systems.setdefault(text, []).append(system)
+                    wants_control = random.random() < settings.control_share
+                    borrowed = _borrow(pool, opening, task, systems, random) if wants_control else []
+                    systems |= {other.reference(task): [CONTROL] for other in borrowed}
+                    options = [{"text": text, "systems": names} for text, names in systems.items()]
+                    yield Draft([opening], task, {"options": options}, borrowed)
+
+    def count_options(self, panels: Sequence[Json], content: Json) -> int:
+        return len(content["options"])
+
+    def controls(self, settings: RatingSettings, sheet: Sheet, inputs: Json) -> list[Control]:
+        return [
+            Control(
+                f"a{place}_{number}",
+                criterion if len(settings.criteria) > 1 else "",
+                quote=sheet.content["options"][option]["text"] or "(nothing)",
+                choices=numbered(settings.labels, settings.lowest),
+            )
+            for place, option in enumerate(sheet.order)
+            for number, criterion in enumerate(settings.criteria)
+        ]
+
+    def read_answer(
+        self, settings: RatingSettings, sheet: Sheet, inputs: Json, form: Mapping[str, str]
+    ) -> Json:
+        given = (control.chosen(form) for control in self.controls(settings, sheet, inputs))
+        by_option = {option: [next(given) for _ in settings.criteria] for option in sheet.order}
+        return {"values": [by_option[option] for option in sorted(by_option)]}
+
+    def scores(self, settings: RatingSettings, sheet: Sheet, answer: Json) -> Iterator[Score]:
+        for number, (option, values) in enumerate(
+            zip(sheet.content["options"], answer["values"], strict=True)
+        ):
+            for criterion, value in zip(settings.criteria, values, strict=True):
+                name = criterion if len(settings.criteria) > 1 else ""
+                yield Score(option["systems"], value, name, number, option.get("gold"))
+
+    def rows(self, settings: RatingSettings, sheet: Sheet, answer: Json) -> Iterator[Json]:
+        for score in self.scores(settings, sheet, answer):
+            shown = {
+                "position": sheet.order.index(score.option) + 1,
+                "text": sheet.content["options"][score.option]["text"],
+            }
+            for system in score.systems:
+                yield {
+                    "system": system,
+                    "criterion": score.criterion,
+                    "rating": score.value,
+                    "gold": score.gold,
+                    **shown,
+                }
+
+    def summarise(self, settings: RatingSettings, answered: Sequence[tuple[Sheet, Sequence[Json]]]) -> Json:
+        """The scores themselves are the evaluation's work."""
+        names = {
+            name for sheet, _ in answered for option in sheet.content["options"] for name in option["systems"]
+        }
+        return {"systems": sorted(names - {CONTROL, GOLD})}
+
+
+def _borrow(
+    pool: Sequence[Opening], opening: Opening, task: str, taken: Mapping[str, object], random: Random
+) -> list[Opening]:
+    """A control is a real turn from a conversation about another photo."""
+    others = (random.choice(pool) for _ in range(CONTROL_TRIES))
+    return [o for o in others if o.image_id != opening.image_id and o.reference(task) not in taken][:1]
+
+
+def _read_candidates(reader: CandidateReader, paths: Sequence[Path]) -> tuple[list[list[str]], list[str]]:
+    found: dict[tuple[object, str, str], list[str]] = {}
+    spellings: dict[str, str] = {}
+    notes = []
+    for path in paths:
+        unmatched = []
+        for row, task, opening in reader.read(path):
+            system, text = " ".join((row["system"] or path.stem).split()), " ".join(row["text"].split())
+            system = spellings.setdefault(system.casefold(), system)
+            if system.casefold() in (HUMAN, CONTROL, GOLD):
+                raise InputError(
+                    f'{path}, row {row.number}: the name "{system}" is taken by crowdchat; choose another.'
+                )
+            if len(spellings) > MOST_SYSTEMS:
+                raise InputError(
+                    f"{path}, row {row.number}: at most {MOST_SYSTEMS} systems can be rated together."
+                )
+            if opening is None:
+                unmatched.append(row.number)
+            elif (
+                found.setdefault((opening.key(task), task, system), [opening.public_id, task, text, system])[
+                    2
+                ]
+                != text
+            ):
+                raise InputError(
+                    f'{path}, row {row.number}: "{system}" has another text for this item; keep one.'
+                )
+        if unmatched:
+            notes.append(
+                f"{path.name}: {len(unmatched):,} of its rows, from row {unmatched[0]}, name no usable item"
+            )
+    return list(found.values()), notes
+
+
+def _read_gold(reader: CandidateReader, path: Path, settings: RatingSettings) -> Iterator[list[Any]]:
+    values = {str(value): value for value, _ in numbered(settings.labels, settings.lowest)}
+    for row, task, opening in reader.read(path):
+        if opening is None or row["rating"] not in values:
+            problem = "names no item" if opening is None else f"needs a rating of {', '.join(values)}"
+            raise InputError(f"{path}, row {row.number}: it {problem}; correct it.")
+        yield [opening.public_id, task, " ".join(row["text"].split()), values[row["rating"]]]

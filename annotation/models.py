@@ -1,0 +1,156 @@
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.utils.functional import cached_property
+
+from annotation.kinds import KINDS
+from annotation.kinds.base import Kind, Sheet
+from crowdchat.corpus.models import Conversation
+from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
+
+
+class _WithoutInputs(models.Manager["TaskSet"]):
+    def get_queryset(self) -> "models.QuerySet[TaskSet]":
+        return super().get_queryset().defer("inputs")  # megabytes of candidates, seldom needed
+
+
+class TaskSet(models.Model):
+    """One annotation stage of one study."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"  # for earlier stages, or for a file
+        OPEN = "open"
+        DONE = "done"
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="task_sets", db_index=False)
+    name = models.CharField(max_length=32)
+    state = models.CharField(max_length=16, choices=State, default=State.WAITING)
+    inputs = models.JSONField(default=dict)
+    missing_file = models.TextField(default="")
+    notes = models.JSONField(default=list)  # what was left out when the items were made
+    quota = models.PositiveIntegerField()
+    called_at = models.DateTimeField(null=True)
+
+    objects = _WithoutInputs()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="task_set_once_per_study")]
+
+    @property
+    def kind(self) -> Kind[Any]:
+        return KINDS[self.name]
+
+    @cached_property
+    def settings(self) -> Any:
+        return self.settings_in(self.study.version)
+
+    @property
+    def form_inputs(self) -> dict[str, Any]:
+        return dict(self.inputs) if self.kind.form_uses_inputs else {}
+
+    def settings_in(self, version: StudyVersion) -> Any:
+        return self.kind.settings_model.model_validate(version.values[self.name])
+
+
+class Item(models.Model):
+    """Items are stored shuffled, and leased in the order of their ids."""
+
+    task_set = models.ForeignKey(TaskSet, models.CASCADE, related_name="items")
+    conversation = models.ForeignKey(
+        Conversation, models.PROTECT, related_name="+"
+    )  # the first that it shows
+    task = models.CharField(max_length=16)
+    split = models.CharField(max_length=16)
+    panels = models.JSONField()
+    content = models.JSONField()
+    topic = models.BigIntegerField()
+    other_topics = models.JSONField(default=list)
+    is_gold = models.BooleanField(default=False)  # shown to every worker, so it has no quota
+    places = models.IntegerField()  # the quota, less held leases and counted answers
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["task_set", "id"], condition=Q(places__gt=0), name="item_with_places"),
+            models.Index(fields=["task_set", "id"], condition=Q(is_gold=True), name="item_of_gold"),
+        ]
+
+    def sheet(self, order: list[int]) -> Sheet:
+        return Sheet(self.panels, self.task, self.content, order)
+
+
+class Author(models.Model):
+    """Someone who spoke in a conversation that the item draws on, and so never gets it."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="authors", db_index=False)
+    pseudonym = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "pseudonym"], name="author_once_per_item")]
+
+
+class Sighting(models.Model):
+    """A worker has been shown this photo and context, in some task of some study."""
+
+    worker = models.ForeignKey(Worker, models.PROTECT, related_name="+", db_index=False)
+    topic = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["worker", "topic"], name="sighting_once")]
+
+
+class Lease(models.Model):
+    """An item handed to a worker, and their answer. Never deleted."""
+
+    class State(models.TextChoices):
+        HELD = "held"
+        ANSWERED = "answered"
+        SURPLUS = "surplus"  # answered after the lease ran out and its place was filled: paid, not counted
+        SKIPPED = "skipped"
+        EXPIRED = "expired"
+
+    item = models.ForeignKey(Item, models.PROTECT, related_name="leases", db_index=False)
+    participation = models.ForeignKey(Participation, models.PROTECT, related_name="leases")
+    worker = models.ForeignKey(Worker, models.PROTECT, related_name="+")
+    version = models.ForeignKey(StudyVersion, models.PROTECT, related_name="+", db_index=False)
+    state = models.CharField(max_length=16, choices=State, default=State.HELD)
+    order = models.JSONField()  # of the options, as this worker saw them
+    answer = models.JSONField(null=True)
+    excluded = models.BooleanField(default=False)  # its worker is; the item's place was given back
+    leased_at = models.DateTimeField()
+    deadline = models.DateTimeField()
+    answered_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["item", "worker"], name="item_once_per_worker"),
+            models.UniqueConstraint(
+                fields=["participation"], condition=Q(state="held"), name="one_item_at_a_time"
+            ),
+        ]
+        indexes = [models.Index(fields=["deadline"], condition=Q(state="held"), name="lease_deadline")]
+
+    @property
+    def sheet(self) -> Sheet:
+        return self.item.sheet(self.order)
+
+
+class Verdict(models.Model):
+    """What the filter found about a worker in one stage, and what the researcher ruled."""
+
+    task_set = models.ForeignKey(TaskSet, models.PROTECT, related_name="verdicts", db_index=False)
+    worker = models.ForeignKey(Worker, models.PROTECT, related_name="+")
+    finding = models.CharField(max_length=16, default="kept")  # kept, undecided or excluded
+    reason = models.TextField(default="")
+    ruling = models.CharField(max_length=16, default="")  # keep, exclude, or empty to follow the filter
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["task_set", "worker"], name="verdict_once")]
+
+    @property
+    def is_excluded(self) -> bool:
+        return self.ruling == "exclude" if self.ruling else self.finding == "excluded"
+
+    @property
+    def why(self) -> str:
+        return "the researcher excluded them" if self.ruling == "exclude" else self.reason

@@ -1,0 +1,107 @@
+"""Reading a stage's answers, and how far it has come."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from django.db.models import Count, Q, QuerySet
+
+from annotation.kinds.base import Json
+from annotation.models import Lease, TaskSet
+from annotation.ratings import Labels, Ratings
+
+ANSWERED = (Lease.State.ANSWERED, Lease.State.SURPLUS)
+
+
+def leases_of(task_set: TaskSet) -> QuerySet[Lease]:
+    return Lease.objects.filter(item__task_set=task_set)
+
+
+def is_full(task_set: TaskSet) -> bool:
+    """Every item has its quota of counted answers."""
+    held = leases_of(task_set).filter(state=Lease.State.HELD, item__is_gold=False)
+    return not (task_set.items.filter(places__gt=0).exists() or held.exists())
+
+
+def _answers(task_set: TaskSet, *states: str) -> Iterator[Lease]:
+    """In the order of their items, with each item read once."""
+    items = task_set.items.in_bulk()
+    leases = leases_of(task_set).filter(state__in=states).select_related("worker").order_by("item", "pk")
+    for lease in leases.iterator():
+        lease.item = items[lease.item_id]
+        yield lease
+
+
+def ratings_of(task_set: TaskSet, *, each_system: bool) -> Ratings | None:
+    """Excluded workers' too. A text that several systems wrote is one rating, or one for `each_system`."""
+    rows = []
+    for lease in _answers(task_set, Lease.State.ANSWERED):
+        item = lease.item
+        for score in task_set.kind.scores(task_set.settings, lease.sheet, lease.answer or {}):
+            # Options that no system's name tells apart are items of their own.
+            own = score.option if score.gold is not None or not score.systems[0] else None
+            about = (score.criterion, item.task, item.split, _seconds(lease), score.gold)
+            for system in score.systems if each_system else score.systems[:1]:
+                rows.append((lease.worker.pseudonym, (item.pk, own), system, score.value, *about))
+    if not rows:
+        return None
+    rater, rated, systems, value, criterion, task, split, seconds, gold = zip(*rows, strict=True)
+    return replace(
+        Ratings.of(rater, rated, systems, value),
+        criterion=Labels.of(criterion),
+        task=Labels.of(task),
+        split=Labels.of(split),
+        seconds=np.array(seconds),
+        gold=np.array(gold, float),
+    )
+
+
+def answer_rows(task_set: TaskSet) -> Iterator[Json]:
+    versions = dict(task_set.study.versions.values_list("pk", "number"))
+    for lease in _answers(task_set, *ANSWERED):
+        item = lease.item
+        about = {"rater": lease.worker.pseudonym, "item": item.panels[0]["conversation"]}
+        about |= {"task": item.task, "split": item.split}
+        how = {
+            "seconds": _seconds(lease),
+            "excluded": lease.excluded,
+            "surplus": lease.state == Lease.State.SURPLUS,
+            "study_version": versions[lease.version_id],
+        }
+        for row in task_set.kind.rows(task_set.settings, lease.sheet, lease.answer or {}):
+            yield about | row | how
+
+
+def summary_of(task_set: TaskSet) -> Json:
+    counted = (lease for lease in _answers(task_set, Lease.State.ANSWERED) if not lease.excluded)
+    answered = [
+        (item.sheet([]), [lease.answer or {} for lease in leases])
+        for item, leases in groupby(counted, attrgetter("item"))
+    ]
+    return task_set.kind.summarise(task_set.settings, answered) if answered else {}
+
+
+def status_of(task_set: TaskSet) -> dict[str, Any]:
+    items = task_set.items.filter(is_gold=False).count()
+    leases = leases_of(task_set).aggregate(
+        answers=Count("pk", filter=Q(state=Lease.State.ANSWERED, excluded=False, item__is_gold=False)),
+        held=Count("pk", filter=Q(state=Lease.State.HELD)),
+        skipped=Count("pk", filter=Q(state=Lease.State.SKIPPED)),
+    )
+    verdicts = task_set.verdicts.select_related("worker").order_by("worker__pseudonym")
+    return {
+        "state": task_set.state,
+        "missing_file": task_set.missing_file or None,
+        "items": items,
+        "wanted": items * task_set.quota,
+        **leases,
+        "excluded": {verdict.worker.pseudonym: verdict.why for verdict in verdicts if verdict.is_excluded},
+        "notes": task_set.notes,
+    }
+
+
+def _seconds(lease: Lease) -> float:
+    return round(((lease.answered_at or lease.leased_at) - lease.leased_at).total_seconds(), 2)

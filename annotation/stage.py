@@ -1,0 +1,88 @@
+"""Each kind of task, as a stage of a study."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from annotation.actions.opening import prepare_task_set
+from annotation.kinds import KINDS
+from annotation.kinds.base import TaskSettings
+from annotation.models import TaskSet
+from annotation.queries import status_of
+from annotation.views import work_page
+from crowdchat.corpus.models import Image
+from crowdchat.runtime.terminal import counted
+from crowdchat.studies.models import Participation, Study, StudyVersion
+from crowdchat.studies.stages import Briefing, Stage
+from crowdchat.studies.studyfile import StudyFile
+
+
+class TaskStage(Stage):
+    is_optional = True
+
+    def __init__(self, name: str) -> None:
+        self.name, self.settings_model = name, KINDS[name].settings_model
+
+    def is_used(self, version: StudyVersion) -> bool:
+        return version.values.get(self.name) is not None
+
+    def briefing(self, version: StudyVersion) -> Briefing:
+        return self._settings(version)
+
+    def prepare(self, study: Study, file: StudyFile, images: Sequence[Image]) -> None:
+        prepare_task_set(study, self.name, file.path.parent)
+
+    def needs_workers(self, study: Study) -> bool:
+        return study.task_sets.filter(name=self.name, items__places__gt=0).exists()
+
+    def is_done(self, study: Study) -> bool:
+        return study.task_sets.filter(name=self.name, state=TaskSet.State.DONE).exists()
+
+    def facts(self, version: StudyVersion) -> list[tuple[str, str]]:
+        settings, pay = self._settings(version), version.settings.pay
+        most = (
+            f"Up to {counted(settings.items_per_worker, 'item')}"
+            if settings.items_per_worker
+            else "As you like"
+        )
+        facts = [("How many", f"{most}; stop at any time")]
+        return facts + (
+            [("Pay", f"{pay.show(settings.per_item)} for each item")] if settings.per_item else []
+        )
+
+    def page(self, request: HttpRequest, participation: Participation) -> HttpResponse:
+        return work_page(request, participation)
+
+    def status(self, study: Study) -> dict[str, Any]:
+        return status_of(study.task_sets.get(name=self.name))
+
+    def console_panel(self, study: Study, status: dict[str, Any]) -> SafeString:
+        context = {"name": self.name, "study": study, "status": status, "progress": _progress(status)}
+        return render_to_string("annotation/status.html", context)
+
+    def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
+        details = [
+            *status["notes"],
+            *(f"excluded {worker}: {why}" for worker, why in status["excluded"].items()),
+        ]
+        return [(self.name.title(), _progress(status)), *(("", detail) for detail in details)]
+
+    def _settings(self, version: StudyVersion) -> TaskSettings:
+        settings: TaskSettings = KINDS[self.name].settings_model.model_validate(version.values[self.name])
+        return settings
+
+
+def task_stages() -> list[Stage]:
+    return [TaskStage(name) for name in KINDS]
+
+
+def _progress(status: dict[str, Any]) -> str:
+    if status["missing_file"]:
+        return f"waiting for {status['missing_file']}; when it exists, run `crowdchat study update`"
+    if status["state"] == TaskSet.State.WAITING:
+        return "waiting for the stages before it"
+    answers = f"{status['answers']:,} of {status['wanted']:,} answers"
+    return f"{status['state']}, {answers} for {counted(status['items'], 'item')}"

@@ -1,0 +1,10 @@
+from django.urls import path
+
+from annotation import views
+
+app_name = "annotation"
+urlpatterns = [
+    path("p/<str:token>/items/<int:lease_id>/", views.answer, name="answer"),
+    path("p/<str:token>/items/<int:lease_id>/<int:place>.jpg", views.photo, name="photo"),
+    path("p/<str:token>/items/finish/", views.finish, name="finish"),
+]

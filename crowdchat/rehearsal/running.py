@@ -1,0 +1,112 @@
+"""One rehearsal, from the study file to its verdict. The throwaway home must be open."""
+
+import asyncio
+import json
+import re
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import httpx
+from websockets import WebSocketException
+
+from crowdchat.corpus.exporting import export_dataset
+from crowdchat.errors import InputError
+from crowdchat.rehearsal import stages
+from crowdchat.rehearsal.annotators import Workforce
+from crowdchat.rehearsal.audit import audit
+from crowdchat.rehearsal.bots import Diary, work_study
+from crowdchat.rehearsal.client import UnexpectedAnswer
+from crowdchat.runtime.home import Home
+from crowdchat.runtime.supervisor import listen, supervise
+from crowdchat.runtime.terminal import progress
+from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, move_study, update_study
+from crowdchat.studies.links import join_url
+from crowdchat.studies.models import Study
+from crowdchat.studies.stages import all_stages as known_stages
+from crowdchat.studies.stages import stages_of
+from crowdchat.studies.studyfile import load_study_file
+
+PAPER_STAGES = ("best", "references", "rating")
+
+
+class Rehearsal:
+    def __init__(
+        self, home: Home, path: Path, chats: int, seed: int, options: ImageOptions, *, all_stages: bool
+    ) -> None:
+        self.home, self.path, self.chats, self.seed = home, path, chats, seed
+        self.options = ImageOptions(options.allow_private_urls)
+        self.diary, self.force, self.all_stages = Diary(), Workforce(seed), all_stages
+        written = load_study_file(path).settings
+        if written.dataset:
+            raise InputError(
+                f"{path}: a rehearsal starts from chats, and this study starts from a dataset; remove it."
+            )
+        later = [stage.name for stage in known_stages() if stage.is_optional]
+        wanted = [name for name in later if getattr(written, name)]
+        self.overrides: dict[str, Any] = {} if all_stages else dict.fromkeys(later)
+        if all_stages and not wanted:
+            self.overrides |= {name: {} for name in PAPER_STAGES}
+        self.candidates = home.path / "planted.csv"
+        self.is_rated = all_stages and (not wanted or "rating" in wanted)
+        if self.is_rated:  # the study's own files name conversations that a rehearsal does not have
+            self.overrides |= {"rating.candidates": str(self.candidates), "rating.gold": None}
+        # With its own target first, so that whatever would stop the real study stops its rehearsal.
+        self.study = create_study(load_study_file(path, self.overrides), options, Study.Purpose.REHEARSAL)
+        self.overrides |= {"chat.target_conversations": chats, "chat.practice_bot_after_seconds": None}
+        try:
+            self._update()
+        except InputError as error:
+            raise InputError(
+                re.sub(r"chat\.target_conversations|the target", "--chats", str(error))
+            ) from error
+        self.study = move_study(self.study, "launch")
+
+    def run(self, out: Path) -> tuple[dict[str, Any], str]:
+        """What was found, and why the rehearsal failed if it did."""
+        began, failure = time.monotonic(), ""
+        try:
+            self._send_bots()
+        except (UnexpectedAnswer, httpx.HTTPError, WebSocketException, OSError) as error:
+            failure = str(error) or type(error).__name__
+        seconds = round(time.monotonic() - began, 1)
+        export_dataset(self.study.dataset, "jsonl", out / "conversations.jsonl")
+        export_dataset(self.study.dataset, "jsonl", everything := self.home.path / "all.jsonl", status="all")
+        with everything.open(encoding="utf-8") as lines:
+            found: dict[str, Any] = asdict(audit(self.diary.acknowledged, map(json.loads, lines)))
+        found |= {"workers": len(self.diary.completion_codes), "faults": {}, "seconds": seconds}
+        if self.all_stages and not failure:
+            found |= stages.check_results(self.study, self.force, out / "results")
+        return found, failure or self._fault_in(found)
+
+    def _update(self) -> None:
+        self.study, _ = update_study(self.study, load_study_file(self.path, self.overrides), self.options)
+
+    def _send_bots(self) -> None:
+        with listen("127.0.0.1", 0) as listener, supervise(listener, web_processes=1) as server:
+            self.home.remember_address(server.local_url)
+            answers = stages.quiz_answers(self.study, stages_of(self.study.version)[0])
+            with progress("Chats") as update:
+                asyncio.run(
+                    work_study(join_url(self.study), answers, self.chats, self.seed, self.diary, update)
+                )
+            if self.is_rated:
+                stages.plant_candidates(self.study, self.candidates, self.force)
+                self._update()
+            stages.work_stages(self.study, self.force)
+
+    def _fault_in(self, found: dict[str, Any]) -> str:
+        cap = self.study.version.values["chat"]["chats_per_worker"] or self.chats
+        faults = {
+            "the export is not what the bots sent": found["turns_lost"]
+            + found["turns_duplicated"]
+            + found["chats_garbled"],
+            "the number of chats is not the one asked for": found["chats_completed"] != self.chats,
+            "a worker went over the cap": found["most_chats_by_one_worker"] > cap,
+            "the stored answers are not those acknowledged": found.get("answers_stored")
+            != found.get("answers_acknowledged"),
+            "the planted order of the systems was not recovered": self.is_rated
+            and not found.get("order_recovered"),
+        }
+        return next((fault for fault, happened in faults.items() if happened), "")

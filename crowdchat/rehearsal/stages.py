@@ -1,0 +1,81 @@
+"""Rehearsing the stages after the chat, with planted systems whose true order is known."""
+
+import asyncio
+import csv
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from crowdchat.corpus.items import TASKS, read_openings
+from crowdchat.rehearsal.annotators import Workforce
+from crowdchat.rehearsal.client import UnexpectedAnswer
+from crowdchat.runtime.terminal import note
+from crowdchat.studies.links import join_url
+from crowdchat.studies.models import Study
+from crowdchat.studies.stages import Stage, stages_of
+
+PLANTED = {"human": 0.9, "planted-good": 0.65, "planted-fair": 0.4, "planted-poor": 0.15}
+WAVE = 5
+GIVE_UP_AFTER_SECONDS = 90
+
+
+def quiz_answers(study: Study, stage: Stage) -> list[int]:
+    return [
+        question.choices.index(question.answer) for question in stage.briefing(study.version).quiz.questions
+    ]
+
+
+def plant_candidates(study: Study, path: Path, force: Workforce) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["id", "task", "system", "text"])
+        for opening in read_openings(study.dataset)[0]:
+            for task in TASKS:
+                scene = opening.key(task)[1:]
+                for number, (system, quality) in enumerate(PLANTED.items()):
+                    text = f"Candidate {number}" if number else opening.reference(task)
+                    force.quality[scene, text] = quality
+                    if number:
+                        writer.writerow([opening.public_id, task, system, text])
+
+
+def work_stages(study: Study, force: Workforce) -> None:
+    """Send waves of bots until the server says that each stage is done."""
+    for stage in stages_of(study.version)[1:]:
+        last_news = time.monotonic()
+        while not stage.is_done(study):
+            if stage.needs_workers(study) and asyncio.run(
+                force.send_wave(join_url(study), quiz_answers(study, stage), WAVE)
+            ):
+                last_news = time.monotonic()
+            elif time.monotonic() - last_news > GIVE_UP_AFTER_SECONDS:
+                raise UnexpectedAnswer(
+                    f"the stage {stage.name} stood still for {GIVE_UP_AFTER_SECONDS} seconds"
+                )
+            else:
+                time.sleep(0.2)
+        note(f"Stage {stage.name}: {stage.status(study)['answers']:,} answers")
+
+
+def check_results(study: Study, force: Workforce, out: Path) -> dict[str, Any]:
+    """Report as a researcher would, and compare with what the bots know."""
+    command = [sys.executable, "-P", "-m", "crowdchat", "report", study.name, "--out", str(out), "--json"]
+    results = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    stored = study.participations.filter(leases__answered_at__isnull=False).count()
+    found: dict[str, Any] = {"answers_acknowledged": force.answers_acknowledged, "answers_stored": stored}
+    if scores := results["scores"]:
+        raters = study.participations.filter(stage="rating", leases__answered_at__isnull=False)
+        spammers = set(
+            raters.filter(completion_code__in=force.spammer_codes).values_list("worker__pseudonym", flat=True)
+        )
+        found |= {
+            "systems": scores["systems"],
+            "order_recovered": list(scores["systems"]) == list(PLANTED),
+            "spammers": len(spammers),
+            "spammers_excluded": len(spammers & set(scores["excluded"])),
+            "honest_excluded": len(set(scores["excluded"]) - spammers),
+        }
+    return found

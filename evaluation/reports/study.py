@@ -1,0 +1,81 @@
+"""Everything that a study's annotation stages found: their answers, their summaries and the scores."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from annotation.actions.review import review_workers
+from annotation.kinds.base import Json
+from annotation.kinds.rating import CONTROL, GOLD, LikertRating
+from annotation.models import TaskSet
+from annotation.quality.verdicts import Verdicts
+from annotation.queries import answer_rows, ratings_of, status_of, summary_of
+from crowdchat.corpus.formats.table import defuse
+from crowdchat.errors import InputError
+from crowdchat.files import replacing
+from crowdchat.studies.models import Study
+from crowdchat.studies.stages import stages_of
+from evaluation.reports.files import write_report
+from evaluation.reports.human import SCORES_FORMAT, build_report
+
+
+def report_on_study(study: Study, out: Path | None) -> Json:
+    task_sets = {task_set.name: task_set for task_set in study.task_sets.all()}
+    if not task_sets:
+        raise InputError(
+            f'"{study.name}" has no annotation stage to report on; `crowdchat export` writes its chats.'
+        )
+    results: Json = {"name": study.name, "stages": {}, "scores": None, "format_version": SCORES_FORMAT}
+    for stage in stages_of(study.version):
+        if task_set := task_sets.get(stage.name):
+            review_workers(task_set.pk)  # a stage that is not full has not been reviewed yet
+            task_set.refresh_from_db(fields=["state"])
+            results["stages"][stage.name] = status_of(task_set) | summary_of(task_set)
+            if stage.name == LikertRating.name:
+                results["scores"] = _scores(task_set)
+            if out:
+                _write_rows(out / f"{stage.name}.csv", answer_rows(task_set))
+    if out:
+        with replacing(out / "results.json") as file:
+            file.write(json.dumps(results, indent=2, ensure_ascii=False).encode() + b"\n")
+        if results["scores"]:
+            write_report(results["scores"], out)
+    return results
+
+
+def _scores(task_set: TaskSet) -> Json | None:
+    if (ratings := ratings_of(task_set, each_system=True)) is None:
+        return None
+    is_check = np.array([name in (CONTROL, GOLD) for name in ratings.system.names])
+    verdicts = task_set.verdicts.select_related("worker").order_by("worker__pseudonym")
+    found = Verdicts(
+        {each.worker.pseudonym: each.why for each in verdicts if each.is_excluded},
+        {
+            each.worker.pseudonym: each.reason
+            for each in verdicts
+            if each.finding == "undecided" and not each.ruling
+        },
+    )
+    real = ratings[~is_check[ratings.system.codes]]
+    if all(real.rater.names[rater] in found.excluded for rater in np.unique(real.rater.codes).tolist()):
+        return None
+    return build_report(real, found) | {"filter": task_set.settings.filter}
+
+
+def _write_rows(path: Path, rows: Iterator[Json]) -> None:
+    if (first := next(rows, None)) is None:
+        return
+    with replacing(path) as file:
+        text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
+        writer = csv.DictWriter(text, list(first))
+        writer.writeheader()
+        for row in chain([first], rows):
+            writer.writerow(
+                {key: defuse(value) if isinstance(value, str) else value for key, value in row.items()}
+            )
+        text.detach()

@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crowdchat.runtime import terminal
+from crowdchat.runtime.bootstrap import open_home
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--out", type=click.Path(path_type=Path), help="A folder for every answer, and the tables and plots."
+)
+@terminal.json_option
+def report(name: str, out: Path | None, as_json: bool) -> None:
+    """Filter spammers, and report what a study's annotation stages have found so far."""
+    with open_home(create=False):
+        from crowdchat.studies.queries import find_study
+        from evaluation.reports.study import report_on_study
+        from evaluation.reports.tables import as_text
+
+        results = report_on_study(find_study(name), out)
+    parts = [_describe(stage, found) for stage, found in results["stages"].items()]
+    terminal.report(
+        as_json, results, "\n\n".join(parts + ([as_text(results["scores"])] if results["scores"] else []))
+    )
+    if out:
+        terminal.note(f"Wrote the answers and tables to {out}.")
+
+
+def _describe(stage: str, found: dict[str, Any]) -> str:
+    lines = [f"{stage.title()}: {found['state']}, {found['answers']:,} of {found['wanted']:,} answers"]
+    if "kept" in found:
+        lines.append(f"Kept {len(found['kept']):,} of {found['judged']:,} openings")
+    for key in ("needs_image", "needs_text", "overlap"):
+        if key in found:
+            shares = ", ".join(
+                f"{label.replace('_', ' ')} {share:.0%}" for label, share in found[key].items()
+            )
+            lines.append(f"{key.replace('_', ' ').capitalize()}: {shares}")
+    if found["excluded"]:
+        lines.append(f"Excluded: {', '.join(found['excluded'])}")
+    return "\n  ".join(lines)

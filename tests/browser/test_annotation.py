@@ -1,0 +1,114 @@
+"""A real browser does each kind of task."""
+
+import pytest
+from playwright.sync_api import expect
+
+from annotation.queries import answer_rows
+from tests.support.pages import PHONE, button, enter, heading, unnamed_controls
+from tests.support.tasks import task_set
+from tests.support.world import eventually
+
+
+@pytest.fixture
+def task(server, task_study, window):
+    def start(sections, count=1, **options):
+        study = task_study(sections, count=count)
+        page = window(f"{server.url}/join/{study.name}/", **options)
+        enter(page)
+        expect(heading(page, "Item 1")).to_be_visible()
+        page.wait_for_function("document.querySelector('#work img').naturalWidth > 0")
+        page.wait_for_function("document.activeElement.matches('input')")
+        assert unnamed_controls(page) == []
+        return study, page
+
+    return start
+
+
+def finish(page, study):
+    page.locator("#work").get_by_role("button", name="Finish and get my code").click()
+    expect(page.locator("#completion-code")).to_be_visible()
+    assert page.context.cookies() == []
+    return list(answer_rows(task_set(study)))
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def test_scoring_by_keyboard_until_the_stage_is_done(task):
+    study, page = task("[best]\nanswers_per_item = 1", count=2)
+    press(page, "4", "Enter")
+    expect(heading(page, "Item 2")).to_be_visible()
+    expect(page.get_by_text("Earned $0.05")).to_be_visible()
+    press(page, "2", "Enter")
+    assert [row["answer"] for row in finish(page, study)] == [4, 2]
+    eventually(lambda: task_set(study).state == "done")  # by the ticker and a real Celery worker
+
+
+def test_ranking(task):
+    study, page = task('[best]\nmethod = "rank"', count=3)
+    shown = [f"c{text[-1]}" for text in page.locator(".turn:not(.mine) p").all_text_contents()]
+    press(page, "1", "1", "2", "Enter")
+    expect(page.get_by_text("different place")).to_be_visible()
+    press(page, "3", "Enter")
+    assert {row["item"]: row["answer"] for row in finish(page, study)} == dict(
+        zip(shown, [3, 1, 2], strict=True)
+    )
+
+
+def test_a_reference_survives_a_refusal_a_reload_and_a_lost_connection(task):
+    study, page = task('[references]\ntasks = ["question"]')
+    box = page.get_by_label("What would you ask")
+    page.keyboard.type("Remark number 0")
+    press(page, "Enter")
+    expect(page.get_by_text("That copies")).to_be_visible()
+    box.fill("Is <b>1</b> enough 🎉?")
+    page.reload()
+    expect(box).to_have_value("Is <b>1</b> enough 🎉?")
+    page.context.set_offline(True)
+    box.press("Enter")
+    expect(page.get_by_text("Your answer is kept")).to_be_visible()
+    page.context.set_offline(False)
+    assert [row["text"] for row in finish(page, study)] == ["Is <b>1</b> enough 🎉?"]
+
+
+def test_rating_keeps_its_order_and_its_answers_over_a_reload(task):
+    study, page = task('[rating]\ntasks = ["response"]')
+    shown = page.locator("q").all_text_contents()
+    press(page, "3", "Enter")
+    expect(page.get_by_text("Please answer every question")).to_be_visible()
+    page.reload()
+    expect(page.locator("q")).to_have_text(shown)
+    expect(page.locator("input:checked")).to_have_count(1)
+    press(page, "1", "2", "Enter")
+    assert {row["text"]: row["rating"] for row in finish(page, study)} == dict(
+        zip(shown, [3, 1, 2], strict=True)
+    )
+
+
+def test_context_on_a_phone_with_a_skip(task):
+    study, page = task("[context]", count=2, viewport=PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    remark = page.locator(".turn p").first
+    skipped = remark.text_content()
+    button(page, "Skip this one").click()
+    expect(remark).not_to_have_text(skipped)
+    page.get_by_role("group", name="need the photo").get_by_label("Very much").check()
+    page.get_by_role("group", name="need the remark").get_by_label("Not at all").check()
+    button(page, "Submit").click()
+    assert [(row["needs_image"], row["needs_text"]) for row in finish(page, study)] == [(3, 1)]
+
+
+def test_frames(task):
+    study, page = task("[frames]")
+    for text in ("travel", "none", "Commerce_buy", "goods"):
+        page.keyboard.type(text)
+        press(page, "Tab")
+    press(page, "Enter")
+    [row] = finish(page, study)
+    assert (row["image_frame"], row["question_frame"], row["question_slot"]) == (
+        "Travel",
+        "Commerce_buy",
+        "Goods",
+    )
