@@ -154,7 +154,7 @@ def _store(task_set: TaskSet, drafts: Sequence[Draft], everything: Sequence[Open
         speakers[topic_of(opening)] |= opening.speakers
     items = []
     for draft in drafts:
-        topic, *others = map(topic_of, [*draft.shown, *draft.borrowed])
+        topic, *others = map(topic_of, draft.shown)
         panels = [
             {
                 "conversation": each.public_id,
@@ -181,7 +181,9 @@ def _store(task_set: TaskSet, drafts: Sequence[Draft], everything: Sequence[Open
     Item.objects.bulk_create(items, BATCH)
     authors = (
         Author(item=item, pseudonym=pseudonym)
-        for item in items
-        for pseudonym in set().union(*(speakers[topic] for topic in [item.topic, *item.other_topics]))
+        for item, draft in zip(items, drafts, strict=True)
+        for pseudonym in {
+            name for each in (*draft.shown, *draft.borrowed) for name in speakers[topic_of(each)]
+        }
     )
     Author.objects.bulk_create(authors, BATCH)

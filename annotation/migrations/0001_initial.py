@@ -6,8 +6,8 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("crowdchat_corpus", "0002_annotation"),
-        ("crowdchat_studies", "0002_annotation"),
+        ("crowdchat_corpus", "0002_imports_and_references"),
+        ("crowdchat_studies", "0002_several_stages"),
     ]
 
     operations = [

@@ -91,7 +91,8 @@ def test_references_reach_the_export_and_one_line_does_not_serve_for_every_photo
 
 
 def test_rating_is_blind_shuffled_and_credits_identical_candidates_to_each_system(task_study):
-    rows = "id,system,text\nc0,sysalpha,A good one\nc0,sysbeta,A  good one\nc0,sysgamma,Bad\nc0,sysecho,Original question 0?"
+    rows = "id,system,text\nc0,sysalpha,A good one\nc0,sysbeta,A  good one\n"
+    rows += "c0,sysgamma,Bad\nc0,sysecho,Original question 0?"
     study = task_study(f"{ONE_TASK}answers_per_item = 12", count=1, files={"candidates.csv": rows})
     orders = set()
     for _ in range(12):
@@ -168,14 +169,14 @@ def test_mistakes_are_reported_when_the_study_is_created(task_study, sections, t
 
 
 def test_a_later_stage_waits_for_its_candidates_which_are_fixed_once_rated(task_study):
-    study = task_study('[context]\nanswers_per_item = 1\n[rating]\ncandidates = "later.csv"')
+    study = task_study('[best]\nanswers_per_item = 1\n[rating]\ncandidates = "later.csv"')
     work_through(enrol(study))
-    for name in ("context", "rating"):
+    for name in ("best", "rating"):
         advance(task_set(study, name).pk)
     assert status_of(task_set(study, "rating"))["missing_file"].endswith("later.csv")
     write_files(study.folder, {"later.csv": candidates(3)})
     change(study)
-    for name in ("context", "rating"):
+    for name in ("best", "rating"):
         advance(task_set(study, name).pk)
     assert lease(enrol(study)).item.task_set.name == "rating"
     write_files(study.folder, {"later.csv": candidates(3, ["other"])})

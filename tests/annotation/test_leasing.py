@@ -15,9 +15,20 @@ from crowdchat.studies.actions.lifecycle import move_study
 from crowdchat.studies.links import participation_for, personal_path
 from crowdchat.studies.models import Participation
 from lobby.actions import waiting
+from lobby.actions.ending import complete_room
 from tests.support.tasks import lease, submit, task_set, work_through
 from tests.support.threads import together
-from tests.support.world import ago, change, complete_chat, earnings, enrol, tick
+from tests.support.world import (
+    ago,
+    change,
+    complete_chat,
+    earnings,
+    enrol,
+    new_room,
+    take_turns,
+    tick,
+    write_files,
+)
 
 
 def answers_by_item(study):
@@ -148,6 +159,22 @@ def test_a_chatter_goes_on_as_the_same_worker_and_never_judges_their_own_convers
     judge = participation_for(next_link.split("/")[2])
     assert [held.item.conversation for held in work_through(judge)] == [other_room.conversation]
     assert room.conversation in {held.item.conversation for held in work_through(enrol(study))}
+
+
+def test_nobody_rates_a_control_that_they_wrote(web_process, make_study):
+    study = make_study(
+        images=2, chat__target_conversations=2, chat__uses_per_image=1, rating={"control_share": 1}
+    )
+    chats = [new_room(study) for _ in range(2)]
+    for number, (room, *_) in enumerate(chats):
+        take_turns(room, 6, f"Is this chat {number}?")
+        complete_room(room.pk)
+    rows = "".join(f"{room.conversation.public_id},question,Hm?\n" for room, *_ in chats)
+    write_files(study.folder, {"candidates.csv": f"id,task,text\n{rows}"})
+    change(study)
+    waiting.finish(chatter := chats[0][1])
+    assert lease(entry.start_next_stage(Participation.objects.get(pk=chatter))) is None
+    assert len(work_through(enrol(study))) == 2
 
 
 def test_a_writer_never_sees_the_original_and_never_rates_what_they_wrote_about(task_study):

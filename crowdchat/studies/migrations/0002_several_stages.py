@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("crowdchat_corpus", "0002_annotation"),
+        ("crowdchat_corpus", "0002_imports_and_references"),
         ("crowdchat_studies", "0001_initial"),
     ]
 
