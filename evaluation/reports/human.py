@@ -88,9 +88,14 @@ def _groups(ratings: Ratings) -> Iterator[tuple[dict[str, str], Ratings]]:
             f"Task, split and criterion make more than {MOST_GROUPS} groups; "
             'if one of those columns holds something else, ignore it as with --task "".'
         )
-    for number in range(group.max() + 1):
-        rows = np.flatnonzero(group == number)
-        yield {name: labels.names[labels.codes[rows[0]]] for name, labels in columns.items()}, ratings[rows]
+    firsts = np.unique(group, return_index=True)[1]
+    named = [{name: labels.names[labels.codes[row]] for name, labels in columns.items()} for row in firsts]
+    # As in the paper: by task, with the test split last.
+    order = sorted(
+        range(len(named)), key=lambda n: (named[n]["task"], named[n]["split"] == "test", named[n]["split"])
+    )
+    for number in order:
+        yield named[number], ratings[group == number]
 
 
 def _scores(ratings: Ratings) -> Report:
