@@ -7,17 +7,29 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from annotation.kinds.base import Json
-from annotation.models import Lease, TaskSet
+from annotation.models import Author, Item, Lease, Sighting, TaskSet
 from annotation.ratings import Labels, Ratings
+from crowdchat.studies.models import Worker
 
 ANSWERED = (Lease.State.ANSWERED, Lease.State.SURPLUS)
 
 
 def leases_of(task_set: TaskSet) -> QuerySet[Lease]:
     return Lease.objects.filter(item__task_set=task_set)
+
+
+def items_for(task_set: TaskSet, worker: Worker) -> QuerySet[Item]:
+    """Those that this worker may be given, with places or not, in the order in which they are leased."""
+    items = task_set.items.filter(
+        ~Exists(Lease.objects.filter(item=OuterRef("pk"), worker=worker)),
+        ~Exists(Author.objects.filter(item=OuterRef("pk"), pseudonym=worker.pseudonym)),
+    )
+    if task_set.kind.needs_fresh_eyes:
+        items = items.filter(~Exists(Sighting.objects.filter(worker=worker, topic=OuterRef("topic"))))
+    return items.order_by("pk")
 
 
 def is_full(task_set: TaskSet) -> bool:

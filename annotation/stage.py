@@ -11,11 +11,11 @@ from annotation.actions.opening import prepare_task_set
 from annotation.kinds import KINDS
 from annotation.kinds.base import TaskSettings
 from annotation.models import TaskSet
-from annotation.queries import status_of
+from annotation.queries import items_for, status_of
 from annotation.views import work_page
 from crowdchat.corpus.models import Image
 from crowdchat.runtime.terminal import counted
-from crowdchat.studies.models import Participation, Study, StudyVersion
+from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.stages import Briefing, Stage
 from crowdchat.studies.studyfile import StudyFile
 
@@ -35,8 +35,9 @@ class TaskStage(Stage):
     def prepare(self, study: Study, file: StudyFile, images: Sequence[Image]) -> None:
         prepare_task_set(study, self.name, file.path.parent)
 
-    def needs_workers(self, study: Study) -> bool:
-        return study.task_sets.filter(name=self.name, items__places__gt=0).exists()
+    def needs_workers(self, study: Study, worker: Worker | None = None) -> bool:
+        task_set = study.task_sets.get(name=self.name)
+        return (items_for(task_set, worker) if worker else task_set.items).filter(places__gt=0).exists()
 
     def is_done(self, study: Study) -> bool:
         return study.task_sets.filter(name=self.name, state=TaskSet.State.DONE).exists()

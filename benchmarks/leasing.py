@@ -7,14 +7,16 @@ import os
 import statistics
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from crowdchat.runtime.bootstrap import open_home
 
 SAMPLES, ITEMS_A_WORKER = 200, 50
+SIZES = (1000, 100_000)
 
 
-def measure(count: int, folder: Path) -> float:
+def timings(count: int, folder: Path) -> Iterator[float]:
     from django.db import connection
 
     from annotation.actions.leasing import lease_item, submit_answer
@@ -38,7 +40,6 @@ def measure(count: int, folder: Path) -> float:
         task_set = study.task_sets.get()
         task_set.items.filter(pk__lt=task_set.items.earliest("pk").pk + count // 2).update(places=0)
         cursor.execute("VACUUM ANALYZE")
-    times = []
     for number in range(SAMPLES):
         if number % ITEMS_A_WORKER == 0:
             participation = start_participation(study)
@@ -46,8 +47,7 @@ def measure(count: int, folder: Path) -> float:
         if (lease := lease_item(task_set, participation)) is None:
             raise SystemExit("No item was leased.")
         submit_answer(task_set, lease.pk, {"text": f"Was it number {number}?"})
-        times.append(time.perf_counter() - began)
-    return statistics.median(times)
+        yield time.perf_counter() - began
 
 
 def main() -> None:
@@ -55,8 +55,10 @@ def main() -> None:
         os.environ.pop("DATABASE_URL", None)
         os.environ["CROWDCHAT_HOME"] = folder
         with open_home():
-            for count in (1000, 100_000):
-                print(f"{count:,} items: {1000 * measure(count, Path(folder)):.1f} ms")
+            # In turn, so that a busy moment on the machine slows both alike.
+            rounds = list(zip(*(timings(count, Path(folder)) for count in SIZES), strict=True))
+    for count, times in zip(SIZES, zip(*rounds, strict=True), strict=True):
+        print(f"{count:,} items: {1000 * statistics.median(times):.1f} ms")
 
 
 if __name__ == "__main__":

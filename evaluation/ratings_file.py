@@ -13,6 +13,7 @@ import numpy as np
 
 from annotation.ratings import Labels, Ratings, combine, group_total
 from crowdchat.corpus.tables import Columns, Row, read_table_file
+from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
 
 HEADINGS = {
@@ -144,7 +145,7 @@ class _Reader:
 def _ignoring_case(labels: Labels) -> Labels:
     """Spellings that differ only in case or spacing are one name, written the commonest way."""
     spellings: dict[str, Counter[str]] = {}
-    keys = [" ".join(name.casefold().split()) for name in labels.names]
+    keys = [one_line(name).casefold() for name in labels.names]
     for key, name, count in zip(keys, labels.names, labels.total(), strict=True):
         spellings.setdefault(key, Counter())[name] = int(count)
     return Labels(

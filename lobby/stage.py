@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 from crowdchat.corpus.models import Image
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.links import token_for
-from crowdchat.studies.models import Participation, Study, StudyVersion
+from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.stages import Briefing, Stage
 from crowdchat.studies.studyfile import StudyFile
 from crowdchat.studies.views import page_context
@@ -46,7 +46,7 @@ class ChatStage(Stage):
     def is_done(self, study: Study) -> bool:
         return places_left(study, count_running=False) == 0
 
-    def needs_workers(self, study: Study) -> bool:
+    def needs_workers(self, study: Study, worker: Worker | None = None) -> bool:
         return not study_barrier(study)
 
     def facts(self, version: StudyVersion) -> list[tuple[str, str]]:

@@ -5,11 +5,11 @@ from datetime import timedelta
 from random import SystemRandom
 
 from django.db import IntegrityError, transaction
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 
 from annotation.kinds.references import ExtraReferences, gist, repeat
-from annotation.models import Author, Item, Lease, Sighting, TaskSet
-from annotation.queries import ANSWERED
+from annotation.models import Item, Lease, Sighting, TaskSet
+from annotation.queries import ANSWERED, items_for
 from crowdchat.corpus.models import Reference
 from crowdchat.errors import Refusal
 from crowdchat.payments.actions import record_earning
@@ -44,12 +44,7 @@ def _lease_new(task_set: TaskSet, participation: Participation) -> Lease | None:
         or _is_excluded(task_set, worker.pk)
     ):
         return None
-    items = task_set.items.filter(
-        ~Exists(Lease.objects.filter(item=OuterRef("pk"), worker=worker)),
-        ~Exists(Author.objects.filter(item=OuterRef("pk"), pseudonym=worker.pseudonym)),
-    ).order_by("pk")
-    if task_set.kind.needs_fresh_eyes:
-        items = items.filter(~Exists(Sighting.objects.filter(worker=worker, topic=OuterRef("topic"))))
+    items = items_for(task_set, worker)
     with_places = items.filter(places__gt=0)
     is_gold_due = done["all"] % GOLD_EVERY == 1 and with_places.exists()
     item = (items.filter(is_gold=True).first() if is_gold_due else None) or _take_place(with_places)

@@ -6,6 +6,7 @@ from pathlib import Path
 from crowdchat.corpus.images.sources import name_of
 from crowdchat.corpus.items import TASKS, Opening
 from crowdchat.corpus.tables import Columns, Row, read_table_file
+from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
 
 MAX_CANDIDATE_CHARACTERS = 5000
@@ -66,7 +67,7 @@ class CandidateReader:
         found = self._by_image.get(name_of(row["image"]).casefold(), [])
         for part in ("context", "question"):
             if row[part] and (part == "context" or task == "response"):
-                found = [each for each in found if getattr(each, part) == " ".join(row[part].split())]
+                found = [each for each in found if getattr(each, part) == one_line(row[part])]
         if len({each.key(task) for each in found}) > 1:
             raise InputError(f'{place}: several items have the image "{row["image"]}"; add an "id" column.')
         return found[0] if found else None

@@ -20,6 +20,7 @@ from annotation.kinds.base import (
 )
 from crowdchat.corpus.items import Opening
 from crowdchat.corpus.tables import Columns, read_table_file
+from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError, Refusal
 from crowdchat.studies.settings import Amount, Limit, Line, Markdown
 
@@ -112,7 +113,7 @@ class FrameLabels(Kind[FrameSettings]):
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.replace("_", " ").casefold().split())
+    return one_line(name.replace("_", " ")).casefold()
 
 
 def _among(written: str, names: Sequence[str], what: str) -> str:

@@ -24,6 +24,7 @@ from annotation.kinds.base import (
 )
 from annotation.kinds.candidates import CandidateReader
 from crowdchat.corpus.items import Opening, group_items
+from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
 from crowdchat.studies.settings import Line, Markdown, Whole
 
@@ -170,7 +171,7 @@ def _read_candidates(reader: CandidateReader, paths: Sequence[Path]) -> tuple[li
     for path in paths:
         unmatched = []
         for row, task, opening in reader.read(path):
-            system, text = " ".join((row["system"] or path.stem).split()), " ".join(row["text"].split())
+            system, text = one_line(row["system"] or path.stem), one_line(row["text"])
             system = spellings.setdefault(system.casefold(), system)
             if system.casefold() in (HUMAN, CONTROL, GOLD):
                 raise InputError(
@@ -204,4 +205,4 @@ def _read_gold(reader: CandidateReader, path: Path, settings: RatingSettings) ->
         if opening is None or row["rating"] not in values:
             problem = "names no item" if opening is None else f"needs a rating of {', '.join(values)}"
             raise InputError(f"{path}, row {row.number}: it {problem}; correct it.")
-        yield [opening.public_id, task, " ".join(row["text"].split()), values[row["rating"]]]
+        yield [opening.public_id, task, one_line(row["text"]), values[row["rating"]]]

@@ -13,6 +13,7 @@ from pydantic import Field
 from annotation.kinds.base import Control, Draft, Json, Kind, Quota, Sheet, Tasks, TaskSettings
 from crowdchat.corpus.items import TASKS, Opening, group_items
 from crowdchat.corpus.questions import is_question
+from crowdchat.corpus.text import one_line
 from crowdchat.errors import Refusal
 from crowdchat.studies.settings import Amount, Line, Markdown, Whole
 from crowdchat.studies.writing import clean_text
@@ -99,7 +100,7 @@ def repeat() -> Refusal:
 
 def gist(text: str) -> str:
     """The words alone, so that case and punctuation do not make a repeat new."""
-    return " ".join(re.findall(r"\w+", re.sub("['’]", "", text.casefold())))
+    return " ".join(re.findall(r"\w+", re.sub("['’]", "", one_line(text).casefold())))
 
 
 def is_junk(text: str) -> bool:

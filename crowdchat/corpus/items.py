@@ -10,6 +10,7 @@ from operator import itemgetter
 
 from crowdchat.corpus.models import Dataset, Turn
 from crowdchat.corpus.questions import is_question
+from crowdchat.corpus.text import one_line
 
 TASKS = ("question", "response")
 CONTEXT, QUESTION, RESPONSE = 1, 2, 3
@@ -49,7 +50,7 @@ def read_openings(dataset: Dataset) -> tuple[list[Opening], int]:
     openings, left_out = [], 0
     for (pk, public_id, image, name, picture, split), group in groupby(rows.iterator(), itemgetter(slice(6))):
         said = [row[6:] for row in group]
-        texts = {number: " ".join(text.split()) for number, _, text in said}
+        texts = {number: one_line(text) for number, _, text in said}
         if QUESTION in texts and not is_question(texts[QUESTION]):
             left_out += 1
             continue

@@ -1,6 +1,7 @@
 """Reading the text of files that people wrote."""
 
 import re
+import unicodedata
 
 from bs4 import UnicodeDammit
 
@@ -13,6 +14,11 @@ def decode(data: bytes) -> str:
     return (
         (UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if data else ""
     )
+
+
+def one_line(text: str) -> str:
+    """Texts that look alike come out equal, however their spaces and accents were typed."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def storable(text: str) -> str:

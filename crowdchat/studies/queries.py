@@ -23,7 +23,11 @@ def stage_for_newcomers(study: Study, worker: Worker | None = None) -> Stage | N
         set(study.participations.filter(worker=worker).values_list("stage", flat=True)) if worker else ()
     )
     return next(
-        (each for each in stages_of(study.version) if each.name not in been_in and each.needs_workers(study)),
+        (
+            each
+            for each in stages_of(study.version)
+            if each.name not in been_in and each.needs_workers(study, worker)
+        ),
         None,
     )
 

@@ -14,7 +14,7 @@ from crowdchat.studies.settings import Quiz, Section
 
 if TYPE_CHECKING:
     from crowdchat.corpus.models import Image
-    from crowdchat.studies.models import Participation, Study, StudyVersion
+    from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
     from crowdchat.studies.studyfile import StudyFile
 
 
@@ -51,7 +51,8 @@ class Stage(ABC):
         """Take up the study's newest version, used or not, or raise InputError. The study is locked."""
 
     @abstractmethod
-    def needs_workers(self, study: "Study") -> bool: ...
+    def needs_workers(self, study: "Study", worker: "Worker | None" = None) -> bool:
+        """Whether there is work for a newcomer, or for this worker."""
 
     @abstractmethod
     def is_done(self, study: "Study") -> bool:

@@ -29,8 +29,8 @@ def join(request: HttpRequest, name: str) -> HttpResponse:
     if participation := entry.resumable(study, *ids):
         return redirect(personal_path(participation))
     known = Worker.objects.filter(external_id=ids[0]).first() if ids[0] else None
-    stage = stage_for_newcomers(study, known) or stage_for_newcomers(study)
-    refusal = "" if stage else entry.why_not_open(study)
+    stage = stage_for_newcomers(study, known)
+    refusal = "" if stage else entry.why_not_admitted(study, known)
     if request.method == "POST":
         try:
             return redirect(personal_path(entry.start_participation(study, *ids)))
@@ -66,7 +66,7 @@ def personal(request: HttpRequest, participation: Participation) -> HttpResponse
         return render(request, "studies/finished.html", context)
     study = participation.study
     if study.state != Study.State.OPEN or not stage_named(participation.stage).needs_workers(study):
-        context["refusal"] = entry.why_not_open(participation.study)
+        context["refusal"] = entry.why_not_admitted(study)
     return (_consent if participation.step == Step.CONSENT else _quiz)(request, participation, context)
 
 

@@ -8,7 +8,7 @@ from annotation import sweeps
 from annotation.actions import leasing
 from annotation.actions.opening import advance
 from annotation.models import Lease
-from annotation.queries import leases_of, status_of
+from annotation.queries import items_for, leases_of, status_of
 from crowdchat.errors import InputError
 from crowdchat.studies.actions import entry
 from crowdchat.studies.actions.lifecycle import move_study
@@ -173,7 +173,7 @@ def test_nobody_rates_a_control_that_they_wrote(web_process, make_study):
     write_files(study.folder, {"candidates.csv": f"id,task,text\n{rows}"})
     change(study)
     waiting.finish(chatter := chats[0][1])
-    assert lease(entry.start_next_stage(Participation.objects.get(pk=chatter))) is None
+    assert "more work" not in Client().get(personal_path(Participation.objects.get(pk=chatter))).text
     assert len(work_through(enrol(study))) == 2
 
 
@@ -182,7 +182,8 @@ def test_a_writer_never_sees_the_original_and_never_rates_what_they_wrote_about(
     writer = enrol(first, worker_id="W-fresh")
     assert len(work_through(writer, {"text": "Was it a surprise?"})) == 1, "the other task would give it away"
     second = task_study("[rating]", count=1, dataset=first.dataset)
-    assert lease(enrol(second, worker_id="W-fresh")) is None
+    assert not items_for(task_set(second), writer.worker).exists()
+    assert Client().post(f"/join/{second.name}/?worker=W-fresh").status_code == 409
     assert lease(enrol(second)) is not None
 
 

@@ -41,6 +41,10 @@ def test_ratings_read_the_same_however_they_are_laid_out(read, text):
     assert rows(read(text)) == sorted(EXPECTED)
 
 
+def test_a_name_is_one_name_however_its_accents_were_typed(read):
+    assert read(HEADER + "w1,1,caf\u00e9,1\nw2,1,cafe\u0301,2\n").ratings.system.names == ["café"]
+
+
 def test_flags_name_other_columns(read):
     lines = '{"who": "w1", "task": 1, "label": 3, "score": 9}\n{"who": "w2", "task": 1, "label": null}'
     found = read(lines, "r.jsonl", rater="who", item="task", rating="label")

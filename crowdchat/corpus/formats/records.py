@@ -54,7 +54,8 @@ class _Part(BaseModel):
             return {"text": given}
         if not isinstance(given, dict):
             return given
-        return {key.strip().lower(): value for key, value in given.items() if value not in (None, "")}
+        fields = {key.strip().lower(): "" if value is None else value for key, value in given.items()}
+        return {key: value for key, value in fields.items() if value != "" or key == "text"}
 
 
 class TurnRecord(_Part):

@@ -30,14 +30,8 @@ def start_participation(study: Study, worker_id: str = "", assignment_id: str = 
         worker = Worker.objects.select_for_update(no_key=True).get(external_id=worker_id)
         if earlier := resumable(study, worker_id, assignment_id):
             return earlier
-        if study.participations.filter(worker=worker).exists() and not stage_for_newcomers(study, worker):
-            raise Refusal(
-                "already_started",
-                "You have already started this study. To go on, open the page that you started on, "
-                "from your open tabs or your browser's history.",
-            )
     if (stage := stage_for_newcomers(study, worker)) is None:
-        raise Refusal("not_open", why_not_open(study))
+        raise Refusal("not_open", why_not_admitted(study, worker))
     return study.participations.create(
         worker=worker or Worker.objects.create(), assignment_id=assignment_id, stage=stage.name
     )
@@ -53,12 +47,17 @@ def start_next_stage(finished: Participation) -> Participation:
     return study.participations.create(worker=worker, assignment_id=finished.assignment_id, stage=stage.name)
 
 
-def why_not_open(study: Study) -> str:
+def why_not_admitted(study: Study, worker: Worker | None = None) -> str:
+    if worker and study.participations.filter(worker=worker).exists():
+        return (
+            "You have already started this study, and it has nothing new for you. To go on or to see "
+            "your code, open the page that you started on, from your open tabs or your history."
+        )
     return {
         Study.State.DRAFT.value: "This study has not opened yet. Please come back later.",
         Study.State.PAUSED.value: "This study is paused for now. Please come back later.",
         Study.State.CLOSED.value: "This study has closed. Thank you for your interest.",
-    }.get(study.state, "This study needs nobody just now. Thank you for your interest.")
+    }.get(study.state, "This study has no work for you just now. Thank you for your interest.")
 
 
 @transaction.atomic
