@@ -134,6 +134,12 @@ class Lease(models.Model):
     def sheet(self) -> Sheet:
         return self.item.sheet(self.order)
 
+    @property
+    def reference(self) -> dict[str, Any]:
+        """The fields of the corpus's Reference, where the answer is one."""
+        about = {"conversation_id": self.item.conversation_id, "task": self.item.task}
+        return {**about, "speaker": self.worker.pseudonym, **(self.answer or {})}
+
 
 class Verdict(models.Model):
     """What the filter found about a worker in one stage, and what the researcher ruled."""

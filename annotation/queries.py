@@ -10,6 +10,7 @@ import numpy as np
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from annotation.kinds.base import Json
+from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, Lease, Sighting, TaskSet
 from annotation.ratings import Labels, Ratings
 from crowdchat.studies.models import Worker
@@ -36,6 +37,12 @@ def is_full(task_set: TaskSet) -> bool:
     """Every item has its quota of counted answers."""
     held = leases_of(task_set).filter(state=Lease.State.HELD, item__is_gold=False)
     return not (task_set.items.filter(places__gt=0).exists() or held.exists())
+
+
+def is_settled(task_set: TaskSet) -> bool:
+    """The choice of the best stands for good once workers have begun on what it chose."""
+    later = Lease.objects.filter(item__task_set__study=task_set.study_id).exclude(item__task_set=task_set)
+    return isinstance(task_set.kind, PickTheBest) and later.exists()
 
 
 def _answers(task_set: TaskSet, *states: str) -> Iterator[Lease]:

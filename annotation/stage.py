@@ -49,7 +49,7 @@ class TaskStage(Stage):
             if settings.items_per_worker
             else "As you like"
         )
-        facts = [("How many", f"{most}; stop at any time")]
+        facts = [("How many", f"{most}, while they last")]
         return facts + (
             [("Pay", f"{pay.show(settings.per_item)} for each item")] if settings.per_item else []
         )

@@ -89,7 +89,6 @@ def _render(
         "lease": lease,
         "refusal": refusal,
         "answered": participation.leases.filter(state__in=ANSWERED).count(),
-        "allowed": task_set.settings.items_per_worker,
         "earned": earned_by(participation.pk),
         "per_item": pay.show(settings.per_item) if settings.per_item else "",
         "is_paused": participation.study.state == Study.State.PAUSED,

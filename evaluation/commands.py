@@ -45,6 +45,9 @@ def _column_options(command: Callable[..., Any]) -> Callable[..., Any]:
     "--exclude", metavar="RATER", multiple=True, help="Exclude this rater, whatever the filter finds."
 )
 @click.option("--missing", metavar="TEXT", multiple=True, help="Count this, such as NA, as an empty rating.")
+@click.option(
+    "--answer", "answers", metavar="HEADING", multiple=True, help="In an MTurk file, read only these."
+)
 @_column_options
 @click.option(
     "--out", type=click.Path(path_type=Path), help="A folder for JSON, CSV, Markdown, LaTeX and plots."
@@ -57,6 +60,7 @@ def ratings(
     keep: tuple[str, ...],
     exclude: tuple[str, ...],
     missing: tuple[str, ...],
+    answers: tuple[str, ...],
     out: Path | None,
     as_json: bool,
     **headings: str | None,
@@ -67,7 +71,7 @@ def ratings(
     from evaluation.reports.tables import as_text
 
     read = read_ratings(
-        file, {column: name for column, name in headings.items() if name is not None}, missing
+        file, {column: name for column, name in headings.items() if name is not None}, missing, answers
     )
     try:
         verdicts = judge_raters(read.ratings, filter, controls=controls, keep=keep, exclude=exclude)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from annotation.ratings import Labels, Ratings, combine, group_total
-from crowdchat.corpus.tables import Columns, Row, read_table_file
+from crowdchat.corpus.tables import Columns, Row, listed, read_table_file
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
 
@@ -51,7 +51,9 @@ class RatingsFile:
     repeated: int  # further ratings of one thing by one rater, averaged with the first
 
 
-def read_ratings(path: Path, renamed: Mapping[str, str], missing_marks: Collection[str] = ()) -> RatingsFile:
+def read_ratings(
+    path: Path, renamed: Mapping[str, str], missing_marks: Collection[str] = (), answers: Collection[str] = ()
+) -> RatingsFile:
     """`renamed` gives the file's own heading for a column, or "" to ignore that column."""
     taken = {heading.casefold() for heading in renamed.values()}
     headings = {column: [h for h in usual if h.casefold() not in taken] for column, usual in HEADINGS.items()}
@@ -66,12 +68,13 @@ def read_ratings(path: Path, renamed: Mapping[str, str], missing_marks: Collecti
     rows = read_table_file(path, columns)
     if (first := next(rows, None)) is None:
         raise InputError(f"{path} holds no ratings; add a row for each, below the header.")
-    answers = [] if "rating" in first.cells or "rating" in renamed else _answer_columns(first)
+    is_long = not answers and ("rating" in first.cells or "rating" in renamed)
+    answers = [] if is_long else _answer_columns(path, first, answers)
     for column in ["rater", "item", *filter(renamed.get, renamed), *([] if answers else ["rating"])]:
         if column not in first.cells:
             wanted = renamed.get(column) or column
             raise InputError(
-                f'{path} has no column "{wanted}"; give the heading that it uses with --{column}.'
+                f'{path} has no column "{wanted}" among {listed(first.headings)}; name one with --{column}.'
             )
     reader.needed = {"rater", "item", *({"system"} & set(first.cells))}
     every = chain([first], rows)
@@ -153,11 +156,22 @@ def _ignoring_case(labels: Labels) -> Labels:
     )
 
 
-def _answer_columns(row: Row) -> list[str]:
-    return [column for column in row.cells if column.casefold().startswith("answer.")]
+def _answer_columns(path: Path, row: Row, wanted: Collection[str]) -> list[str]:
+    """Those wanted, with or without "Answer." in front; or all."""
+    found = {
+        column.casefold()[len("answer.") :]: column
+        for column in row.cells
+        if column.casefold().startswith("answer.")
+    }
+    names = [name.casefold().removeprefix("answer.") for name in wanted]
+    if unknown := [name for name in names if name not in found]:
+        raise InputError(
+            f'{path} has no column "Answer.{unknown[0]}"; give --answer one of {listed([*found.values()])}.'
+        )
+    return [found[name] for name in dict.fromkeys(names) or found]
 
 
-def _one_row_an_answer(rows: list[Row], answers: list[str], reader: _Reader) -> Iterator[Row]:
+def _one_row_an_answer(rows: list[Row], answers: Collection[str], reader: _Reader) -> Iterator[Row]:
     """An MTurk batch file has a row for each assignment, and a column for each answer.
 
     Answer.rating_2 goes with Input.system_2 and Input.item_2 where those exist. Otherwise the answer's own

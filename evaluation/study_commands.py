@@ -36,7 +36,7 @@ def _describe(stage: str, found: dict[str, Any]) -> str:
     for key in ("needs_image", "needs_text", "overlap"):
         if key in found:
             shares = ", ".join(
-                f"{label.replace('_', ' ')} {share:.0%}" for label, share in found[key].items()
+                f"{label.replace('_is_', ' = ')} {share:.0%}" for label, share in found[key].items()
             )
             lines.append(f"{key.replace('_', ' ').capitalize()}: {shares}")
     if found["excluded"]:

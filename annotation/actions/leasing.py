@@ -82,9 +82,9 @@ def submit_answer(task_set: TaskSet, lease_id: int, form: Mapping[str, str]) -> 
     item, settings = lease.item, task_set.settings_in(lease.version)
     lease.answer = task_set.kind.read_answer(settings, lease.sheet, task_set.form_inputs, form)
     has_place = lease.state == State.HELD or item.is_gold or item.places > 0
-    if isinstance(task_set.kind, ExtraReferences):
-        _add_reference(lease, lease.answer["text"], counted=has_place)
     lease.excluded = _is_excluded(task_set, lease.worker_id)
+    if isinstance(task_set.kind, ExtraReferences):
+        _add_reference(lease, lease.answer["text"], counted=has_place and not lease.excluded)
     _free_places(item, (lease.state == State.HELD) - (has_place and not lease.excluded))
     lease.state, lease.answered_at = State.ANSWERED if has_place else State.SURPLUS, database_now()
     lease.save()
@@ -136,9 +136,4 @@ def _add_reference(lease: Lease, text: str, *, counted: bool) -> None:
             "repeat", "You wrote that for another photo. Please write something that fits this one."
         )
     if counted:
-        Reference.objects.create(
-            conversation_id=lease.item.conversation_id,
-            task=lease.item.task,
-            speaker=lease.worker.pseudonym,
-            text=text,
-        )
+        Reference.objects.create(**lease.reference)

@@ -12,7 +12,7 @@ from annotation.actions.review import lock_task_set, review_workers
 from annotation.kinds.base import CHANGEABLE, Draft, MissingInput, topic_of
 from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, TaskSet
-from annotation.queries import is_full, leases_of, summary_of
+from annotation.queries import is_full, is_settled, leases_of, summary_of
 from crowdchat.corpus.items import Opening, read_openings
 from crowdchat.corpus.splitting import split_dataset
 from crowdchat.errors import InputError
@@ -96,9 +96,10 @@ def _change_running(study: Study, task_set: TaskSet, folder: Path) -> None:
     if section is None:
         raise InputError(f"[{name}] cannot be removed, since workers have begun it; {remedy}.")
     first = leases_of(task_set).select_related("version").earliest("pk").version.values[name]
-    if fixed := [
-        key for key in section if key not in CHANGEABLE and section[key] != first.get(key, section[key])
-    ]:
+    fixed = [key for key in section if key not in CHANGEABLE and section[key] != first.get(key, section[key])]
+    if is_settled(task_set) and section["answers_per_item"] != task_set.quota:
+        fixed.append("answers_per_item")
+    if fixed:
         raise InputError(f"{name}.{fixed[0]} cannot change, since workers have begun; {remedy}.")
     _check_pay(task_set)
     try:
@@ -109,8 +110,8 @@ def _change_running(study: Study, task_set: TaskSet, folder: Path) -> None:
         raise InputError(f"A file of [{name}] has changed, but workers have begun; {remedy}.")
     if more := section["answers_per_item"] - task_set.quota:
         task_set.items.filter(is_gold=False).update(places=F("places") + more)
-    # Open again, so that it is reviewed under the new quota and filter before it is called done.
-    TaskSet.objects.filter(pk=task_set.pk).update(quota=section["answers_per_item"], state=State.OPEN)
+    if not is_settled(task_set):  # it is reviewed under the new quota and filter before it is called done
+        TaskSet.objects.filter(pk=task_set.pk).update(quota=section["answers_per_item"], state=State.OPEN)
 
 
 def _open(task_set: TaskSet) -> None:
@@ -135,6 +136,7 @@ def _open(task_set: TaskSet) -> None:
     chosen = [draft for draft in drafts if not draft.is_gold][: settings.sample]
     _store(task_set, [*chosen, *(draft for draft in drafts if draft.is_gold)] if chosen else [], everything)
     task_set.state, task_set.notes = State.OPEN, notes + task_set.inputs.get("notes", [])
+    task_set.notes += task_set.kind.remarks(chosen)
     task_set.save(update_fields=["state", "notes"])
 
 

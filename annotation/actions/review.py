@@ -5,10 +5,14 @@ from collections import Counter
 from django.db import transaction
 from django.db.models import F, Q
 
+from annotation.kinds.best import PickTheBest
 from annotation.kinds.rating import CONTROL
+from annotation.kinds.references import ExtraReferences
 from annotation.models import Item, Lease, TaskSet, Verdict
 from annotation.quality.filters import judge
-from annotation.queries import is_full, leases_of, ratings_of
+from annotation.queries import is_full, is_settled, leases_of, ratings_of
+from crowdchat.corpus.models import Reference
+from crowdchat.errors import InputError
 from crowdchat.studies.models import Worker
 
 
@@ -21,6 +25,8 @@ def lock_task_set(task_set_id: int) -> TaskSet:
 def review_workers(task_set_id: int) -> None:
     """Findings are made afresh from all the answers, so they do not depend on when earlier reviews fell."""
     task_set = lock_task_set(task_set_id)
+    if is_settled(task_set):
+        return
     was_full = is_full(task_set)  # asked first, so that no answer that comes in meanwhile goes unreviewed
     if ratings := ratings_of(task_set, each_system=False):
         found = judge(ratings, task_set.settings.filter, [CONTROL] if CONTROL in ratings.system.names else [])
@@ -45,8 +51,17 @@ def review_workers(task_set_id: int) -> None:
 def overrule(task_set_id: int, worker: Worker, ruling: str) -> None:
     """`ruling` is keep, exclude, or empty to follow the filter again."""
     task_set = lock_task_set(task_set_id)
+    if is_settled(task_set):
+        raise InputError(
+            f"[{task_set.name}] is settled, since later stages have begun on what it kept; "
+            "name another --stage, or create a new study on this dataset."
+        )
     task_set.verdicts.update_or_create(worker=worker, defaults={"ruling": ruling})
     _apply_verdicts(task_set)
+    if isinstance(task_set.kind, PickTheBest):  # items made from its earlier choice are made again
+        later = task_set.study.task_sets.exclude(pk=task_set.pk)
+        Item.objects.filter(task_set__in=later).delete()
+        later.update(state=TaskSet.State.WAITING, notes=[])
 
 
 def _apply_verdicts(task_set: TaskSet) -> None:
@@ -61,5 +76,16 @@ def _apply_verdicts(task_set: TaskSet) -> None:
     for item_id in sorted(freed):
         Item.objects.filter(pk=item_id, is_gold=False).update(places=F("places") + freed[item_id])
     Lease.objects.filter(pk__in=[pk for pk, *_ in changes]).update(excluded=~F("excluded"))
+    if isinstance(task_set.kind, ExtraReferences):
+        _show_counted_references([pk for pk, *_ in changes])
     if task_set.state == TaskSet.State.DONE and not is_full(task_set):
         TaskSet.objects.filter(pk=task_set.pk).update(state=TaskSet.State.OPEN)
+
+
+def _show_counted_references(lease_ids: list[int]) -> None:
+    """An excluded writer's lines leave the dataset. Their leases keep them, so they can come back."""
+    for lease in Lease.objects.filter(pk__in=lease_ids).select_related("item", "worker"):
+        if lease.excluded:
+            Reference.objects.filter(**lease.reference).delete()
+        else:
+            Reference.objects.create(**lease.reference)

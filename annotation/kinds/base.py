@@ -70,6 +70,7 @@ class Control:
     name: str
     label: str
     quote: str = ""
+    repeats_quote: bool = False  # of the control before it, so only a screen reader needs it
     choices: Sequence[tuple[int, str]] = ()
     suggestions: Sequence[str] = ()
     panel: int = 0  # the photo that it stands beside
@@ -115,6 +116,10 @@ class Kind(ABC, Generic[S]):
     def draft_items(
         self, settings: S, openings: Sequence[Opening], inputs: Json, random: Random
     ) -> Iterable[Draft]: ...
+
+    def remarks(self, drafts: Sequence[Draft]) -> list[str]:
+        """What the researcher should know about the items before paying for them."""
+        return []
 
     def count_options(self, panels: Sequence[Json], content: Json) -> int:
         """How many things are shuffled for each worker."""

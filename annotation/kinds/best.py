@@ -67,7 +67,7 @@ class PickTheBest(Kind[BestSettings]):
 
     def controls(self, settings: BestSettings, sheet: Sheet, inputs: Json) -> list[Control]:
         labels = {"score": settings.labels, "vet": ["No", "Yes"], "rank": _PLACES[: len(sheet.panels)]}
-        label = "Its place among these" if settings.method == "rank" else settings.question
+        label = "Rank this start against the others" if settings.method == "rank" else settings.question
         choices = numbered(labels[settings.method])
         return [
             Control(f"a{place}", label, choices=choices, panel=place) for place in range(len(sheet.panels))

@@ -95,7 +95,11 @@ class FrameLabels(Kind[FrameSettings]):
         frames: dict[str, list[str]] = inputs["frames"]
         answer = {part: _among(form.get(part, ""), list(frames), label) for part, label in _PARTS.items()}
         slots = frames.get(answer["question"], [])
-        return answer | {"slot": _among(form.get("slot", ""), slots, f"The slot of “{answer['question']}”")}
+        return answer | {
+            "slot": _among(
+                form.get("slot", "") if slots else NONE, slots, f"The slot of “{answer['question']}”"
+            )
+        }
 
     def rows(self, settings: FrameSettings, sheet: Sheet, answer: Json) -> Iterator[Json]:
         yield {f"{part}_frame": answer[part] for part in _PARTS} | {"question_slot": answer["slot"]}

@@ -1,5 +1,6 @@
 """Likert rating: every system's candidate and the human turn, together and blind."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
@@ -103,6 +104,21 @@ class LikertRating(Kind[RatingSettings]):
                     options = [{"text": text, "systems": names} for text, names in systems.items()]
                     yield Draft([opening], task, {"options": options}, borrowed)
 
+    def remarks(self, drafts: Sequence[Draft]) -> list[str]:
+        options = [option for draft in drafts for option in draft.content["options"]]
+        given = Counter(system for option in options for system in option["systems"])
+        empty = Counter(system for option in options if not option["text"] for system in option["systems"])
+        partial = {
+            system: count for system, count in given.items() if count < len(drafts) and system != CONTROL
+        }
+        return [
+            *(
+                f"{system} has candidates for only {count:,} of {len(drafts):,} items"
+                for system, count in partial.items()
+            ),
+            *(f"{system} has an empty candidate for {count:,} of them" for system, count in empty.items()),
+        ]
+
     def count_options(self, panels: Sequence[Json], content: Json) -> int:
         return len(content["options"])
 
@@ -112,6 +128,7 @@ class LikertRating(Kind[RatingSettings]):
                 f"a{place}_{number}",
                 criterion if len(settings.criteria) > 1 else "",
                 quote=sheet.content["options"][option]["text"] or "(nothing)",
+                repeats_quote=number > 0,
                 choices=numbered(settings.labels, settings.lowest),
             )
             for place, option in enumerate(sheet.order)

@@ -35,9 +35,9 @@ class Columns:
     also: str = ""  # a pattern; headings that begin with it are columns too, under their own names
 
     def row_of(self, number: int, record: Mapping[str, Any]) -> "Row":
-        values = list(record.values())
+        keys, values = tuple(record), list(record.values())
         return Row(
-            number, {column: _tidy(values[at]) for column, at in self._locate_keys(tuple(record)).items()}
+            number, {column: _tidy(values[at]) for column, at in self._locate_keys(keys).items()}, keys
         )
 
     @cached_property
@@ -63,6 +63,7 @@ class Columns:
 class Row:
     number: int  # as an editor or a spreadsheet shows it
     cells: Mapping[str, str]  # only the columns that the table has
+    headings: Sequence[str] = ()  # as the file has them
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -97,6 +98,12 @@ def read_table(name: str, data: bytes, columns: Columns) -> Iterator[Row]:
     return _rows_below_header(name, iter(rows), columns)
 
 
+def listed(headings: Sequence[str]) -> str:
+    return ", ".join(repr(heading[:30]) for heading in headings[:12] if heading) + (
+        ", …" if headings[12:] else ""
+    )
+
+
 def _plain(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading).casefold()
 
@@ -111,7 +118,10 @@ def _rows_below_header(name: str, rows: Iterator[NumberedCells], columns: Column
     top = list(islice(rows, HEADER_WITHIN_ROWS))
     recognised, negated_number = _header_fit(top, columns)
     if not recognised:
-        raise InputError(f"{name}: no header row was found; {columns.without_header}.")
+        first = next((f" (the first row has {listed(cells)})" for _, cells in top if any(cells)), "")
+        raise InputError(
+            f"{name}: no header row with a known heading was found{first}; {columns.without_header}."
+        )
     (_, header), *body = (row for row in top if row[0] >= -negated_number)
     places = columns.locate(header)
     for column, place in places.items():
@@ -125,7 +135,7 @@ def _rows_below_header(name: str, rows: Iterator[NumberedCells], columns: Column
             )
         if any(cells) and cells != header:
             cells += [""] * (len(header) - len(cells))
-            yield Row(number, {column: cells[place] for column, place in places.items()})
+            yield Row(number, {column: cells[place] for column, place in places.items()}, header)
 
 
 def _separated(name: str, text: str, columns: Columns) -> Iterator[NumberedCells]:

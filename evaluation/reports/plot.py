@@ -54,6 +54,7 @@ def _figure(report: Report) -> Figure:
         axes.set_title(label[:60], loc="left")
         axes.set_yticks(range(len(systems)), [system[:40] for system in systems])
         axes.set_ylim(len(systems) - 0.5, -0.5)
+        axes.set_xlabel("Rating")
         axes.tick_params(labelbottom=True)
         axes.grid(axis="x", color="#e3e6e2")
         axes.spines[["top", "right"]].set_visible(False)

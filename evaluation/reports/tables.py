@@ -6,9 +6,11 @@ import re
 from collections.abc import Callable
 
 from crowdchat.corpus.formats.table import defuse
+from crowdchat.runtime.terminal import counted
 from evaluation.reports.human import GROUPED_BY, Report
 
 SIGNIFICANT = 0.05
+FEW = 5
 Table = list[list[str]]  # the first row is the header
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -48,7 +50,12 @@ def as_text(report: Report) -> str:
             row = [system, f"{found['mean']:.2f}", _interval(found), f"{found['n']:,}", *unfiltered]
             table.append([*row, _beaten(scores, system)])
         parts.append(f"{label}\n{_aligned(table)}\n{_agreement(scores, before[label])}")
-    parts.append("Beats: rated higher in a paired test, at p < 0.05 after Holm's correction.")
+    if report["comparisons"]:
+        parts.append("Beats: rated higher in a paired test, at p < 0.05 after Holm's correction.")
+    if any(min(scores["raters"], scores["items"]) < FEW for _, scores in panels(report)):
+        parts.append(
+            f"A table here has fewer than {FEW} raters or items, too few for its intervals to mean much."
+        )
     parts.append(
         "\n".join(
             [_verdict_count(report), *(f"  {_printable(r)}: {why}." for r, why in report["excluded"].items())]
@@ -150,7 +157,8 @@ def _caption(report: Report) -> str:
     return (
         "Mean ratings, with 95% intervals that allow for both items and raters; "
         "the highest in each column is bold. "
-        f"{report['ratings']:,} ratings of {report['items']:,} items by {report['raters']:,} raters, "
+        f"{counted(report['ratings'], 'rating')} of {counted(report['items'], 'item')} "
+        f"by {counted(report['raters'], 'rater')}, "
         f"with {len(report['excluded']):,} excluded."
     )
 

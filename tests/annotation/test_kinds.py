@@ -4,6 +4,7 @@ import pytest
 from django.test import Client
 
 from annotation.actions.opening import advance
+from annotation.actions.review import overrule
 from annotation.queries import answer_rows, status_of, summary_of
 from crowdchat.corpus.exporting import export_dataset
 from crowdchat.errors import InputError, Refusal
@@ -30,7 +31,16 @@ def test_only_the_best_go_on_to_the_next_stage(task_study, settings, kept):
     for name in ("context", "best", "context", "context"):  # too early, in turn, and twice
         advance(task_set(study, name).pk)
     assert sorted(summary_of(task_set(study, "best"))["kept"]) == sorted(kept)
+    overrule(task_set(study, "best").pk, judge.worker, "keep")
+    assert task_set(study, "context").items.count() == 0, "a ruling may change the choice"
+    advance(task_set(study, "context").pk)
     assert sorted(held.item.conversation.public_id for held in work_through(enrol(study))) == sorted(kept)
+    with pytest.raises(InputError, match="is settled"):
+        overrule(task_set(study, "best").pk, judge.worker, "exclude")
+    change(study, title="Another")
+    assert task_set(study, "best").state == "done"
+    with pytest.raises(InputError, match="answers_per_item cannot change"):
+        change(study, best__answers_per_item=2)
 
 
 def test_ranking_is_stored_by_opening_whatever_order_it_was_shown_in(task_study):
@@ -88,6 +98,9 @@ def test_references_reach_the_export_and_one_line_does_not_serve_for_every_photo
     found = {record["id"]: record["references"] for record in map(json.loads, (tmp_path / "out").open())}
     expected = [{"task": "response", "speaker": writer.worker.pseudonym, "text": "=1+1 of course"}]
     assert found[held.item.conversation.public_id] == expected
+    for ruling, count in [("exclude", 0), ("", 1)]:
+        overrule(task_set(study).pk, writer.worker, ruling)
+        assert held.item.conversation.references.count() == status_of(task_set(study))["answers"] == count
 
 
 def test_rating_is_blind_shuffled_and_credits_identical_candidates_to_each_system(task_study):
@@ -182,6 +195,12 @@ def test_a_later_stage_waits_for_its_candidates_which_are_fixed_once_rated(task_
     write_files(study.folder, {"later.csv": candidates(3, ["other"])})
     with pytest.raises(InputError, match="has changed"):
         change(study)
+
+
+def test_a_system_that_lacks_candidates_is_named_before_anyone_is_paid(task_study):
+    files = {"candidates.csv": candidates(3) + "c0,question,few,\n"}
+    notes = task_set(task_study(ONE_TASK, files=files)).notes
+    assert notes == ["few has candidates for only 1 of 3 items", "few has an empty candidate for 1 of them"]
 
 
 def test_what_cannot_be_shown_is_left_out_and_counted(task_study):

@@ -10,8 +10,8 @@ EXPECTED = [("w1", "1", "human", 3), ("w1", "1", "bot", 1.5), ("w2", "1", "human
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, name="r.csv", missing=(), **renamed):
-        return read_ratings(write_files(tmp_path, {name: text}) / name, renamed, missing)
+    def read(text, name="r.csv", missing=(), answers=(), **renamed):
+        return read_ratings(write_files(tmp_path, {name: text}) / name, renamed, missing, answers)
 
     return read
 
@@ -56,6 +56,13 @@ def test_an_mturk_row_that_names_its_system_has_answers_for_criteria(read):
     assert rows(found, "criterion") == [("w1", "1", "bot", "fluent", 3), ("w1", "1", "bot", "fun", 1)]
 
 
+def test_answers_can_be_chosen(read):
+    batch = "HITId,WorkerId,Answer.ours,Answer.age\n1,w1,3,31\n"
+    assert rows(read(batch, answers=["Ours"])) == [("w1", "1", "ours", 3)]
+    with pytest.raises(InputError, match="--answer one of"):
+        read(batch, answers=["theirs"])
+
+
 def test_empty_ratings_are_counted_and_repeats_averaged(read):
     found = read(HEADER + "w1,1,a,\nw1,2,a,NA\nw1,3,a,1\nw1,3,a,2\n", missing=["na"])
     assert (rows(found), found.missing, found.repeated) == ([("w1", "3", "a", 1.5)], 2, 1)
@@ -75,7 +82,7 @@ def test_empty_ratings_are_counted_and_repeats_averaged(read):
         (HEADER, "holds no ratings"),
         (HEADER + "w1,1,a,\n", "holds no ratings"),
         ("rater,item,label\nw1,1,2\n", 'no column "rating".*--rating'),
-        ("a,b,c\n1,2,3\n", "no header row.*--rater"),
+        ("a,b,c\n1,2,3\n", "no header row.*'a', 'b'.*--rater"),
         ("HITId,WorkerId,Answer.a\n1,w1,3\n1,w2,3\n1,w3,x\n", 'row 4: the rating "x"'),
     ],
 )

@@ -57,7 +57,7 @@ def why_not_admitted(study: Study, worker: Worker | None = None) -> str:
         Study.State.DRAFT.value: "This study has not opened yet. Please come back later.",
         Study.State.PAUSED.value: "This study is paused for now. Please come back later.",
         Study.State.CLOSED.value: "This study has closed. Thank you for your interest.",
-    }.get(study.state, "This study has no work for you just now. Thank you for your interest.")
+    }.get(study.state, "This study has no work for you just now. There may be more later.")
 
 
 @transaction.atomic
