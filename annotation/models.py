@@ -54,8 +54,6 @@ class TaskSet(models.Model):
 
 
 class Item(models.Model):
-    """Items are stored shuffled, and leased in the order of their ids."""
-
     task_set = models.ForeignKey(TaskSet, models.CASCADE, related_name="items")
     conversation = models.ForeignKey(
         Conversation, models.PROTECT, related_name="+"
@@ -67,12 +65,14 @@ class Item(models.Model):
     topic = models.BigIntegerField()
     other_topics = models.JSONField(default=list)
     is_gold = models.BooleanField(default=False)  # shown to every worker, so it has no quota
+    # The order of leasing. Were it the id, the planner would walk the primary key past every full item.
+    lot = models.PositiveIntegerField()
     places = models.IntegerField()  # the quota, less held leases and counted answers
 
     class Meta:
         indexes = [
-            models.Index(fields=["task_set", "id"], condition=Q(places__gt=0), name="item_with_places"),
-            models.Index(fields=["task_set", "id"], condition=Q(is_gold=True), name="item_of_gold"),
+            models.Index(fields=["task_set", "lot"], condition=Q(places__gt=0), name="item_with_places"),
+            models.Index(fields=["task_set", "lot"], condition=Q(is_gold=True), name="item_of_gold"),
         ]
 
     def sheet(self, order: list[int]) -> Sheet:
@@ -82,11 +82,11 @@ class Item(models.Model):
 class Author(models.Model):
     """Someone who spoke in a conversation that the item draws on, and so never gets it."""
 
-    item = models.ForeignKey(Item, models.CASCADE, related_name="authors", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="authors")
     pseudonym = models.TextField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["item", "pseudonym"], name="author_once_per_item")]
+        constraints = [models.UniqueConstraint(fields=["pseudonym", "item"], name="author_once_per_item")]
 
 
 class Sighting(models.Model):

@@ -30,13 +30,18 @@ def items_for(task_set: TaskSet, worker: Worker) -> QuerySet[Item]:
     )
     if task_set.kind.needs_fresh_eyes:
         items = items.filter(~Exists(Sighting.objects.filter(worker=worker, topic=OuterRef("topic"))))
-    return items.order_by("pk")
+    return items.order_by("lot")
+
+
+def has_places(items: QuerySet[Item]) -> bool:
+    """Asked in the index's order, since a plain EXISTS may scan the table."""
+    return bool(items.filter(places__gt=0).order_by("lot").values("pk")[:1])
 
 
 def is_full(task_set: TaskSet) -> bool:
     """Every item has its quota of counted answers."""
     held = leases_of(task_set).filter(state=Lease.State.HELD, item__is_gold=False)
-    return not (task_set.items.filter(places__gt=0).exists() or held.exists())
+    return not (has_places(task_set.items.all()) or held.exists())
 
 
 def is_settled(task_set: TaskSet) -> bool:

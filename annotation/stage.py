@@ -11,7 +11,7 @@ from annotation.actions.opening import prepare_task_set
 from annotation.kinds import KINDS
 from annotation.kinds.base import TaskSettings
 from annotation.models import TaskSet
-from annotation.queries import items_for, status_of
+from annotation.queries import has_places, items_for, status_of
 from annotation.views import work_page
 from crowdchat.corpus.models import Image
 from crowdchat.runtime.terminal import counted
@@ -37,7 +37,7 @@ class TaskStage(Stage):
 
     def needs_workers(self, study: Study, worker: Worker | None = None) -> bool:
         task_set = study.task_sets.get(name=self.name)
-        return (items_for(task_set, worker) if worker else task_set.items).filter(places__gt=0).exists()
+        return has_places(items_for(task_set, worker) if worker else task_set.items.all())
 
     def is_done(self, study: Study) -> bool:
         return study.task_sets.filter(name=self.name, state=TaskSet.State.DONE).exists()

@@ -38,7 +38,7 @@ def timings(count: int, folder: Path) -> Iterator[float]:
         cursor.execute("ANALYZE")
         study = move_study(create_study(load_study_file(file), ImageOptions()), "launch")
         task_set = study.task_sets.get()
-        task_set.items.filter(pk__lt=task_set.items.earliest("pk").pk + count // 2).update(places=0)
+        task_set.items.filter(lot__lt=count // 2).update(places=0)
         cursor.execute("VACUUM ANALYZE")
     for number in range(SAMPLES):
         if number % ITEMS_A_WORKER == 0:

@@ -9,7 +9,7 @@ from django.db.models import Count, F, Q, QuerySet
 
 from annotation.kinds.references import ExtraReferences, gist, repeat
 from annotation.models import Item, Lease, Sighting, TaskSet
-from annotation.queries import ANSWERED, items_for
+from annotation.queries import ANSWERED, has_places, items_for
 from crowdchat.corpus.models import Reference
 from crowdchat.errors import Refusal
 from crowdchat.payments.actions import record_earning
@@ -45,9 +45,10 @@ def _lease_new(task_set: TaskSet, participation: Participation) -> Lease | None:
     ):
         return None
     items = items_for(task_set, worker)
-    with_places = items.filter(places__gt=0)
-    is_gold_due = done["all"] % GOLD_EVERY == 1 and with_places.exists()
-    item = (items.filter(is_gold=True).first() if is_gold_due else None) or _take_place(with_places)
+    is_gold_due = done["all"] % GOLD_EVERY == 1 and has_places(items)
+    item = (items.filter(is_gold=True).first() if is_gold_due else None) or _take_place(
+        items.filter(places__gt=0)
+    )
     if item is None:
         return None
     order, now = list(range(task_set.kind.count_options(item.panels, item.content))), database_now()

@@ -155,7 +155,7 @@ def _store(task_set: TaskSet, drafts: Sequence[Draft], everything: Sequence[Open
     for opening in everything:
         speakers[topic_of(opening)] |= opening.speakers
     items = []
-    for draft in drafts:
+    for lot, draft in enumerate(drafts):
         topic, *others = map(topic_of, draft.shown)
         panels = [
             {
@@ -177,6 +177,7 @@ def _store(task_set: TaskSet, drafts: Sequence[Draft], everything: Sequence[Open
                 topic=topic,
                 other_topics=others,
                 is_gold=draft.is_gold,
+                lot=lot,
                 places=0 if draft.is_gold else task_set.quota,
             )
         )

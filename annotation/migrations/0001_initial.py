@@ -61,6 +61,7 @@ class Migration(migrations.Migration):
                 ("topic", models.BigIntegerField()),
                 ("other_topics", models.JSONField(default=list)),
                 ("is_gold", models.BooleanField(default=False)),
+                ("lot", models.PositiveIntegerField()),
                 ("places", models.IntegerField()),
                 (
                     "conversation",
@@ -124,7 +125,6 @@ class Migration(migrations.Migration):
                 (
                     "item",
                     models.ForeignKey(
-                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="authors",
                         to="crowdchat_annotation.item",
@@ -133,7 +133,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "constraints": [
-                    models.UniqueConstraint(fields=("item", "pseudonym"), name="author_once_per_item")
+                    models.UniqueConstraint(fields=("pseudonym", "item"), name="author_once_per_item")
                 ],
             },
         ),
@@ -248,13 +248,13 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="item",
             index=models.Index(
-                condition=models.Q(("places__gt", 0)), fields=["task_set", "id"], name="item_with_places"
+                condition=models.Q(("places__gt", 0)), fields=["task_set", "lot"], name="item_with_places"
             ),
         ),
         migrations.AddIndex(
             model_name="item",
             index=models.Index(
-                condition=models.Q(("is_gold", True)), fields=["task_set", "id"], name="item_of_gold"
+                condition=models.Q(("is_gold", True)), fields=["task_set", "lot"], name="item_of_gold"
             ),
         ),
         migrations.AddConstraint(
