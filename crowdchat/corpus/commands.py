@@ -14,13 +14,32 @@ from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, json_option, note, progress, report
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from crowdchat.corpus.formats.records import Record
     from crowdchat.corpus.models import Dataset
+    from crowdchat.corpus.threads import ThreadFilter
 
 PROBLEMS_SHOWN = 10
 private_urls_option = click.option(
     "--allow-private-urls", is_flag=True, help="Also fetch images from this machine and private networks."
 )
+THREAD_FILTERS = {
+    "question": "turn 2 is no question",
+    "length": "a turn is too long",
+    "hashtag": "a hashtag stands in mid-text",
+    "url": "a link leads elsewhere than the image",
+    "authors": "an author has too few exchanges",
+}
+_COUNTS = ("added", "already_there", "references_added", "empty", "in_another_split")
 _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".parquet": "parquet", ".csv": "table"}
+
+
+def read_split(context: click.Context, option: click.Parameter, written: str | None) -> str:
+    try:
+        return split_named(written) if written else ""
+    except ValueError as error:
+        raise InputError(f"--split {error}; choose one of those.") from None
 
 
 @click.command()
@@ -35,8 +54,11 @@ _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".parquet": "parquet", ".csv": "table"}
     "--status", type=click.Choice(["complete", "unfinished", "all"]), default="complete", show_default=True
 )
 @click.option("--practice", is_flag=True, help="Export the chats with the practice bot, and only those.")
+@click.option("--split", metavar="SPLIT", callback=read_split, help="Only train, validation or test.")
 @json_option
-def export(name: str, format: str | None, out: Path, status: str, practice: bool, as_json: bool) -> None:
+def export(
+    name: str, format: str | None, out: Path, status: str, practice: bool, split: str, as_json: bool
+) -> None:
     """Write a study's or a dataset's conversations to a file."""
     if out.suffix.lower() in (".xlsx", ".xls"):
         raise InputError(
@@ -48,7 +70,7 @@ def export(name: str, format: str | None, out: Path, status: str, practice: bool
         from crowdchat.corpus.exporting import export_dataset
         from crowdchat.corpus.queries import find_dataset
 
-        done = export_dataset(find_dataset(name), format, out, status=status, practice=practice)
+        done = export_dataset(find_dataset(name), format, out, status=status, practice=practice, split=split)
     data = {"out": str(out), "format": format, **asdict(done)}
     report(as_json, data, f"Wrote {counted(done.conversations, 'conversation')} to {out}.")
     if done.reported:
@@ -63,36 +85,57 @@ def export(name: str, format: str | None, out: Path, status: str, practice: bool
 @click.argument("name")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option(
-    "--format", type=click.Choice(IMPORT_FORMATS, case_sensitive=False), help="Default: by the file's ending."
+    "--format",
+    type=click.Choice(IMPORT_FORMATS, case_sensitive=False),
+    help="Default: by the file's ending and header.",
 )
 @click.option("--images", type=click.Path(path_type=Path), help="The folder that holds the images.")
-@click.option("--split", metavar="SPLIT", help="Put this file's images in train, validation or test.")
+@click.option(
+    "--split",
+    metavar="SPLIT",
+    callback=read_split,
+    help="Put this file's images in train, validation or test.",
+)
 @click.option("--no-fetch", is_flag=True, help="Do not download images that are URLs.")
 @private_urls_option
+@click.option(
+    "--filter",
+    "filters",
+    type=click.Choice(["all", *THREAD_FILTERS], case_sensitive=False),
+    multiple=True,
+    help="Tidy threads from social media, and drop those that fail this filter. May be repeated.",
+)
+@click.option(
+    "--max-characters", type=click.IntRange(1), default=80, show_default=True, help="For --filter length."
+)
+@click.option(
+    "--min-exchanges", type=click.IntRange(1), default=30, show_default=True, help="For --filter authors."
+)
 @json_option
 def import_file(
     name: str,
     file: Path,
     format: str | None,
     images: Path | None,
-    split: str | None,
+    split: str,
     no_fetch: bool,
     allow_private_urls: bool,
+    filters: tuple[str, ...],
+    max_characters: int,
+    min_exchanges: int,
     as_json: bool,
 ) -> None:
     """Add a file's conversations to a dataset. Running it again adds only what is missing."""
+    from crowdchat.corpus.formats.guessing import guess_format
+
     if not NAME.fullmatch(name):
         raise InputError(f'"{name}" cannot name a dataset; use at most 64 letters, digits, - or _.')
     if images and not images.is_dir():
         raise InputError(f"--images names {images}, which is not a folder; correct the path.")
-    try:
-        split = split_named(split) if split else ""
-    except ValueError as error:
-        raise InputError(f"--split {error}; choose one of those.") from None
-    format = format or ("jsonl" if file.suffix.lower() in (".jsonl", ".ndjson", ".json") else "table")
-    read = import_module(f"crowdchat.corpus.formats.{format}").read
-    if not (total := sum(1 for _ in read(file))):  # read through first, so that a fault creates nothing
+    read = partial(import_module(f"crowdchat.corpus.formats.{format or guess_format(file)}").read, file)
+    if not (total := sum(1 for _ in read())):  # read through first, so that a fault creates nothing
         raise InputError(f"{file} holds no conversations; add a row for each.")
+    sieve = _thread_filter(file, read(), filters, max_characters, min_exchanges)
 
     with open_home():
         from crowdchat.corpus.images.download import download, open_client
@@ -101,7 +144,9 @@ def import_file(
         from crowdchat.corpus.importing import import_conversations
 
         with progress("Rows") as update:
-            dataset, done = import_conversations(name, read(file), split, lambda rows: update(rows, total))
+            dataset, done = import_conversations(
+                name, sieve.apply(read()), split, lambda rows: update(rows + sieve.dropped, total)
+            )
         with open_client(allow_private=allow_private_urls) as client, progress("Images") as update:
             finder = PictureFinder(file.parent, images, None if no_fetch else partial(download, client))
             wanted = [
@@ -110,7 +155,13 @@ def import_file(
             problems = attach_pictures(wanted, update)
         summary, description = _describe(dataset)
     without_image = sum(done.rows[image.source] for image, _ in wanted if image.picture_id is None)
-    counts = {key: getattr(done, key) for key in ("added", "already_there", "empty", "in_another_split")}
+    counts = {key: getattr(done, key) for key in _COUNTS}
+    counts |= {"filtered_out": sieve.dropped, "filters": {each: sieve.failed[each] for each in sieve.names}}
+    if sieve.names:
+        failures = (f"\n  {THREAD_FILTERS[each]}: {sieve.failed[each]:,}" for each in sieve.names)
+        description = (
+            f"Filtered out {sieve.dropped:,} of {counted(total, 'thread')}:{''.join(failures)}\n{description}"
+        )
     data = {"rows": total, **counts, "without_image": without_image, "problems": problems, **summary}
     report(as_json, data, f'Added {counted(done.added, "conversation")} to "{name}".\n{description}')
     for problem in problems[:PROBLEMS_SHOWN]:
@@ -125,6 +176,23 @@ def import_file(
     ):
         if count:
             note(what.format(counted(count, "row")))
+    if done.references_added:
+        note(f"Added {counted(done.references_added, 'reference')} to those that it held.")
+
+
+def _thread_filter(
+    file: Path, records: "Iterable[Record]", asked: tuple[str, ...], max_characters: int, min_exchanges: int
+) -> "ThreadFilter":
+    from crowdchat.corpus.threads import ThreadFilter
+
+    names = [name for name in THREAD_FILTERS if {name, "all"} & set(asked)]
+    sieve = ThreadFilter(names, max_characters, min_exchanges)
+    if "authors" in names and not sieve.find_active_authors(file, records):
+        if "authors" in asked:
+            raise InputError(f'{file} names no authors; add "context_author" and "question_author" columns.')
+        note(f"{file} names no authors, so threads are not filtered by how active they are.")
+        names.remove("authors")
+    return sieve
 
 
 @click.command()
@@ -151,14 +219,17 @@ def split(name: str, train: float, seed: int, again: bool, as_json: bool) -> Non
 
 
 def _describe(dataset: "Dataset") -> tuple[dict[str, Any], str]:
-    from crowdchat.corpus.items import TASKS, group_items, read_openings
+    from crowdchat.corpus.items import TASKS, extra_references, group_items, read_openings
     from crowdchat.corpus.splitting import split_sizes
 
     (openings, not_a_question), splits = read_openings(dataset), split_sizes(dataset)
-    tasks = {
-        task: {"items": len(found), "references": sum(map(len, found.values()))}
-        for task, found in ((task, group_items(openings, task)) for task in TASKS)
-    }
+    tasks = {}
+    for task in TASKS:
+        items, extra = group_items(openings, task), extra_references(dataset, task)
+        references = sum(
+            1 + len(extra.get(each.conversation_id, ())) for item in items.values() for each in item
+        )
+        tasks[task] = {"items": len(items), "references": references}
     lines = [
         f"{f'Split {split}' if split != 'none' else 'In no split'}: {counted(size['images'], 'image')}, "
         f"{counted(size['conversations'], 'conversation')}"

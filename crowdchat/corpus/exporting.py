@@ -21,10 +21,17 @@ class ExportReport:
 
 
 def export_dataset(
-    dataset: Dataset, format: str, out: Path, *, status: str = "complete", practice: bool = False
+    dataset: Dataset,
+    format: str,
+    out: Path,
+    *,
+    status: str = "complete",
+    practice: bool = False,
+    split: str = "",
 ) -> ExportReport:
     """`status` is complete, unfinished or all. Practice chats are only ever exported alone."""
     ended = dataset.conversations.exclude(status=Conversation.Status.RUNNING)
+    ended = ended.filter(image__split=split) if split else ended
     is_practice = Q(origin=Conversation.Origin.PRACTICE)
     of_origin = ended.filter(is_practice if practice else ~is_practice)
     chosen = of_origin if status == "all" else of_origin.filter(status=status)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import islice
@@ -22,6 +22,7 @@ _COPIED = ("status", "reason", "protocol", "origin", "study_version", "started_a
 class ImportedText:
     added: int = 0
     already_there: int = 0
+    references_added: int = 0  # to conversations that were already there
     empty: int = 0  # rows with no text at all
     in_another_split: int = 0  # rows whose image keeps the split that it had
     images: dict[str, tuple[Image, Record]] = field(default_factory=dict)  # by source, with its first row
@@ -42,7 +43,12 @@ def import_conversations(
         batch = [record for record in rows if record.turns or record.status == "unfinished"]
         done.empty += len(rows) - len(batch)
         _add_images(dataset, batch, split, done)
-        _add_conversations(dataset, _newcomers(dataset, batch, seen), done)
+        by_fingerprint = _by_fingerprint(batch, seen)
+        known = dict(
+            dataset.conversations.filter(fingerprint__in=by_fingerprint).values_list("fingerprint", "pk")
+        )
+        _add_conversations(dataset, _newcomers(dataset, by_fingerprint, known), done)
+        done.references_added += _add_references({pk: by_fingerprint[key or ""] for key, pk in known.items()})
         done.already_there += len(batch)
         on_batch(read := read + len(rows))
     done.already_there -= done.added
@@ -81,22 +87,21 @@ def _add_images(dataset: Dataset, batch: Sequence[Record], split: str, done: Imp
     Image.objects.bulk_update(late, ["split"])
 
 
-def _newcomers(
-    dataset: Dataset, batch: Sequence[Record], seen: Counter[str]
-) -> list[tuple[str, str, Record]]:
-    """(Fingerprint, id, record) for each record that the dataset lacks.
-
-    Two people may well write the same words, so the second such row of a file is a second conversation.
-    """
+def _by_fingerprint(batch: Sequence[Record], seen: Counter[str]) -> dict[str, Record]:
+    """Two people may well write the same words, so the second such row of a file is a second conversation."""
     by_fingerprint = {}
     for record in batch:
         content = _digest(record.id, record.source, [(turn.number, turn.text) for turn in record.turns])
         seen[content] += not record.id
         by_fingerprint[_digest(content, seen[content])] = record
-    known = set(
-        dataset.conversations.filter(fingerprint__in=by_fingerprint).values_list("fingerprint", flat=True)
-    )
-    wanted = [record.id for record in batch if record.id]
+    return by_fingerprint
+
+
+def _newcomers(
+    dataset: Dataset, by_fingerprint: Mapping[str, Record], known: Container[str | None]
+) -> list[tuple[str, str, Record]]:
+    """(Fingerprint, id, record) for each record that the dataset lacks."""
+    wanted = [record.id for record in by_fingerprint.values() if record.id]
     taken = set(dataset.conversations.filter(public_id__in=wanted).values_list("public_id", flat=True))
     found = []
     for fingerprint, record in by_fingerprint.items():
@@ -145,9 +150,20 @@ def _add_conversations(
         for conversation, record in pairs
         for position, speaker in enumerate(record.speakers)
     )
-    Reference.objects.bulk_create(
-        Reference(conversation=conversation, **dict(each))
-        for conversation, record in pairs
-        for each in record.references
-    )
+    _add_references({conversation.pk: record for conversation, record in pairs})
     done.added += len(conversations)
+
+
+def _add_references(records: Mapping[int, Record]) -> int:
+    """Those that each conversation lacks, since a later edition of a file may have more."""
+    given = [pk for pk, record in records.items() if record.references]
+    stored = Counter(
+        Reference.objects.filter(conversation__in=given).values_list("conversation", "task", "text")
+    )
+    fresh = []
+    for pk in given:
+        for each in records[pk].references:
+            stored[pk, each.task, each.text] -= 1
+            if stored[pk, each.task, each.text] < 0:
+                fresh.append(Reference(conversation_id=pk, **dict(each)))
+    return len(Reference.objects.bulk_create(fresh, 5 * BATCH))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 
-from crowdchat.corpus.models import Dataset, Turn
+from crowdchat.corpus.models import Dataset, Reference, Turn
 from crowdchat.corpus.questions import is_question
 from crowdchat.corpus.text import one_line
 
@@ -60,6 +60,18 @@ def read_openings(dataset: Dataset) -> tuple[list[Opening], int]:
             Opening(pk, public_id, image, name, bool(picture), split, context, question, response, speakers)
         )
     return openings, left_out
+
+
+def extra_references(dataset: Dataset, task: str) -> dict[int, list[str]]:
+    """By conversation: what else would have fitted, besides its own turn."""
+    found: dict[int, list[str]] = {}
+    rows = Reference.objects.filter(conversation__dataset=dataset, task=task).values_list(
+        "conversation", "text"
+    )
+    for conversation_id, text in rows.iterator():
+        if text := one_line(text):
+            found.setdefault(conversation_id, []).append(text)
+    return found
 
 
 def group_items(openings: Iterable[Opening], task: str) -> dict[ItemKey, list[Opening]]:

@@ -33,12 +33,12 @@ class Columns:
     one_of: Sequence[str]  # a header holds at least one of these columns
     without_header: str  # the remedy
     also: str = ""  # a pattern; headings that begin with it are columns too, under their own names
+    list_separator: str = "; "  # joins the entries of a JSON list into one cell
 
     def row_of(self, number: int, record: Mapping[str, Any]) -> "Row":
         keys, values = tuple(record), list(record.values())
-        return Row(
-            number, {column: _tidy(values[at]) for column, at in self._locate_keys(keys).items()}, keys
-        )
+        places = self._locate_keys(keys).items()
+        return Row(number, {column: _tidy(values[at], self.list_separator) for column, at in places}, keys)
 
     @cached_property
     def _locate_keys(self) -> Callable[[tuple[str, ...]], dict[str, int]]:
@@ -211,7 +211,7 @@ def _json_objects(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
         yield number, record
 
 
-def _tidy(value: object) -> str:
+def _tidy(value: object, list_separator: str = "; ") -> str:
     if isinstance(value, list):
-        return "; ".join(_tidy(str(item)) for item in value)
+        return list_separator.join(_tidy(str(item)) for item in value)
     return "" if value is None else storable(str(value)).strip()

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
+    AliasChoices,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -37,6 +38,7 @@ def _lower(value: Any) -> Any:
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS), BeforeValidator(_tidy)]
 Name = Annotated[str, Field(max_length=500), BeforeValidator(_tidy)]
 Word = Annotated[str, Field(max_length=32), BeforeValidator(_tidy)]
+Hint = Annotated[str, BeforeValidator(lambda value: str(value).strip()[:500])]  # never refuses a row
 Tally = Annotated[int, Field(ge=0, lt=2**31)]
 Moment = Annotated[
     datetime, AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC))
@@ -109,6 +111,12 @@ class Record(_Part):
     study_version: Tally | None = None
     started_at: Moment | None = None
     ended_at: Moment | None = None
+    # Read while importing, and not stored:
+    image_id: Hint = ""  # another name that the image's file may have
+    authors: Annotated[list[Hint], BeforeValidator(lambda v: v if isinstance(v, list) else [v])] = []
+    posted: Hint = Field(
+        default="", validation_alias=AliasChoices("posted", "date", "created_at", "timestamp")
+    )
 
     @field_validator("turns")
     @classmethod

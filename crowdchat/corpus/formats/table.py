@@ -23,13 +23,20 @@ _OF_SPEAKER = ("role", "bot", "rating", "comment", "report")
 _OF_TURN = ("speaker", "sent_at", "elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters")
 # Leading apostrophes are matched too, so that taking one off always gives the text back.
 _LOOKS_LIKE_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
-_IN_ANY_TABLE = re.compile(r"id|image|url|context|question|response|split|extra_\w+|turn_\d+")
+_IN_ANY_TABLE = re.compile(r"id|image|url|context|question|response|split|extra_\w+|turn_\d+|posted")
+_AUTHORS = {
+    "author_1": ["context author", "author", "user", "poster"],
+    "author_2": ["question author", "replier", "asker"],
+    "author_3": ["response author"],
+}
 COLUMNS = Columns(
     {name: [name] for name in (*_FIRST, *_DETAILS, *_PAPER_NAMES, *_EXTRAS.values())}
     | {
         "image": ["image", "photo", "file", "filename", "image path", "path", "image id"],
         "url": ["url", "image url"],
         "response": ["response", "answer"],
+        "posted": ["posted", "date", "created at", "timestamp"],
+        **_AUTHORS,
     },
     one_of=["image", "url"],
     without_header='add one, with "image" and any of "context", "question" and "response"',
@@ -101,7 +108,7 @@ def record_of(path: Path, row: Row) -> Record:
         )
     cells = {column.lower(): text for column, text in row.cells.items()}
     if "format_version" in cells:
-        cells = {column: _undo_defusing(text) for column, text in cells.items()}
+        cells = {column: undo_defusing(text) for column, text in cells.items()}
     else:
         cells = {column: text for column, text in cells.items() if _IN_ANY_TABLE.fullmatch(column)}
     turns = {number: {"text": cells.get(name, "")} for number, name in enumerate(_PAPER_NAMES, 1)}
@@ -119,9 +126,10 @@ def record_of(path: Path, row: Row) -> Record:
             if text.strip()
         ],
         "speakers": [speakers[side] for side in sorted(speakers)],
+        "authors": [row[column] for column in _AUTHORS if row[column]],
     }
     return to_record(path, row.number, {**cells, **nested})
 
 
-def _undo_defusing(cell: str) -> str:
+def undo_defusing(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _LOOKS_LIKE_FORMULA.match(cell[1:]) else cell

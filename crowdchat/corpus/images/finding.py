@@ -42,7 +42,7 @@ class PictureFinder:
         reason = (
             "there is no such file; --images names the folder to look in" if written else "the row names none"
         )
-        for name in [record.image_sha256, *map(name_of, written)]:
+        for name in [record.image_sha256, *map(name_of, written), record.image_id]:
             alike = self._by_name.get(comparable(name), [])
             if len(alike) == 1:
                 return alike[0]

@@ -1,0 +1,28 @@
+"""Telling a file's format when --format is left out."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from crowdchat.corpus.tables import Columns, read_table_file
+from crowdchat.errors import InputError
+
+_TELLTALES = Columns(
+    {
+        "igc": ["multiref questions", "multiref responses"],
+        "vqg": ["questions"],
+        "other": ["turns", "context", "question", "response"],
+    },
+    one_of=["igc", "vqg", "other"],
+    without_header="",
+)
+
+
+def guess_format(path: Path) -> str:
+    """Read as a plain table, an IGC file would lose its references without a word."""
+    with suppress(InputError):  # the format's own reader says what is wrong
+        first = next(read_table_file(path, _TELLTALES), None)
+        if first and "igc" in first.cells:
+            return "igc"
+        if first and list(first.cells) == ["vqg"]:
+            return "vqg"
+    return "jsonl" if path.suffix.lower() in (".jsonl", ".ndjson", ".json") else "table"

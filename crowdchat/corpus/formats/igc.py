@@ -1,0 +1,57 @@
+"""The layout of the IGC crowd files: three turns a row, and more references joined by ***."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+from crowdchat.corpus.formats.published import join_texts, split_in_name, split_texts, write_rows
+from crowdchat.corpus.formats.records import Record, to_record
+from crowdchat.corpus.formats.table import undo_defusing
+from crowdchat.corpus.tables import Columns, read_table_file
+from crowdchat.errors import InputError
+
+SEPARATOR = "***"
+_TURNS = ("context", "question", "response")
+_REFERENCES = {"question": "multiref_questions", "response": "multiref_responses"}
+COLUMNS = Columns(
+    {name: [name] for name in ("id", *_TURNS, *_REFERENCES.values(), "split")}
+    | {"url": ["url", "image url", "image"]},
+    one_of=_TURNS,
+    without_header='add one, with "id", "url", "context", "question" and "response"',
+    list_separator=SEPARATOR,
+)
+
+
+def read(path: Path) -> Iterator[Record]:
+    for row in read_table_file(path, COLUMNS):
+        cells = {column: undo_defusing(row[column]) for column in ("id", "url", *_TURNS)}
+        if not (cells["id"] or cells["url"]):
+            raise InputError(f'{path}, row {row.number}: it has no "id" or "url" to name its image; add one.')
+        fields = {
+            "id": cells["id"],
+            "image": cells["url"] or cells["id"],
+            "image_id": cells["id"],  # downloaded copies are named by it
+            "split": row["split"] or split_in_name(path),
+            "turns": [cells[turn] for turn in _TURNS],
+            "references": [
+                {"task": task, "text": text}
+                for task, column in _REFERENCES.items()
+                for text in split_texts(row[column], SEPARATOR)
+            ],
+        }
+        yield to_record(path, row.number, fields)
+
+
+def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int) -> None:
+    # Some readers go by position, and expect the URL third.
+    write_rows(file, ["id", "image", "url", *_TURNS, *_REFERENCES.values()], map(_row, records))
+
+
+def _row(record: Mapping[str, Any]) -> list[str]:
+    said = {turn["number"]: turn["text"] for turn in record["turns"]}
+    references = (
+        join_texts((each["text"] for each in record["references"] if each["task"] == task), SEPARATOR)
+        for task in _REFERENCES
+    )
+    turns = (said.get(number, "") for number in (1, 2, 3))
+    return [record["id"], record["image"], record["image_source"], *turns, *references]
