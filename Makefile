@@ -13,7 +13,7 @@ install: .venv/.development
 test: lint
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
 		|| $(BIN)/playwright install chromium || true
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .
@@ -23,14 +23,15 @@ lint: .venv/.development
 	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
 		CROWDCHAT_HOME="$$home" DATABASE_URL= $(BIN)/python manage.py makemigrations --check --dry-run
 
-.venv/.runtime: requirements.txt pyproject.toml
+.venv/.runtime: requirements-web.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crowdchat needs Python 3.11 or newer; try make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing into .venv; this takes a minute or two, once."
-	$(PIP) -r requirements.txt
+	$(PIP) -r requirements-web.txt
 	$(PIP) --no-deps --editable .
 	touch $@
 
-.venv/.development: .venv/.runtime requirements-dev.txt
+.venv/.development: .venv/.runtime requirements.txt requirements-dev.txt
+	@echo "Installing torch and the test tools into .venv, once."
 	$(PIP) -r requirements-dev.txt
 	touch $@

@@ -16,11 +16,13 @@ from annotation.views import work_page
 from crowdchat.corpus.models import Image
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
-from crowdchat.studies.stages import Briefing, Stage
+from crowdchat.studies.stages import Briefing, Stage, WorkerStage
 from crowdchat.studies.studyfile import StudyFile
 
+_COLLECTING = ("best", "references")  # they add to the dataset, so they come before any model is run
 
-class TaskStage(Stage):
+
+class TaskStage(WorkerStage):
     is_optional = True
 
     def __init__(self, name: str) -> None:
@@ -76,8 +78,12 @@ class TaskStage(Stage):
         return settings
 
 
-def task_stages() -> list[Stage]:
-    return [TaskStage(name) for name in KINDS]
+def collecting_stages() -> list[Stage]:
+    return [TaskStage(name) for name in _COLLECTING]
+
+
+def judging_stages() -> list[Stage]:
+    return [TaskStage(name) for name in KINDS if name not in _COLLECTING]
 
 
 def _progress(status: dict[str, Any]) -> str:

@@ -9,14 +9,21 @@ from crowdchat.rehearsal.commands import rehearse
 from crowdchat.runtime.commands import manage
 from crowdchat.runtime.terminal import CommandGroup
 from crowdchat.studies.commands import study
+from evaluation.candidate_commands import candidates, evaluate
 from evaluation.commands import score
+from evaluation.job_commands import job
+from evaluation.model_commands import model
 from evaluation.study_commands import report
+from evaluation.system_commands import features, generate, train
 from lobby.commands import demo, init
 
 
 @click.group(
     cls=CommandGroup,
-    commands=[demo, init, study, serve, rehearse, import_file, split, export, report, rater, score, manage],
+    commands=[
+        *(demo, init, study, serve, rehearse, import_file, split, export, report, rater, score, manage),
+        *(features, train, generate, candidates, evaluate, job, model),
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="crowdchat")

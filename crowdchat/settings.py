@@ -18,9 +18,16 @@ DEBUG = env.bool("CROWDCHAT_DEBUG", default=False)
 CROWDCHAT_PUBLIC_URL = env.str("CROWDCHAT_PUBLIC_URL", default="").rstrip("/")
 CROWDCHAT_HEARTBEAT_SECONDS = env.float("CROWDCHAT_HEARTBEAT_SECONDS", default=4.0)
 CROWDCHAT_FRAMES_PER_SECOND = env.float("CROWDCHAT_FRAMES_PER_SECOND", default=20.0)
+CROWDCHAT_RUN_JOBS = env.bool("CROWDCHAT_RUN_JOBS", default=True)
+CROWDCHAT_JOB_QUEUE = "crowdchat_models"
 
 # How the lower layer reaches the apps above it.
-CROWDCHAT_STAGES = ["lobby.stage.chat_stages", "annotation.stage.task_stages"]
+CROWDCHAT_STAGES = [
+    "lobby.stage.chat_stages",
+    "annotation.stage.collecting_stages",
+    "evaluation.stage.candidate_stages",
+    "annotation.stage.judging_stages",
+]
 CROWDCHAT_SWEEPS = [
     "lobby.sweeps.end_overdue_rooms",
     "lobby.sweeps.release_overdue_waiters",
@@ -28,6 +35,8 @@ CROWDCHAT_SWEEPS = [
     "lobby.sweeps.call_practice_bots",
     "annotation.sweeps.take_back_overdue_items",
     "annotation.sweeps.advance_stages",
+    "evaluation.sweeps.start_candidate_stages",
+    "evaluation.sweeps.start_job_worker",
 ]
 CROWDCHAT_OUTAGE_HANDLERS = ["lobby.sweeps.extend_deadlines", "annotation.sweeps.extend_deadlines"]
 
@@ -46,6 +55,7 @@ INSTALLED_APPS = [
     "crowdchat.console",
     "lobby",
     "annotation",
+    "evaluation",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

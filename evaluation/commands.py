@@ -23,7 +23,7 @@ _COLUMNS = {
 
 @click.group()
 def score() -> None:
-    """Turn ratings into scores. Needs no database."""
+    """Turn ratings or text into scores. Needs no database."""
 
 
 def _column_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -100,3 +100,48 @@ def ratings(
             note(what.format(counted(count, "rating")))
     if out:
         note(f"Wrote the tables and plots to {out}.")
+
+
+@score.command()
+@click.argument("hypotheses", type=click.Path(path_type=Path))
+@click.argument("references", type=click.Path(path_type=Path), nargs=-1, required=True)
+@click.option("--lowercase", is_flag=True, help="Ignore letter case, as `generate` and `report` do.")
+@click.option(
+    "--ratings",
+    "ratings_file",
+    type=click.Path(path_type=Path),
+    help="People's rating of each hypothesis, one a line.",
+)
+@json_option
+def bleu(
+    hypotheses: Path, references: tuple[Path, ...], lowercase: bool, ratings_file: Path | None, as_json: bool
+) -> None:
+    """BLEU of line-aligned text files, by sacrebleu's defaults. An empty line is no reference."""
+    from evaluation.aligned_files import read_aligned, read_numbers
+    from evaluation.metrics.bleu import Bleu, correlation
+    from evaluation.reports.automatic import describe_correlation
+    from evaluation.reports.layout import interval
+
+    texts, *columns = read_aligned([hypotheses, *references, *filter(None, [ratings_file])])
+    human = read_numbers(ratings_file, columns.pop()) if ratings_file else []
+    wanted = [[text for text in row if text] for row in zip(*columns, strict=True)]
+    metric = Bleu([each or [""] for each in wanted], lowercase=lowercase)
+    pairs = zip(metric.each(texts), human, strict=True) if human else ()
+    found: dict[str, Any] = metric.judge(texts) | {
+        "items": len(texts),
+        **{f"distinct_{order}": metric.distinct(texts, order) for order in (1, 2)},
+        "correlation": correlation([(score, rating) for score, rating in pairs if rating is not None]),
+    }
+    lines = [
+        f"BLEU {found['bleu']:.2f} {interval(found)} over {counted(len(texts), 'item')}",
+        f"Distinct-1 {found['distinct_1']:.3f}, distinct-2 {found['distinct_2']:.3f}",
+        *([describe_correlation(found["correlation"], "lines")] if found["correlation"] else []),
+        found["signature"],
+    ]
+    report(as_json, found, "\n".join(lines))
+    if lacking := [number for number, each in enumerate(wanted, 1) if not each]:
+        note(
+            f"{counted(len(lacking), 'line')}, from line {lacking[0]}, had no reference, and matched nothing."
+        )
+    if ratings_file and not found["correlation"]:
+        note("There is no correlation: it needs three rated lines, and both sides must vary.")

@@ -17,13 +17,17 @@ def report(name: str, out: Path | None, as_json: bool) -> None:
     """Filter spammers, and report what a study's annotation stages have found so far."""
     with open_home(create=False):
         from crowdchat.studies.queries import find_study
+        from evaluation.reports.automatic import automatic_as_text
         from evaluation.reports.study import report_on_study
         from evaluation.reports.tables import as_text
 
         results = report_on_study(find_study(name), out)
     parts = [_describe(stage, found) for stage, found in results["stages"].items()]
+    parts += [
+        show(results[key]) for key, show in (("scores", as_text), ("bleu", automatic_as_text)) if results[key]
+    ]
     terminal.report(
-        as_json, results, "\n\n".join(parts + ([as_text(results["scores"])] if results["scores"] else []))
+        as_json, results, "\n\n".join(parts) or "There are no candidates yet; see `crowdchat study status`."
     )
     if out:
         terminal.note(f"Wrote the answers and tables to {out}.")

@@ -13,7 +13,7 @@ from crowdchat.corpus.models import Image
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
-from crowdchat.studies.stages import Briefing, Stage
+from crowdchat.studies.stages import Briefing, Stage, WorkerStage
 from crowdchat.studies.studyfile import StudyFile
 from crowdchat.studies.views import page_context
 from lobby.actions.gallery import check_target, stock_gallery
@@ -25,7 +25,7 @@ from lobby.settings import ChatSettings, chat_settings
 RATING_LABELS = ("Very poor", "Poor", "Fair", "Good", "Very good")
 
 
-class ChatStage(Stage):
+class ChatStage(WorkerStage):
     name = "chat"
     settings_model = ChatSettings
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F
 
 from annotation.actions.review import lock_task_set, review_workers
-from annotation.kinds.base import CHANGEABLE, Draft, MissingInput, topic_of
+from annotation.kinds.base import CHANGEABLE, Draft, Json, MissingInput, topic_of
 from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, TaskSet
 from annotation.queries import is_full, is_settled, leases_of, summary_of
@@ -19,7 +19,7 @@ from crowdchat.errors import InputError
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Study
-from crowdchat.studies.stages import stages_of
+from crowdchat.studies.stages import stages_before, worker_stages_of
 
 State = TaskSet.State
 BATCH = 2000
@@ -42,16 +42,17 @@ def prepare_task_set(study: Study, name: str, folder: Path) -> None:
         task_set.inputs = task_set.kind.read_inputs(
             task_set.settings, folder, read_openings(study.dataset)[0]
         )
+        task_set.kind.check_inputs(_inputs(task_set))
     except MissingInput as missing:
         key, task_set.missing_file = missing.args[0], str(missing.args[1])
-        if stages_of(study.version)[0].name == name:
+        if worker_stages_of(study.version)[0].name == name:
             raise InputError(
                 f"{name}.{key} names {task_set.missing_file}, which does not exist; correct it."
             ) from None
     task_set.save()
     if is_due(task_set):
         _open(task_set)
-        if not task_set.items.exists() and stages_of(study.version)[0].name == name:
+        if not task_set.items.exists() and worker_stages_of(study.version)[0].name == name:
             why = "; ".join(task_set.notes) or "the dataset has no conversation with the turns that it needs"
             raise InputError(f"[{name}] would have no items: {why}; check the dataset, and {name}.splits.")
 
@@ -60,8 +61,7 @@ def is_due(task_set: TaskSet) -> bool:
     """Whether `advance` has anything to do."""
     if task_set.state == State.OPEN:
         return is_full(task_set)
-    stages = stages_of(task_set.study.version)
-    earlier = stages[: [stage.name for stage in stages].index(task_set.name)]
+    earlier = stages_before(task_set.study.version, task_set.name)
     is_waiting = task_set.state == State.WAITING and not task_set.missing_file
     return is_waiting and all(stage.is_done(task_set.study) for stage in earlier)
 
@@ -119,9 +119,8 @@ def _open(task_set: TaskSet) -> None:
     splits = study.version.settings.splits
     split_dataset(study.dataset, splits.train, splits.seed)
     everything, not_questions = read_openings(study.dataset)
-    in_splits = [
-        opening for opening in _chosen_earlier(task_set, everything) if opening.split in settings.splits
-    ]
+    kept = everything if task_set.name == PickTheBest.name else chosen_earlier(study, everything)
+    in_splits = [opening for opening in kept if opening.split in settings.splits]
     usable = [opening for opening in in_splits if opening.has_picture]
     left_out = {
         "whose turn 2 is no question": not_questions,
@@ -131,7 +130,7 @@ def _open(task_set: TaskSet) -> None:
     notes = [f"left out {counted(count, 'conversation')} {why}" for why, count in left_out.items() if count]
 
     random = Random(f"{splits.seed}:{task_set.name}")
-    drafts = list(task_set.kind.draft_items(settings, usable, task_set.inputs, random))
+    drafts = list(task_set.kind.draft_items(settings, usable, _inputs(task_set), random))
     random.shuffle(drafts)
     chosen = [draft for draft in drafts if not draft.is_gold][: settings.sample]
     _store(task_set, [*chosen, *(draft for draft in drafts if draft.is_gold)] if chosen else [], everything)
@@ -140,9 +139,17 @@ def _open(task_set: TaskSet) -> None:
     task_set.save(update_fields=["state", "notes"])
 
 
-def _chosen_earlier(task_set: TaskSet, openings: Sequence[Opening]) -> Sequence[Opening]:
+def _inputs(task_set: TaskSet) -> Json:
+    """Those from its files, and those that earlier stages made."""
+    inputs, study = dict(task_set.inputs), task_set.study
+    for stage in stages_before(study.version, task_set.name):
+        inputs |= stage.hands_on(study)
+    return inputs
+
+
+def chosen_earlier(study: Study, openings: Sequence[Opening]) -> Sequence[Opening]:
     """After picking the best, only what the judges kept goes on."""
-    best = task_set.study.task_sets.filter(name=PickTheBest.name).exclude(pk=task_set.pk).first()
+    best = study.task_sets.filter(name=PickTheBest.name).first()
     if best is None:
         return openings
     ids = set(summary_of(best).get("kept", []))

@@ -112,6 +112,10 @@ class Kind(ABC, Generic[S]):
         """What the section's files hold. Raises MissingInput if one is yet to be written."""
         return {}
 
+    def check_inputs(self, inputs: Json) -> None:
+        """Raise InputError if the files' inputs and those of earlier stages do not go together."""
+        return
+
     @abstractmethod
     def draft_items(
         self, settings: S, openings: Sequence[Opening], inputs: Json, random: Random

@@ -49,9 +49,7 @@ class RatingSettings(JudgedSettings):
         "Several can have the same rating. Ignore capital letters and punctuation."
     )
     answers_per_item: Quota = 7
-    candidates: Annotated[list[Line], BeforeValidator(_as_list)] = Field(
-        default=["candidates.csv"], min_length=1
-    )
+    candidates: Annotated[list[Line], BeforeValidator(_as_list)] = ["candidates.csv"]
     gold: Line | None = None
     tasks: Tasks = ["question", "response"]
     labels: Scale = ["Poor", "Fair", "Good"]
@@ -71,9 +69,17 @@ class LikertRating(Kind[RatingSettings]):
                 if not (folder / name).exists():
                     raise MissingInput(key, folder / name)
         reader = CandidateReader(openings, settings.tasks)
-        candidates, notes = _read_candidates(reader, [folder / name for name in settings.candidates])
+        candidates, notes = read_candidates(reader, [folder / name for name in settings.candidates])
         gold = list(_read_gold(reader, folder / settings.gold, settings)) if settings.gold else []
         return {"candidates": candidates, "gold": gold, "notes": notes}
+
+    def check_inputs(self, inputs: Json) -> None:
+        from_files = {system.casefold() for *_, system in inputs["candidates"]}
+        for system in inputs.get("systems", []):
+            if system.casefold() in from_files:
+                raise InputError(
+                    f'"{system}" is in [candidates] and in a file of rating.candidates; rename one.'
+                )
 
     def draft_items(
         self, settings: RatingSettings, openings: Sequence[Opening], inputs: Json, random: Random
@@ -83,9 +89,13 @@ class LikertRating(Kind[RatingSettings]):
         for task in settings.tasks:
             items = group_items(openings, task)
             pool = [group[0] for group in items.values()]
-            given: dict[str, dict[object, list[tuple[str, Any]]]] = {"candidates": {}, "gold": {}}
+            given: dict[str, dict[object, list[tuple[str, Any]]]] = {
+                "candidates": {},
+                "generated": {},
+                "gold": {},
+            }
             for kind, texts in given.items():
-                for id, its_task, text, label in inputs[kind]:
+                for id, its_task, text, label in inputs.get(kind, []):
                     if its_task == task and id in by_id:
                         texts.setdefault(by_id[id].key(task), []).append((text, label))
             for key, (opening, *_) in items.items():
@@ -94,9 +104,13 @@ class LikertRating(Kind[RatingSettings]):
                         {"text": text, "systems": [GOLD], "gold": gold} for text, gold in given["gold"][key]
                     ]
                     yield Draft([opening], task, {"options": options}, is_gold=True)
-                elif key in given["candidates"] and topic_of(opening) not in gold_topics:
+                # A study's own systems may have written for a sample only, and then that is what is rated.
+                elif (
+                    key in (given["generated"] or given["candidates"])
+                    and topic_of(opening) not in gold_topics
+                ):
                     systems = {opening.reference(task): [HUMAN]}
-                    for text, system in given["candidates"][key]:
+                    for text, system in [*given["generated"].get(key, []), *given["candidates"].get(key, [])]:
                         systems.setdefault(text, []).append(system)
                     wants_control = random.random() < settings.control_share
                     borrowed = _borrow(pool, opening, task, systems, random) if wants_control else []
@@ -181,7 +195,7 @@ def _borrow(
     return [o for o in others if o.image_id != opening.image_id and o.reference(task) not in taken][:1]
 
 
-def _read_candidates(reader: CandidateReader, paths: Sequence[Path]) -> tuple[list[list[str]], list[str]]:
+def read_candidates(reader: CandidateReader, paths: Sequence[Path]) -> tuple[list[list[str]], list[str]]:
     found: dict[tuple[object, str, str], list[str]] = {}
     spellings: dict[str, str] = {}
     notes = []

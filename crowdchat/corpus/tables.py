@@ -70,15 +70,15 @@ class Row:
 
 
 def read_table_file(path: Path, columns: Columns) -> Iterator[Row]:
-    return read_table(str(path), _read_bytes(path), columns)
+    return read_table(str(path), read_bytes(path), columns)
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each line's number and object, for files whose rows are nested."""
-    return _json_objects(str(path), decode(_read_bytes(path)))
+    return _json_objects(str(path), decode(read_bytes(path)))
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_TABLE_BYTES + 1)

@@ -25,7 +25,7 @@ from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, move
 from crowdchat.studies.links import join_url
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import all_stages as known_stages
-from crowdchat.studies.stages import stages_of
+from crowdchat.studies.stages import worker_stages_of
 from crowdchat.studies.studyfile import load_study_file
 
 PAPER_STAGES = ("best", "references", "rating")
@@ -48,6 +48,9 @@ class Rehearsal:
         self.overrides: dict[str, Any] = {} if all_stages else dict.fromkeys(later)
         if all_stages and not wanted:
             self.overrides |= {name: {} for name in PAPER_STAGES}
+        for stage in known_stages():
+            if all_stages and stage.name in wanted:
+                self.overrides[stage.name] = stage.for_rehearsal(getattr(written, stage.name))
         self.candidates = home.path / "planted.csv"
         self.is_rated = all_stages and (not wanted or "rating" in wanted)
         if self.is_rated:  # the study's own files name conversations that a rehearsal does not have
@@ -86,7 +89,7 @@ class Rehearsal:
     def _send_bots(self) -> None:
         with listen("127.0.0.1", 0) as listener, supervise(listener, web_processes=1) as server:
             self.home.remember_address(server.local_url)
-            answers = stages.quiz_answers(self.study, stages_of(self.study.version)[0])
+            answers = stages.quiz_answers(self.study, worker_stages_of(self.study.version)[0])
             with progress("Chats") as update:
                 asyncio.run(
                     work_study(join_url(self.study), answers, self.chats, self.seed, self.diary, update)

@@ -15,14 +15,14 @@ from crowdchat.rehearsal.client import UnexpectedAnswer
 from crowdchat.runtime.terminal import note
 from crowdchat.studies.links import join_url
 from crowdchat.studies.models import Study
-from crowdchat.studies.stages import Stage, stages_of
+from crowdchat.studies.stages import Stage, WorkerStage, stages_of
 
 PLANTED = {"human": 0.9, "planted-good": 0.65, "planted-fair": 0.4, "planted-poor": 0.15}
 WAVE = 5
 GIVE_UP_AFTER_SECONDS = 90
 
 
-def quiz_answers(study: Study, stage: Stage) -> list[int]:
+def quiz_answers(study: Study, stage: WorkerStage) -> list[int]:
     return [
         question.choices.index(question.answer) for question in stage.briefing(study.version).quiz.questions
     ]
@@ -45,6 +45,9 @@ def plant_candidates(study: Study, path: Path, force: Workforce) -> None:
 def work_stages(study: Study, force: Workforce) -> None:
     """Send waves of bots until the server says that each stage is done."""
     for stage in stages_of(study.version)[1:]:
+        if not isinstance(stage, WorkerStage):
+            _wait_for(study, stage)
+            continue
         last_news = time.monotonic()
         while not stage.is_done(study):
             if stage.needs_workers(study) and asyncio.run(
@@ -60,6 +63,14 @@ def work_stages(study: Study, force: Workforce) -> None:
         note(f"Stage {stage.name}: {stage.status(study)['answers']:,} answers")
 
 
+def _wait_for(study: Study, stage: Stage) -> None:
+    note(f"Stage {stage.name}: running")
+    while not stage.is_done(study):
+        if (status := stage.status(study))["problem"]:
+            raise UnexpectedAnswer("; ".join(text for _, text in stage.describe(status)).rstrip("."))
+        time.sleep(0.5)
+
+
 def check_results(study: Study, force: Workforce, out: Path) -> dict[str, Any]:
     """Report as a researcher would, and compare with what the bots know."""
     command = [sys.executable, "-P", "-m", "crowdchat", "report", study.name, "--out", str(out), "--json"]
@@ -73,7 +84,7 @@ def check_results(study: Study, force: Workforce, out: Path) -> dict[str, Any]:
         )
         found |= {
             "systems": scores["systems"],
-            "order_recovered": list(scores["systems"]) == list(PLANTED),
+            "order_recovered": [name for name in scores["systems"] if name in PLANTED] == list(PLANTED),
             "spammers": len(spammers),
             "spammers_excluded": len(spammers & set(scores["excluded"])),
             "honest_excluded": len(set(scores["excluded"]) - spammers),

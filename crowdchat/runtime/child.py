@@ -6,6 +6,8 @@ import sys
 import threading
 import warnings
 
+ON_DEMAND = "on-demand"  # begins the name of a job worker that ends when no job is left
+
 
 def _die_with_supervisor() -> None:
     # Standard input is a pipe from the supervisor. It closes even when that is killed outright.
@@ -36,12 +38,21 @@ def _run_ticker() -> None:
     run_ticker()
 
 
-def _run_celery() -> None:
+def _run_celery(*more: str) -> None:
     from celery import current_app
 
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     options = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
-    current_app.start(["--quiet", "worker", *options])
+    current_app.start(["--quiet", "worker", *options, *more])
+
+
+def run_job_worker(*, until_idle: bool) -> None:
+    from django.conf import settings
+
+    name = ON_DEMAND if until_idle else "jobs"
+    _run_celery(
+        f"--queues={settings.CROWDCHAT_JOB_QUEUE}", f"--hostname={name}@%h", "--prefetch-multiplier=1"
+    )
 
 
 def main(role: str, *arguments: str) -> None:
@@ -53,6 +64,8 @@ def main(role: str, *arguments: str) -> None:
         _run_web(*arguments)
     elif role == "ticker":
         _run_ticker()
+    elif role == "jobs":
+        run_job_worker(until_idle=True)
     else:
         _run_celery()
 

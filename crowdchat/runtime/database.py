@@ -8,6 +8,9 @@ _KEYWORDS = {"HOST": "host", "PORT": "port", "NAME": "dbname", "USER": "user", "
 # First halves of the two-part keys of our advisory locks.
 MIGRATION_LOCK = 0x63630001
 WEB_PROCESS_LOCK = 0x63630002
+JOB_LOCK = 0x63630003
+JOB_WORKER_LOCK = 0x63630004
+JOB_QUEUE_LOCK = 0x63630005
 
 
 def libpq_keywords(database: Mapping[str, Any]) -> dict[str, Any]:

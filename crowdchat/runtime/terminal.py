@@ -37,7 +37,7 @@ def _interrupt_on_signals() -> None:
     def interrupt(number: int, frame: FrameType | None) -> None:
         for other in watched:
             signal.signal(other, signal.SIG_IGN)
-        raise KeyboardInterrupt
+        raise KeyboardInterrupt(number)
 
     for number in watched:
         signal.signal(number, interrupt)

@@ -93,7 +93,7 @@ def update(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
 
 
 def _terms(study: "Study") -> str:
-    from crowdchat.studies.stages import stages_of
+    from crowdchat.studies.stages import WorkerStage, stages_of
 
     lines = []
     for stage in stages_of(study.version):
@@ -102,10 +102,9 @@ def _terms(study: "Study") -> str:
                 f"{label}: {value}" if label else f"  {value}"
                 for label, value in stage.describe(stage.status(study))
             ]
-        lines += [
-            f"In {stage.name}, workers are told:",
-            *(f"  {label}: {value}" for label, value in stage.facts(study.version)),
-        ]
+        if isinstance(stage, WorkerStage):
+            lines.append(f"In {stage.name}, workers are told:")
+            lines += [f"  {label}: {value}" for label, value in stage.facts(study.version)]
     return "\n".join(lines)
 
 
@@ -167,7 +166,7 @@ def status(name: str | None, as_json: bool) -> None:
 
 
 def _describe(status: dict[str, Any]) -> str:
-    from crowdchat.studies.stages import stage_named
+    from crowdchat.studies.stages import all_stages
 
     workers = dict(status["workers"])
     total = workers.pop("total")
@@ -175,7 +174,12 @@ def _describe(status: dict[str, Any]) -> str:
     lines = [
         ("Study", f"{status['name']} ({status['state']}, version {status['version']})"),
         ("Join", status["join_url"]),
-        *(line for name in status["stages"] for line in stage_named(name).describe(status[name])),
+        *(
+            line
+            for stage in all_stages()
+            if stage.name in status["stages"]
+            for line in stage.describe(status[stage.name])
+        ),
         ("Workers", f"{total:,} ({steps})" if total else "0"),
         ("Earned", format_money(status["earned"]["total"], status["earned"]["currency"])),
     ]

@@ -6,7 +6,7 @@ from crowdchat.corpus.queries import unknown_name
 from crowdchat.payments.queries import earned_in_study
 from crowdchat.studies.links import join_url
 from crowdchat.studies.models import Participation, Study, Worker
-from crowdchat.studies.stages import Stage, stages_of
+from crowdchat.studies.stages import WorkerStage, stages_of, worker_stages_of
 
 
 def find_study(name: str) -> Study:
@@ -15,7 +15,7 @@ def find_study(name: str) -> Study:
     raise unknown_name("study", name, list(Study.objects.values_list("name", flat=True)))
 
 
-def stage_for_newcomers(study: Study, worker: Worker | None = None) -> Stage | None:
+def stage_for_newcomers(study: Study, worker: Worker | None = None) -> WorkerStage | None:
     """The first stage that needs workers, among those that `worker` has not been in."""
     if study.state != Study.State.OPEN:
         return None
@@ -25,7 +25,7 @@ def stage_for_newcomers(study: Study, worker: Worker | None = None) -> Stage | N
     return next(
         (
             each
-            for each in stages_of(study.version)
+            for each in worker_stages_of(study.version)
             if each.name not in been_in and each.needs_workers(study, worker)
         ),
         None,
@@ -39,7 +39,7 @@ def study_status(study: Study) -> dict[str, Any]:
     earned = earned_in_study(study.pk)
     return {
         "name": study.name,
-        "title": stages_of(study.version)[0].briefing(study.version).title,
+        "title": worker_stages_of(study.version)[0].briefing(study.version).title,
         "state": study.state,
         "version": study.version.number,
         "join_url": join_url(study),

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Protocol
 
 from django.conf import settings
@@ -39,8 +40,17 @@ class Stage(ABC):
     @abstractmethod
     def is_used(self, version: "StudyVersion") -> bool: ...
 
-    @abstractmethod
-    def briefing(self, version: "StudyVersion") -> Briefing: ...
+    def complete(self, values: dict[str, Any]) -> None:
+        """Give other sections of the study file the defaults that this one implies."""
+        return
+
+    def for_rehearsal(self, section: Any) -> dict[str, Any] | None:
+        """The section as a throwaway home can run it, or None if it cannot."""
+        return dict(section.model_dump(mode="json", exclude_unset=True))
+
+    def hands_on(self, study: "Study") -> dict[str, Any]:
+        """Inputs for the later stages."""
+        return {}
 
     def check(self, section: Any, image_count: int) -> None:
         """Raise InputError if a new study with at most this many images could not be done."""
@@ -51,20 +61,8 @@ class Stage(ABC):
         """Take up the study's newest version, used or not, or raise InputError. The study is locked."""
 
     @abstractmethod
-    def needs_workers(self, study: "Study", worker: "Worker | None" = None) -> bool:
-        """Whether there is work for a newcomer, or for this worker."""
-
-    @abstractmethod
     def is_done(self, study: "Study") -> bool:
         """Whether the next stage can begin."""
-
-    @abstractmethod
-    def facts(self, version: "StudyVersion") -> list[tuple[str, str]]:
-        """What a worker should know before starting, as (label, value)."""
-
-    @abstractmethod
-    def page(self, request: HttpRequest, participation: "Participation") -> HttpResponse:
-        """What a personal link shows between the quiz and the completion code."""
 
     @abstractmethod
     def status(self, study: "Study") -> dict[str, Any]: ...
@@ -78,6 +76,25 @@ class Stage(ABC):
         """The status for a terminal, as (label, value)."""
 
 
+class WorkerStage(Stage):
+    """A stage that people do."""
+
+    @abstractmethod
+    def briefing(self, version: "StudyVersion") -> Briefing: ...
+
+    @abstractmethod
+    def needs_workers(self, study: "Study", worker: "Worker | None" = None) -> bool:
+        """Whether there is work for a newcomer, or for this worker."""
+
+    @abstractmethod
+    def facts(self, version: "StudyVersion") -> list[tuple[str, str]]:
+        """What a worker should know before starting, as (label, value)."""
+
+    @abstractmethod
+    def page(self, request: HttpRequest, participation: "Participation") -> HttpResponse:
+        """What a personal link shows between the quiz and the completion code."""
+
+
 @cache
 def all_stages() -> list[Stage]:
     return [stage for path in settings.CROWDCHAT_STAGES for stage in import_string(path)()]
@@ -88,5 +105,14 @@ def stages_of(version: "StudyVersion") -> list[Stage]:
     return [stage for stage in all_stages() if stage.is_used(version)]
 
 
-def stage_named(name: str) -> Stage:
-    return next(stage for stage in all_stages() if stage.name == name)
+def stages_before(version: "StudyVersion", name: str) -> list[Stage]:
+    return list(takewhile(lambda stage: stage.name != name, stages_of(version)))
+
+
+def worker_stages_of(version: "StudyVersion") -> list[WorkerStage]:
+    return [stage for stage in stages_of(version) if isinstance(stage, WorkerStage)]
+
+
+def stage_named(name: str) -> WorkerStage:
+    """The stage of a participation."""
+    return next(stage for stage in all_stages() if stage.name == name and isinstance(stage, WorkerStage))

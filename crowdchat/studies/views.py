@@ -13,7 +13,7 @@ from crowdchat.studies.actions import entry
 from crowdchat.studies.links import personal_path
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.queries import stage_for_newcomers
-from crowdchat.studies.stages import stage_named, stages_of
+from crowdchat.studies.stages import stage_named, worker_stages_of
 
 Step = Participation.Step
 MAX_ID_CHARACTERS = 200
@@ -36,7 +36,7 @@ def join(request: HttpRequest, name: str) -> HttpResponse:
             return redirect(personal_path(entry.start_participation(study, *ids)))
         except Refusal as refused:
             refusal = refused.message
-    stage = stage or stages_of(study.version)[0]
+    stage = stage or worker_stages_of(study.version)[0]
     context = page_context(study, stage.name) | {
         "facts": stage.facts(study.version),
         "refusal": refusal,

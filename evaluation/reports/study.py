@@ -20,13 +20,15 @@ from crowdchat.errors import InputError
 from crowdchat.files import replacing
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import stages_of
+from evaluation.reports.automatic import score_automatically, write_automatic
 from evaluation.reports.files import write_report
 from evaluation.reports.human import SCORES_FORMAT, build_report
+from evaluation.reports.study_bleu import candidates_in
 
 
 def report_on_study(study: Study, out: Path | None) -> Json:
     task_sets = {task_set.name: task_set for task_set in study.task_sets.all()}
-    if not task_sets:
+    if not (task_sets or study.version.values.get("candidates")):
         raise InputError(
             f'"{study.name}" has no annotation stage to report on; `crowdchat export` writes its chats.'
         )
@@ -40,7 +42,10 @@ def report_on_study(study: Study, out: Path | None) -> Json:
                 results["scores"] = _scores(task_set)
             if out:
                 _write_rows(out / f"{stage.name}.csv", answer_rows(task_set))
+    results["bleu"] = score_automatically(candidates_in(study))
     if out:
+        if results["bleu"]:
+            write_automatic(results["bleu"], out)
         with replacing(out / "results.json") as file:
             file.write(json.dumps(results, indent=2, ensure_ascii=False).encode() + b"\n")
         if results["scores"]:

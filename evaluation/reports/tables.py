@@ -1,28 +1,25 @@
-"""The report as tables: for the terminal, CSV, Markdown and LaTeX. Every name stays text in each."""
+"""The report as tables: for the terminal, CSV, Markdown and LaTeX."""
 
 import csv
 import io
-import re
 from collections.abc import Callable
 
 from crowdchat.corpus.formats.table import defuse
 from crowdchat.runtime.terminal import counted
 from evaluation.reports.human import GROUPED_BY, Report
+from evaluation.reports.layout import (
+    Table,
+    aligned,
+    interval,
+    latex_table,
+    latex_text,
+    markdown_table,
+    markdown_text,
+    printable,
+)
 
 SIGNIFICANT = 0.05
 FEW = 5
-Table = list[list[str]]  # the first row is the header
-
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-}
 
 
 def panels(scores: Report) -> list[tuple[str, Report]]:
@@ -47,9 +44,9 @@ def as_text(report: Report) -> str:
         ]
         for system, found in scores["systems"].items():
             unfiltered = [f"{before[label]['systems'][system]['mean']:.2f}"] if report["excluded"] else []
-            row = [system, f"{found['mean']:.2f}", _interval(found), f"{found['n']:,}", *unfiltered]
+            row = [system, f"{found['mean']:.2f}", interval(found), f"{found['n']:,}", *unfiltered]
             table.append([*row, _beaten(scores, system)])
-        parts.append(f"{label}\n{_aligned(table)}\n{_agreement(scores, before[label])}")
+        parts.append(f"{label}\n{aligned(table)}\n{_agreement(scores, before[label])}")
     if report["comparisons"]:
         parts.append("Beats: rated higher in a paired test, at p < 0.05 after Holm's correction.")
     if any(min(scores["raters"], scores["items"]) < FEW for _, scores in panels(report)):
@@ -58,40 +55,40 @@ def as_text(report: Report) -> str:
         )
     parts.append(
         "\n".join(
-            [_verdict_count(report), *(f"  {_printable(r)}: {why}." for r, why in report["excluded"].items())]
+            [_verdict_count(report), *(f"  {printable(r)}: {why}." for r, why in report["excluded"].items())]
         )
     )
     return "\n\n".join(parts)
 
 
 def as_markdown(report: Report) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", _printable(text))
-
-    def lay_out(table: Table) -> str:
-        header, *rows = (f"| {' | '.join(row)} |" for row in table)
-        return "\n".join([header, "|---" * len(table[0]) + "|", *rows])
-
-    parts = ["# Human ratings", _caption(report), lay_out(_grid(report, escape, "**{}**".format))]
+    parts = [
+        "# Human ratings",
+        _caption(report),
+        markdown_table(_grid(report, markdown_text, "**{}**".format)),
+    ]
     if report["excluded"]:
-        reasons = [[escape(rater), reason] for rater, reason in report["excluded"].items()]
-        parts += ["## With every rater", lay_out(_grid(report["unfiltered"], escape, "**{}**".format))]
-        parts += ["## Excluded raters", lay_out([["Rater", "Reason"], *reasons])]
+        reasons = [[markdown_text(rater), reason] for rater, reason in report["excluded"].items()]
+        parts += [
+            "## With every rater",
+            markdown_table(_grid(report["unfiltered"], markdown_text, "**{}**".format)),
+        ]
+        parts += ["## Excluded raters", markdown_table([["Rater", "Reason"], *reasons])]
     before = dict(panels(report["unfiltered"]))
     for label, scores in panels(report):
         tests = [
             [
-                escape(each["a"]),
-                escape(each["b"]),
+                markdown_text(each["a"]),
+                markdown_text(each["b"]),
                 f"{each['difference']:.2f}",
-                _interval(each),
+                interval(each),
                 _p(each["p_holm"]),
             ]
             for each in scores["comparisons"]
         ]
-        parts += [f"## {escape(label)}: agreement and paired tests", _agreement(scores, before[label])]
+        parts += [f"## {markdown_text(label)}: agreement and paired tests", _agreement(scores, before[label])]
         parts += (
-            [lay_out([["Higher", "Lower", "Difference", "95% interval", "p (Holm)"], *tests])]
+            [markdown_table([["Higher", "Lower", "Difference", "95% interval", "p (Holm)"], *tests])]
             if tests
             else []
         )
@@ -99,22 +96,7 @@ def as_markdown(report: Report) -> str:
 
 
 def as_latex(report: Report) -> str:
-    def escape(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in _printable(text))
-
-    grid = _grid(report, escape, "\\textbf{{{}}}".format)
-    header, *rows = (re.sub(r"(?<=[ \[])-(?=\d+\.\d\d)", "$-$", " & ".join(row)) + r" \\" for row in grid)
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}",
-        r"\centering",
-        rf"\begin{{tabular}}{{l{'c' * (len(grid[0]) - 1)}}}",
-        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-        r"\end{tabular}",
-        rf"\caption{{{escape(_caption(report))}}}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
+    return latex_table(_grid(report, latex_text, "\\textbf{{{}}}".format), _caption(report))
 
 
 def as_csv(report: Report, of: str) -> str:
@@ -146,7 +128,7 @@ def _grid(scores: Report, escape: Callable[[str], str], bold: Callable[[str], st
             if found := group["systems"].get(system):
                 is_best = found["mean"] == max(each["mean"] for each in group["systems"].values())
                 mean = f"{found['mean']:.2f}"
-                row.append(f"{bold(mean) if is_best else mean} {_interval(found)}")
+                row.append(f"{bold(mean) if is_best else mean} {interval(found)}")
             else:
                 row.append("--")
         table.append(row)
@@ -185,18 +167,5 @@ def _verdict_count(report: Report) -> str:
     return count + (f" {undecided:,} were kept with too little evidence for a verdict." if undecided else "")
 
 
-def _interval(found: Report) -> str:
-    return "(no interval)" if found["low"] is None else f"[{found['low']:.2f}, {found['high']:.2f}]"
-
-
 def _p(p: float | None) -> str:
     return "--" if p is None else "below 0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def _aligned(table: Table) -> str:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  " + _printable("  ".join(map(str.ljust, row, widths))).rstrip() for row in table)

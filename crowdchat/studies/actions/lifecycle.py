@@ -13,7 +13,7 @@ from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study, StudyVersion
-from crowdchat.studies.stages import all_stages, stages_of
+from crowdchat.studies.stages import WorkerStage, all_stages, worker_stages_of
 from crowdchat.studies.studyfile import StudyFile
 
 _State = Study.State
@@ -104,9 +104,13 @@ def move_study(study: Study, verb: str) -> Study:
 
 
 def _prepare_stages(study: Study, file: StudyFile, report: ImportReport) -> None:
-    if not stages_of(study.version):
-        sections = ", ".join(f"[{stage.name}]" for stage in all_stages() if stage.is_optional)
-        raise InputError(f"nothing is to be done with the dataset; add one of {sections}.")
+    if not worker_stages_of(study.version):
+        sections = ", ".join(
+            f"[{stage.name}]"
+            for stage in all_stages()
+            if stage.is_optional and isinstance(stage, WorkerStage)
+        )
+        raise InputError(f"workers have nothing to do with the dataset; add one of {sections}.")
     for stage in all_stages():
         stage.prepare(study, file, report.images)
 

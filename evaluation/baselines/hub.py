@@ -1,0 +1,19 @@
+"""Loading pretrained models by their Hugging Face name, or from a folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from crowdchat.errors import InputError
+
+
+@contextmanager
+def loading(name: str, kind: str, remedy: str) -> Iterator[None]:
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        yield
+    except (OSError, ValueError, ImportError) as error:
+        cause = " ".join(str(error).split())[:200].rstrip(".")
+        raise InputError(f'"{name}" cannot be loaded as {kind} ({cause}); {remedy}.') from error

@@ -1,0 +1,60 @@
+"""What systems learn from, and what they are asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    conversation_id: int  # the first that holds it
+    id: str
+    image: str  # the file's own name
+    picture: str  # the hash of its pixels; empty if the image is dead or missing
+    origin: str  # tells its image from others even then: a URL, or a dataset and a path
+    split: str
+    context: str
+    question: str  # empty in the question task
+    references: tuple[str, ...]
+
+    @property
+    def image_key(self) -> str:
+        return self.picture or self.origin
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Items with their image features, which are stored once for each picture."""
+
+    items: Sequence[Item]
+    features: NDArray[np.float16]  # no columns, for a system that is blind
+    rows: NDArray[np.intp]  # each item's place in `features`
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, part: slice) -> "Examples":
+        return Examples(self.items[part], self.features, self.rows[part])
+
+    def features_of(self, places: Any = slice(None)) -> NDArray[np.float32]:
+        return np.asarray(self.features[self.rows[places]], np.float32)
+
+
+@dataclass(frozen=True)
+class Query:
+    """An item as a researcher's own system is given it: with its photo, and without its references."""
+
+    id: str
+    task: str
+    context: str
+    question: str
+    image: Image.Image
+    image_name: str
+
+
+class System(Protocol):
+    def generate(self, items: Sequence[Query]) -> Sequence[str]: ...

@@ -1,0 +1,20 @@
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evaluation.baselines.model_file import ModelFile
+
+
+class Monitor:
+    """Watches long work. This one keeps nothing; a job's stores it all, and raises once it is cancelled."""
+
+    def progress(self, step: str, done: int, total: int) -> None:
+        return
+
+    def record_losses(self, history: list[dict[str, Any]]) -> None:
+        return
+
+    def save_checkpoint(self, checkpoint: "ModelFile") -> None:
+        return
+
+    def load_checkpoint(self) -> "ModelFile | None":
+        return None

@@ -1,0 +1,33 @@
+"""Exact nearest neighbours, a block at a time, so that memory does not grow with the index."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor
+
+QUERIES_AT_ONCE = 1024
+ROWS_AT_ONCE = 8192
+
+
+def nearest(
+    queries: Tensor, index: Tensor, count: int, barred: Mapping[int, Sequence[int]]
+) -> list[list[int]]:
+    """For each query, the rows of `index` with the largest dot product, less those barred to it."""
+    best = queries.new_full((len(queries), count), -torch.inf)
+    found = torch.zeros_like(best, dtype=torch.long)
+    pairs = torch.tensor([(query, row) for query, rows in barred.items() for row in rows], dtype=torch.long)
+    pairs = pairs.view(-1, 2).to(queries.device)
+    buffer = queries.new_empty(QUERIES_AT_ONCE * ROWS_AT_ONCE)
+    for first_row in range(0, len(index), ROWS_AT_ONCE):
+        block = index[first_row : first_row + ROWS_AT_ONCE].to(queries.device).float()
+        for first in range(0, len(queries), QUERIES_AT_ONCE):
+            part = slice(first, first + QUERIES_AT_ONCE)
+            shape = (len(queries[part]), len(block))
+            scores = torch.mm(queries[part], block.T, out=buffer[: shape[0] * shape[1]].view(shape))
+            local = pairs - pairs.new_tensor([first, first_row])
+            local = local[((local >= 0) & (local < pairs.new_tensor(shape))).all(1)]
+            scores[local[:, 0], local[:, 1]] = -torch.inf
+            top, rows = scores.topk(min(count, len(block)), sorted=False)
+            best[part], kept = torch.cat([best[part], top], 1).topk(count)
+            found[part] = torch.cat([found[part], rows + first_row], 1).gather(1, kept)
+    return [rows[:real] for rows, real in zip(found.tolist(), best.isfinite().sum(1).tolist(), strict=True)]

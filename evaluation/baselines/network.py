@@ -1,0 +1,100 @@
+"""The paper's generators: an encoder makes the first state of a one-layer GRU, which writes."""
+
+from collections.abc import Sequence
+from itertools import accumulate, chain
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence, pack_sequence
+
+from evaluation.baselines.words import END
+
+Tokens = Sequence[Sequence[int]]
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def _pack(sequences: Tokens, device: torch.device) -> PackedSequence:
+    return pack_sequence([torch.tensor(each) for each in sequences], enforce_sorted=False).to(device=device)
+
+
+class ImageEncoder(nn.Module):
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, features: int, size: int, dropout: float) -> None:
+        super().__init__()
+        # Backbones differ a hundredfold in scale, and one learning rate has to suit them all.
+        self.register_buffer("centre", torch.zeros(features))
+        self.register_buffer("spread", torch.ones(()))
+        self.dropout, self.linear = nn.Dropout(dropout), nn.Linear(features, size)
+
+    def calibrate(self, sample: Tensor) -> None:
+        self.centre.copy_(sample.mean(0))
+        self.spread.fill_(float((sample - sample.mean(0)).square().mean().sqrt()) or 1.0)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.tanh(self.linear(self.dropout((features - self.centre) / self.spread)))
+
+
+class BagEncoder(nn.Module):
+    def __init__(self, words: int, size: int) -> None:
+        super().__init__()
+        self.bag = nn.EmbeddingBag(words, size, mode="mean")
+
+    def forward(self, texts: Tokens) -> Tensor:
+        device = self.bag.weight.device
+        starts = torch.tensor([0, *accumulate(map(len, texts[:-1]))], device=device)
+        return torch.tanh(self.bag(torch.tensor(list(chain(*texts)), device=device), starts))
+
+
+class RecurrentEncoder(nn.Module):
+    def __init__(self, words: int, size: int, dropout: float) -> None:
+        super().__init__()
+        self.embedding, self.dropout = nn.Embedding(words, size), nn.Dropout(dropout)
+        self.gru = nn.GRU(size, size)
+
+    def forward(self, texts: Tokens) -> Tensor:
+        packed = _pack(texts, self.embedding.weight.device)
+        last: Tensor = self.gru(packed._replace(data=self.dropout(self.embedding(packed.data))))[1][0]
+        return last
+
+
+class Decoder(nn.Module):
+    def __init__(self, words: int, size: int, dropout: float) -> None:
+        super().__init__()
+        self.embedding, self.dropout = nn.Embedding(words, size), nn.Dropout(dropout)
+        self.gru = nn.GRU(size, size)
+        self.output = nn.Linear(size, words)
+
+    def forward(self, states: Tensor, texts: Tokens) -> tuple[Tensor, Tensor]:
+        """The loss of every token of `texts`, each closed by <EOS>, and those tokens."""
+        pairs = [list(zip([END, *text], [*text, END], strict=True)) for text in texts]
+        packed = _pack(pairs, states.device)  # type: ignore[arg-type]
+        read, wanted = packed.data.unbind(1)
+        outputs = self.gru(packed._replace(data=self.dropout(self.embedding(read))), states[None])[0]
+        logits = self.output(self.dropout(outputs.data))
+        return nn.functional.cross_entropy(logits, wanted, reduction="none"), wanted
+
+
+class Network(nn.Module):
+    """`features` is 0 for t-gen, and `reads_text` is empty for v-gen."""
+
+    def __init__(self, words: int, features: int, reads_text: str, size: int, dropout: float) -> None:
+        super().__init__()
+        self.image = ImageEncoder(features, size, dropout) if features else None
+        self.text: nn.Module | None = None
+        if reads_text:
+            self.text = (
+                BagEncoder(words, size) if reads_text == "bag" else RecurrentEncoder(words, size, dropout)
+            )
+        self.fusion = nn.Linear(2 * size, size) if features and reads_text else None
+        self.decoder = Decoder(words, size, dropout)
+
+    def forward(self, features: Tensor, texts: Tokens) -> Tensor:
+        """The decoder's first state for each context."""
+        parts: list[Tensor] = [self.image(features)] if self.image else []
+        parts += [self.text(texts)] if self.text else []
+        return torch.tanh(self.fusion(torch.cat(parts, 1))) if self.fusion else parts[0]

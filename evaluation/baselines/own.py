@@ -1,0 +1,25 @@
+"""A researcher's own system: FILE.py:CLASS or MODULE:CLASS."""
+
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from runpy import run_path
+from typing import Any
+
+from crowdchat.errors import InputError
+from evaluation.baselines.items import System
+
+
+def load_own_system(path: str, settings: Mapping[str, Any]) -> System:
+    source, _, name = path.rpartition(":")
+    if source.endswith(".py"):
+        if (folder := str(Path(source).parent)) not in sys.path:
+            sys.path.append(folder)  # for the modules beside it
+        defined = run_path(source, run_name=Path(source).stem)  # read afresh, since a worker outlives an edit
+    else:
+        defined = vars(import_module(source))
+    if not hasattr(defined.get(name), "generate"):
+        raise InputError(f'{source} has no class "{name}" with a method generate(self, items); add one.')
+    system: System = defined[name](**settings)
+    return system

@@ -1,0 +1,118 @@
+"""The systems' names and settings. Importing this needs no torch."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field
+
+from crowdchat.studies.settings import Line, Markdown, Section, Whole
+
+DEFAULT_BACKBONE = "facebook/dinov2-small"
+VGG = "timm/vgg16.tv_in1k"
+BACKBONES = {"dinov2-small": DEFAULT_BACKBONE, "resnet-50": "microsoft/resnet-50", "vgg16": VGG}
+DEFAULT_VLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
+DECODINGS = ("greedy", "beam", "reranked")
+API_KEY_VARIABLE = "CROWDCHAT_VLM_API_KEY"
+
+
+def backbone_named(written: str) -> str:
+    short = {re.sub(r"\W", "", name): full for name, full in BACKBONES.items()}
+    return short.get(re.sub(r"\W", "", written.lower()), written)
+
+
+def _plain_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("must be an http(s) address, such as http://127.0.0.1:8080/v1")
+    if parts.username or parts.password or parts.query:  # settings are stored, and shown
+        raise ValueError(f"must hold no password or query; put a key in {API_KEY_VARIABLE}")
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def _known_placeholders(prompt: str) -> str:
+    for name in re.findall(r"\{(\w+)\}", prompt):
+        if name not in ("context", "question"):
+            raise ValueError(f"holds {{{name}}}; only {{context}} and {{question}} are filled in")
+    return prompt
+
+
+Backbone = Annotated[Line, AfterValidator(backbone_named)]
+Prompt = Annotated[Markdown, AfterValidator(_known_placeholders)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
+
+
+class GeneratorSettings(Section):
+    seed: Seed = 0
+    hidden_size: Annotated[Whole, Field(ge=2, le=8192)] = 500
+    vocabulary: Annotated[Whole, Field(ge=4, le=200_000)] = 6000
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.001
+    batch_size: Annotated[Whole, Field(ge=1, le=8192)] = 64
+    epochs: Annotated[Whole, Field(ge=1, le=10_000)] = 30
+    patience: Annotated[Whole, Field(ge=1, le=10_000)] = 3
+    checkpoint_seconds: Annotated[float, Field(ge=0, le=86_400)] = 30
+    beam_size: Annotated[Whole, Field(ge=1, le=500)] = 25
+    max_tokens: Annotated[Whole, Field(ge=1, le=200)] = 13
+    n_best: Annotated[Whole, Field(ge=1, le=100)] = 10
+
+
+class VisualGeneratorSettings(GeneratorSettings):
+    backbone: Backbone = DEFAULT_BACKBONE
+
+
+class RetrieverSettings(Section):
+    """What is None is tuned on the validation data."""
+
+    seed: Seed = 0
+    backbone: Backbone = DEFAULT_BACKBONE
+    neighbours: Annotated[Whole, Field(ge=1, le=200)] | None = None
+
+
+class TextRetrieverSettings(RetrieverSettings):
+    image_weight: Annotated[float, Field(ge=0, le=1)] | None = None
+    word2vec: Line | None = None
+
+
+class VlmSettings(Section):
+    endpoint: Annotated[Line, AfterValidator(_plain_address)] | None = None
+    question_prompt: Prompt = (
+        "A friend shares this photo with you.\n"
+        "They write: {context}\n"
+        "Ask them one short, natural question about it. Write only the question."
+    )
+    response_prompt: Prompt = (
+        "You shared this photo with a friend.\n"
+        "You wrote: {context}\n"
+        "They ask: {question}\n"
+        "Answer them in one short, natural sentence. Write only the answer."
+    )
+    max_new_tokens: Annotated[Whole, Field(ge=1, le=10_000)] = 40
+    request: dict[str, Any] | None = None  # an endpoint's fields, in place of max_tokens and temperature
+
+
+@dataclass(frozen=True)
+class Kind:
+    family: str  # generator, retriever, vlm or own
+    settings: type[Section]
+    sees_image: bool = True
+    reads_text: str = ""  # how: bag, rnn, word2vec or prompt
+
+    @property
+    def is_trained(self) -> bool:
+        return self.family in ("generator", "retriever")
+
+
+SYSTEMS = {
+    "v-gen": Kind("generator", VisualGeneratorSettings),
+    "t-gen": Kind("generator", GeneratorSettings, sees_image=False, reads_text="rnn"),
+    "vt-bow-gen": Kind("generator", VisualGeneratorSettings, reads_text="bag"),
+    "vt-rnn-gen": Kind("generator", VisualGeneratorSettings, reads_text="rnn"),
+    "v-ret": Kind("retriever", RetrieverSettings),
+    "vt-ret": Kind("retriever", TextRetrieverSettings, reads_text="word2vec"),
+    "vlm": Kind("vlm", VlmSettings, reads_text="prompt"),
+}
+OWN = Kind("own", Section, reads_text="prompt")
+# These can differ from the saved model's when it generates.
+WHEN_GENERATING = ("beam_size", "max_tokens", "neighbours", "image_weight")

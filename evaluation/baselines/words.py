@@ -1,0 +1,78 @@
+"""From text to lower-case tokens and back, so that a rater cannot tell a model by its typography."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+END, UNKNOWN, NEXT_TURN = range(3)
+SPECIALS = ("<EOS>", "<UNK>", "<UTT>")
+MOST_CONTEXT_TOKENS = 200
+
+_UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff01-\uff1f"  # Chinese and Japanese: a character is a token
+_MARKS = r"!-/:-@\[-`{-~¡¿«»–—“”‘…،؟।" + _UNSPACED
+_WORD = rf"[^\s{_MARKS}]+"
+_TOKEN = re.compile(rf"[:;]-?[()DP](?!\w)|{_WORD}(?:(?:['-]|(?<=\d)[.,:/](?=\d)){_WORD})*|([!-~])\1*|\S")
+_NO_SPACE_BEFORE = re.compile(rf"[.,!?;:%)\]/”»…،؟।{_UNSPACED}]+|'")
+_NO_SPACE_AFTER = re.compile(rf"[(\[/$#@“‘«¡¿{_UNSPACED}]")
+_SENTENCE_END = re.compile(r"[.!?]+|[¡¿]")
+
+
+def _as_written(text: str) -> list[str]:
+    return [found[0] for found in _TOKEN.finditer(text.replace("’", "'"))]
+
+
+def tokenise(text: str) -> list[str]:
+    return [token.lower() for token in _as_written(text)]
+
+
+def detokenise(tokens: Sequence[str]) -> str:
+    text, is_attached, begins_sentence, in_quotes = "", True, True, False
+    for token in tokens:
+        closes_quote = token == '"' and in_quotes
+        in_quotes ^= token == '"'
+        text += "" if is_attached or closes_quote or _NO_SPACE_BEFORE.fullmatch(token) else " "
+        text += token[0].upper() + token[1:] if begins_sentence and token.islower() else token
+        is_attached = bool(_NO_SPACE_AFTER.fullmatch(token)) or (token == '"' and in_quotes)
+        begins_sentence = bool(_SENTENCE_END.fullmatch(token)) or (begins_sentence and is_attached)
+    return text
+
+
+class Vocabulary:
+    """`spellings` holds each word as it is most often written within a sentence: "I", "Paris", "dog"."""
+
+    def __init__(self, spellings: Sequence[str]) -> None:
+        self.spellings = list(spellings)
+        self._numbers = {
+            word.lower(): number for number, word in enumerate(spellings) if word not in SPECIALS
+        }
+
+    @classmethod
+    def of(cls, texts: Iterable[str], size: int) -> "Vocabulary":
+        """The most frequent words. `size` includes the three special tokens."""
+        counts, within = Counter[str](), Counter[str]()
+        for text in texts:
+            tokens = _as_written(text)
+            counts.update(map(str.lower, tokens))
+            within.update(token for before, token in pairwise(tokens) if before[-1] not in ".!?")
+        usual = {token.lower(): token for token, _ in reversed(within.most_common())}
+        return cls(
+            [*SPECIALS, *(usual.get(word, word) for word, _ in counts.most_common(size - len(SPECIALS)))]
+        )
+
+    def __len__(self) -> int:
+        return len(self.spellings)
+
+    def encode(self, text: str) -> list[int]:
+        return [self._numbers.get(token, UNKNOWN) for token in tokenise(text)]
+
+    def encode_turns(self, context: str, question: str) -> list[int]:
+        """Never empty, since it ends with <EOS>."""
+        turns = self.encode(context) + ([NEXT_TURN, *self.encode(question)] if question else [])
+        return [*turns[-MOST_CONTEXT_TOKENS:], END]
+
+    def tokens(self, numbers: Iterable[int]) -> list[str]:
+        return [self.spellings[number].lower() for number in numbers]
+
+    def decode(self, numbers: Iterable[int]) -> str:
+        return detokenise([self.spellings[number] for number in numbers])

@@ -1,0 +1,134 @@
+"""A dataset as items for the systems, and what a model trained on it has seen."""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+
+from crowdchat.corpus.images.sources import URL
+from crowdchat.corpus.items import Opening, extra_references, group_items, read_openings
+from crowdchat.corpus.models import Dataset
+from crowdchat.errors import InputError
+from evaluation.baselines.items import Item
+from evaluation.baselines.settings import Kind
+
+MOST_VALIDATION_ITEMS = 2000
+FEWEST_IMAGES_TO_HOLD_OUT = 50
+HELD_OUT_ONE_IN = 10
+
+
+def items_by_conversation(
+    dataset: Dataset, task: str, openings: Sequence[Opening] | None = None
+) -> dict[int, Item]:
+    """An item is listed under every conversation that holds one of its references."""
+    extra, found = extra_references(dataset, task), dict[int, Item]()
+    images = {
+        pk: (picture or "", image_origin(dataset, source))
+        for pk, picture, source in dataset.images.values_list("pk", "picture__sha256", "source").iterator()
+    }
+    for group in group_items(read_openings(dataset)[0] if openings is None else openings, task).values():
+        first, more = group[0], (text for each in group for text in extra.get(each.conversation_id, ()))
+        item = Item(
+            first.conversation_id,
+            first.public_id,
+            first.image_name,
+            *images[first.image_id],
+            first.split,
+            *first.key(task)[1:],
+            references=(*(each.reference(task) for each in group), *more),
+        )
+        found |= {each.conversation_id: item for each in group}
+    return found
+
+
+def read_items(dataset: Dataset, task: str) -> list[Item]:
+    return [item for pk, item in items_by_conversation(dataset, task).items() if pk == item.conversation_id]
+
+
+def image_origin(dataset: Dataset, source: str) -> str:
+    return URL.sub("//", source, count=1) if URL.match(source) else f"{dataset.name}:{source}"
+
+
+def marks_of(picture: str, origin: str) -> set[str]:
+    """An image is known again by its pixels, or by where it came from."""
+    return {sha256(key.encode()).hexdigest()[:16] for key in (picture, origin) if key}
+
+
+def seen_among(items: Iterable[Item], seen: Collection[str]) -> list[str]:
+    return sorted(
+        {item.image for item in items if any(mark in seen for mark in marks_of(item.picture, item.origin))}
+    )
+
+
+def fingerprint(*parts: Iterable[Item]) -> str:
+    digest = sha256()
+    for items in parts:
+        for item in items:
+            digest.update(json.dumps([item.image_key, item.context, item.question, item.references]).encode())
+        digest.update(b"\n")
+    return digest.hexdigest()
+
+
+def shuffled(items: Iterable[Item], seed: int = 0) -> list[Item]:
+    return sorted(items, key=lambda item: sha256(f"{seed}:{item.id}".encode()).digest())
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    train: Sequence[Item]
+    validation: Sequence[Item]
+    validated_on: str  # for people to read
+    without_picture: int
+    seen: frozenset[str]
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.train, self.validation)
+
+
+def choose_training_data(
+    kind: Kind, task: str, name: str, items: Sequence[Item], other: tuple[str, Sequence[Item]] | None
+) -> TrainingData:
+    """`other` is a dataset whose validation split replaces this one's."""
+    in_split = [item for item in items if item.split == "train"]
+    if not items:
+        raise InputError(f'"{name}" has nothing for the {task} task; choose another task or dataset.')
+    if not in_split:
+        again = " --again" * any(item.split for item in items)
+        raise InputError(
+            f'"{name}" has no train split for the {task} task; make one with '
+            f"`crowdchat split {name} --train 0.8{again}`, or train on another dataset."
+        )
+    if not (train := [item for item in in_split if item.picture or not kind.sees_image]):
+        raise InputError(f'No training image of "{name}" has a picture; import it again with --images.')
+    without_picture = len(in_split) - len(train)
+    seen = frozenset(mark for item in train for mark in marks_of(item.picture, item.origin))
+    source, pool = other or (name, items)
+    validation = [
+        item
+        for item in pool
+        if item.split == "validation"
+        and (item.picture or not kind.sees_image)
+        and seen.isdisjoint(marks_of(item.picture, item.origin))
+    ]
+    validated_on = f'the validation split of "{source}"'
+    if other and not validation:
+        raise InputError(
+            f'"{source}" has no usable validation split for the {task} task; split it, or name another.'
+        )
+    if not validation and kind.family == "retriever":  # it never retrieves from an item's own picture
+        validation, validated_on = train, "its training items, each left out in turn"
+    elif not validation:
+        train, validation = _hold_out(train)
+        validated_on = "images held out from training" if validation else ""
+    return TrainingData(
+        train, shuffled(validation)[:MOST_VALIDATION_ITEMS], validated_on, without_picture, seen
+    )
+
+
+def _hold_out(items: list[Item]) -> tuple[list[Item], list[Item]]:
+    images = list(dict.fromkeys(item.image_key for item in shuffled(items)))
+    if len(images) < FEWEST_IMAGES_TO_HOLD_OUT:
+        return items, []
+    held = set(images[: min(len(images) // HELD_OUT_ONE_IN, MOST_VALIDATION_ITEMS)])
+    return [i for i in items if i.image_key not in held], [i for i in items if i.image_key in held]

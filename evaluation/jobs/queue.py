@@ -1,0 +1,127 @@
+"""Jobs as rows: asking for one, cancelling it, and calling a Celery worker to it."""
+
+import json
+import logging
+from hashlib import sha256
+from typing import Any
+
+from celery import current_app
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+from kombu.exceptions import OperationalError
+
+from crowdchat.errors import InputError
+from crowdchat.runtime.database import JOB_LOCK, JOB_QUEUE_LOCK
+from evaluation.models import Job
+
+State = Job.State
+RUN_JOB = "crowdchat.evaluation.run_job"
+logger = logging.getLogger(__name__)
+
+
+@transaction.atomic
+def submit_job(
+    kind: str, title: str, spec: dict[str, Any], after: Job | None, *, again: bool
+) -> tuple[Job, bool]:
+    """The job, and whether this call set it going. The same work is joined, resumed or found done."""
+    key = sha256(json.dumps([kind, spec, after and after.pk], sort_keys=True).encode()).hexdigest()
+    _lock_queue()
+    job = Job.objects.filter(key=key).order_by("pk").last()
+    if job is None or (again and job.state == State.DONE):
+        job = Job.objects.create(kind=kind, title=title, spec=spec, key=key, after=after)
+    elif job.state in (State.FAILED, State.CANCELLED):
+        return resume_job(job), True
+    else:
+        return job, False
+    transaction.on_commit(lambda: call_worker(job.pk))
+    return job, True
+
+
+@transaction.atomic
+def cancel_job(job: Job) -> Job:
+    """It stops at its next step, and keeps its checkpoint and candidates."""
+    end_job(Job.objects.filter(pk=job.pk), State.CANCELLED)
+    return Job.objects.get(pk=job.pk)
+
+
+@transaction.atomic
+def resume_job(job: Job) -> Job:
+    """With the training that it waits for, and the generation that waits for it."""
+    _lock_queue()
+    chain = Q(pk=job.pk) | Q(pk=job.after_id) | Q(after=job, attempt=0, error__gt="")
+    stopped = Job.objects.filter(chain, state__in=(State.FAILED, State.CANCELLED))
+    stopped.update(state=State.QUEUED, error="", stalls=0, ended_at=None)
+    transaction.on_commit(lambda: call_worker(job.after_id or job.pk))
+    return Job.objects.get(pk=job.pk)
+
+
+@transaction.atomic
+def end_job(job: QuerySet[Job], state: Job.State, error: str = "") -> None:
+    """For a failure or a cancellation, which also ends whatever waits for it."""
+    _lock_queue()
+    for pk in (
+        job.filter(state__in=Job.UNFINISHED).select_for_update(no_key=True).values_list("pk", flat=True)
+    ):
+        Job.objects.filter(pk=pk).update(state=state, error=error, ended_at=Now())
+        why = f"Job {pk}, which it waits for, " + (f"failed: {error}" if error else "was cancelled.")
+        Job.objects.filter(after=pk, state=State.QUEUED).update(state=state, error=why, ended_at=Now())
+
+
+def find_job(number: int) -> Job:
+    if job := Job.objects.filter(pk=number).first():
+        return job
+    raise InputError(f"There is no job {number}; `crowdchat job list` shows them.")
+
+
+def unfinished_jobs() -> QuerySet[Job]:
+    return Job.objects.filter(state__in=Job.UNFINISHED).order_by("pk")
+
+
+def runnable_jobs() -> QuerySet[Job]:
+    return unfinished_jobs().filter(Q(after=None) | Q(after__state=State.DONE))
+
+
+def lock_holders(lock: int) -> list[int]:
+    """The second half of the key, for each session that holds one of these advisory locks."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT objid::bigint FROM pg_locks WHERE locktype = 'advisory' AND granted AND classid = %s "
+            "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())",
+            [lock],
+        )
+        return [key for (key,) in cursor.fetchall()]
+
+
+def call_worker(job_id: int) -> None:
+    if runnable_jobs().filter(pk=job_id).exists():
+        Job.objects.filter(pk=job_id).update(called_at=Now())
+        try:
+            current_app.send_task(RUN_JOB, [job_id], queue=settings.CROWDCHAT_JOB_QUEUE, retry=False)
+        except OperationalError as error:
+            logger.warning("Job %s will be called again, since the broker is away: %s", job_id, error)
+
+
+def describe_jobs(jobs: list[Job]) -> list[dict[str, Any]]:
+    """A job whose worker was killed is shown as queued, which it is."""
+    held = lock_holders(JOB_LOCK)
+    return [
+        {
+            "id": job.pk,
+            "state": State.QUEUED.value if job.state == State.RUNNING and job.pk not in held else job.state,
+            "after": job.after_id,
+            "error": job.error or None,
+            **{
+                key: getattr(job, key)
+                for key in ("kind", "title", "step", "done", "total", "losses", "attempt")
+            },
+        }
+        for job in jobs
+    ]
+
+
+def _lock_queue() -> None:
+    """Held to the end of the transaction, so that no job is left waiting for one that has ended."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s, 0)", [JOB_QUEUE_LOCK])

@@ -1,0 +1,109 @@
+"""Seeing to it that some Celery worker is there for the jobs, and that an idle one is told of them."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+from datetime import timedelta
+from typing import Any
+
+import psycopg
+from django.conf import settings
+from django.db import connection
+from django.db.models.functions import Now
+
+from crowdchat.errors import InputError
+from crowdchat.runtime.database import JOB_LOCK, JOB_WORKER_LOCK, libpq_keywords
+from crowdchat.runtime.home import Home
+from evaluation.jobs.queue import call_worker, lock_holders, runnable_jobs, unfinished_jobs
+
+ROUND_SECONDS = 0.5
+CALL_AGAIN_AFTER = timedelta(seconds=2)
+MOST_FAILED_STARTS = 3
+logger = logging.getLogger(__name__)
+
+
+def is_any_worker_there() -> bool:
+    return bool(lock_holders(JOB_WORKER_LOCK))
+
+
+def needs_local_worker() -> bool:
+    return settings.CROWDCHAT_RUN_JOBS and unfinished_jobs().exists() and not is_any_worker_there()
+
+
+class LocalWorker:
+    """Started by a command when no other is there. It outlives the command, until no job is left."""
+
+    def __init__(self) -> None:
+        self.process: subprocess.Popen[bytes] | None = None
+        self._failed_starts, self._log = 0, Home.from_environment().path / "jobs.log"
+
+    def ensure(self) -> None:
+        if (self.process and self.process.poll() is None) or not needs_local_worker():
+            return
+        self._failed_starts += bool(self.process and self.process.returncode > 0)
+        if self._failed_starts > MOST_FAILED_STARTS:
+            raise InputError(f"The Celery worker does not start; the reason is at the end of {self._log}.")
+        with self._log.open("ab") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "crowdchat", "job", "run", "--until-idle"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def leave_running(self) -> None:
+        while needs_local_worker():
+            self.ensure()
+            time.sleep(0.1)
+
+    def see_out(self) -> None:
+        """So that a finished command leaves no process behind, unless other jobs need it."""
+        if self.process and self.process.poll() is None and not unfinished_jobs().exists():
+            self.process.terminate()
+            try:
+                self.process.wait(10)
+            except subprocess.TimeoutExpired:  # deep in one step of a cancelled job
+                self.process.kill()
+                self.process.wait()
+
+
+def keep_house(until_idle: bool) -> None:
+    """A thread of each worker: shows that it is there, and calls it to jobs that have no message."""
+    while True:
+        try:
+            with psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True) as presence:
+                _attend(presence, until_idle)
+        except Exception as error:  # the worker is deaf without this thread
+            logger.warning("The job worker cannot use the database: %s", error)
+            time.sleep(1)
+        else:
+            os.kill(os.getpid(), signal.SIGTERM)
+            return
+        finally:
+            connection.close()
+
+
+def _attend(presence: psycopg.Connection[Any], until_idle: bool) -> None:
+    """Returns when this worker should end. Of those started on demand, only one stays."""
+    take = "SELECT pg_try_advisory_lock(%s, 0)" if until_idle else "SELECT pg_try_advisory_lock_shared(%s, 1)"
+    while presence.execute(take, [JOB_WORKER_LOCK]).fetchone() == (True,):
+        while not until_idle or unfinished_jobs().exists():
+            presence.execute("SELECT 1")
+            _call_to_waiting_job()
+            time.sleep(ROUND_SECONDS)
+        # Leave first and look again: whoever queued a job just now may have counted on this worker.
+        presence.execute("SELECT pg_advisory_unlock_all()")
+        if not unfinished_jobs().exists():
+            return
+
+
+def _call_to_waiting_job() -> None:
+    held = lock_holders(JOB_LOCK)
+    if len(held) < len(lock_holders(JOB_WORKER_LOCK)):  # or messages would pile up behind a long job
+        waiting = runnable_jobs().exclude(pk__in=held).exclude(called_at__gt=Now() - CALL_AGAIN_AFTER)
+        if job := waiting.first():
+            call_worker(job.pk)

@@ -1,0 +1,109 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from crowdchat.corpus.models import Conversation
+from crowdchat.studies.models import Study
+
+
+class _WithoutSpec(models.Manager["Job"]):
+    def get_queryset(self) -> "models.QuerySet[Job]":
+        return super().get_queryset().defer("spec")  # it can list every item of a dataset
+
+
+class Job(models.Model):
+    """Features, training or generation. It is running only while a Celery worker holds its advisory lock."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = (State.QUEUED, State.RUNNING)
+
+    kind = models.CharField(max_length=16)
+    title = models.TextField()
+    spec = models.JSONField()
+    key = models.CharField(max_length=64, db_index=True)  # of the spec, so that work is not done twice
+    after = models.ForeignKey("self", models.PROTECT, null=True, related_name="followers")
+    state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
+    attempt = models.PositiveIntegerField(default=0)  # only the newest may write
+    stalls = models.PositiveIntegerField(default=0)  # attempts since it last stored anything
+    step = models.TextField(default="")
+    done = models.BigIntegerField(default=0)
+    total = models.BigIntegerField(default=0)
+    losses = models.JSONField(default=list)
+    checkpoint = models.TextField(default="")  # in the storage
+    error = models.TextField(default="")
+    out = models.JSONField(null=True)  # where a detached command wanted its candidates, and under what name
+    created_at = models.DateTimeField(db_default=Now())
+    called_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+
+    objects = _WithoutSpec()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["id"], condition=Q(state__in=["queued", "running"]), name="job_unfinished")
+        ]
+
+
+class _WithoutSeen(models.Manager["SavedModel"]):
+    def get_queryset(self) -> "models.QuerySet[SavedModel]":
+        return super().get_queryset().defer("seen")
+
+
+class SavedModel(models.Model):
+    name = models.CharField(max_length=128, unique=True)
+    system = models.CharField(max_length=32)
+    task = models.CharField(max_length=16)
+    card = models.JSONField()
+    seen = models.JSONField()  # marks of the images that it was trained on
+    path = models.TextField()  # in the storage
+    job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="model")
+    created_at = models.DateTimeField(db_default=Now())
+
+    objects = _WithoutSeen()
+
+
+class Features(models.Model):
+    backbone = models.TextField()  # a Hugging Face name, or the hash of local weights
+    picture = models.CharField(max_length=64)  # the hash of its pixels
+    vector = models.BinaryField()  # little-endian float16
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["backbone", "picture"], name="features_once")]
+
+
+class Candidate(models.Model):
+    job = models.ForeignKey(Job, models.CASCADE, related_name="candidates", db_index=False)
+    conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="+")  # the item's first
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "conversation"], name="candidate_once")]
+
+
+class CandidateSet(models.Model):
+    """The candidates stage of one study."""
+
+    study = models.OneToOneField(Study, models.PROTECT, related_name="candidate_set")
+    folder = models.TextField()  # of the study file, which its paths start from
+    is_planned = models.BooleanField(default=False)
+    problem = models.TextField(default="")  # why it could not be
+    notes = models.JSONField(default=list)
+    called_at = models.DateTimeField(null=True)
+
+
+class Run(models.Model):
+    """One system's candidates for one task. Studies that ask for the same ones share the job."""
+
+    candidate_set = models.ForeignKey(CandidateSet, models.CASCADE, related_name="runs")
+    system = models.TextField()
+    task = models.CharField(max_length=16)
+    job = models.ForeignKey(Job, models.PROTECT, related_name="runs")
+
+    class Meta:
+        ordering = ["pk"]

@@ -1,0 +1,183 @@
+"""From what a researcher asks for to queued jobs. What can be refused is refused before any work."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from crowdchat.corpus.models import Dataset
+from crowdchat.corpus.queries import find_dataset, unknown_name
+from crowdchat.errors import InputError
+from evaluation.baselines.items import Item
+from evaluation.baselines.settings import DEFAULT_VLM, OWN, SYSTEMS, WHEN_GENERATING, Kind
+from evaluation.choices import Choice, checked_settings, local_or_named
+from evaluation.datasets import TrainingData, choose_training_data, fingerprint, read_items, seen_among
+from evaluation.jobs.queue import submit_job
+from evaluation.models import Job, SavedModel
+from evaluation.saved import find_model
+
+DEFAULT_DECODING = "beam"
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A choice that has been checked."""
+
+    choice: Choice
+    system: str  # for the researcher's own, with its whole path
+    kind: Kind
+    settings: dict[str, Any]
+    saved: SavedModel | None = None
+
+    @property
+    def decoding(self) -> str:
+        return (self.choice.decoding or DEFAULT_DECODING) if self.kind.family == "generator" else ""
+
+    def cannot_do(self, task: str) -> str:
+        if self.saved and self.saved.task != task:
+            return f'"{self.saved.name}" was trained for the {self.saved.task} task'
+        return f"{self.system} sees only the image, so it writes questions alone" * (
+            task == "response" and not self.kind.reads_text
+        )
+
+    def check_task(self, task: str) -> None:
+        if why := self.cannot_do(task):
+            raise InputError(f"{why}; choose another system or task.")
+
+
+def resolve(choice: Choice, folder: Path) -> Resolved:
+    """`folder` is where the choice's paths start."""
+    kind, system, saved = choice.kind, choice.system, None
+    if kind is None or (kind.is_trained and choice.model):
+        saved = _saved_model(choice)
+        kind, system = SYSTEMS[saved.system], saved.system
+    settings = checked_settings(choice, kind, folder)
+    if choice.decoding and kind.family != "generator":
+        raise InputError(f"{system} has no decodings; leave {choice.decoding} out.")
+    if (choice.data or choice.validation) and (saved or not kind.is_trained):
+        raise InputError(
+            f"{choice.label} is not to be trained, so it takes no training data; leave that out."
+        )
+    if saved:
+        if fixed := [key for key in choice.settings if key not in WHEN_GENERATING]:
+            raise InputError(
+                f'{fixed[0]} was fixed when "{saved.name}" was trained; train another model for it.'
+            )
+        settings = saved.card["settings"] | {key: settings[key] for key in choice.settings}
+    elif kind is OWN:
+        source, _, name = system.rpartition(":")
+        system = (
+            f"{local_or_named(source, folder, is_path=True)}:{name}" if source.endswith(".py") else system
+        )
+        settings |= {"model": choice.model} if choice.model else {}
+    elif kind.family == "vlm":
+        if settings["endpoint"] and not choice.model:
+            raise InputError(f"{choice.label}: an endpoint needs the name of one of its models; set model.")
+        local = not settings["endpoint"]
+        settings["model"] = local_or_named(choice.model or DEFAULT_VLM, folder) if local else choice.model
+    return Resolved(choice, system, kind, settings, saved)
+
+
+def _saved_model(choice: Choice) -> SavedModel:
+    name = choice.model or choice.system
+    names = list(SavedModel.objects.values_list("name", flat=True))
+    if choice.kind is None and choice.system not in names and not choice.system.endswith(".safetensors"):
+        raise unknown_name("system or saved model", choice.system, [*SYSTEMS, *names])
+    saved = find_model(name)
+    if choice.system not in (saved.name, saved.system):
+        raise InputError(
+            f'"{saved.name}" is a model of {saved.system}, not of {choice.system}; name another.'
+        )
+    return saved
+
+
+def refuse_if_seen(label: str, seen: Collection[str], items: Sequence[Item]) -> None:
+    if names := seen_among(items, seen):
+        raise InputError(
+            f"{label}: its training data holds {len(names):,} of the images to be rated, such as {names[0]}; "
+            "train it on other images, or rate other splits."
+        )
+
+
+@dataclass
+class Planner:
+    again: bool = False  # do finished work afresh
+    started: list[Job] = field(default_factory=list)  # as against found running or done
+
+    def __post_init__(self) -> None:
+        self.items = cache(read_items)
+
+    def features(self, dataset: Dataset, backbone: str) -> Job:
+        spec = {"dataset": dataset.pk, "backbone": backbone}
+        return self._submit("features", f"Features of {dataset.name} by {backbone}", spec, again=True)
+
+    def training_data(self, system: Resolved, task: str, dataset: Dataset) -> TrainingData:
+        other = find_dataset(system.choice.validation) if system.choice.validation else None
+        tuning = (other.name, self.items(other, task)) if other else None
+        return choose_training_data(system.kind, task, dataset.name, self.items(dataset, task), tuning)
+
+    def training(self, system: Resolved, task: str, dataset: Dataset, name: str = "") -> Job:
+        spec = {
+            "system": system.system,
+            "task": task,
+            "dataset": dataset.pk,
+            "validation": system.choice.validation and find_dataset(system.choice.validation).pk,
+            "settings": system.settings,
+            "name": name,
+            "fingerprint": self.training_data(system, task, dataset).fingerprint,
+        }
+        return self._submit("train", f"Train {system.system} for {task}s on {dataset.name}", spec, self.again)
+
+    def generation(
+        self, system: Resolved, task: str, dataset: Dataset, items: Sequence[Item], *, is_rated: bool
+    ) -> Job:
+        """With its training first, where it names no saved model."""
+        training = None
+        if system.kind.is_trained:
+            trained_on = find_dataset(system.choice.data) if system.choice.data else dataset
+            if system.saved:
+                seen, is_tuned = frozenset(system.saved.seen), "tuned" in system.saved.card
+            else:
+                data = self.training_data(system, task, trained_on)
+                seen, is_tuned = data.seen, bool(data.validation)
+            if is_rated:
+                refuse_if_seen(system.choice.label, seen, items)
+            if system.decoding == "reranked" and not is_tuned:
+                raise InputError(
+                    f"{system.choice.label}: reranking is tuned on validation data, "
+                    "and its training has none; give its dataset that split, or choose another decoding."
+                )
+            training = None if system.saved else self.training(system, task, trained_on)
+        spec = {
+            "system": system.system,
+            "task": task,
+            "dataset": dataset.pk,
+            "settings": system.settings,
+            "decoding": system.decoding,
+            "model": system.saved and system.saved.pk,
+            "is_rated": is_rated,
+            "items": [item.conversation_id for item in items],
+            "fingerprint": fingerprint(items),
+        }
+        title = f"Generate {task}s by {system.choice.label} for {dataset.name}"
+        return self._submit("generate", title, spec, self.again, training)
+
+    def _submit(
+        self, kind: str, title: str, spec: dict[str, Any], again: bool, after: Job | None = None
+    ) -> Job:
+        job, is_started = submit_job(kind, title, spec | {"files": _stamps(spec)}, after, again=again)
+        self.started += [job] * is_started
+        return job
+
+
+def _stamps(spec: dict[str, Any]) -> list[list[int]]:
+    """So that a job is a new one once a local file that it reads has changed."""
+    values = [
+        spec.get("system", "").rpartition(":")[0],
+        spec.get("backbone"),
+        *spec.get("settings", {}).values(),
+    ]
+    paths = [Path(value) for value in values if isinstance(value, str) and value.startswith("/")]
+    files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+    return [[file.stat().st_size, file.stat().st_mtime_ns] for file in files if file.is_file()]

@@ -1,0 +1,118 @@
+"""Saved models: their rows, and their files in Django's storage."""
+
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from django.core.files import File
+from django.core.files.storage import FileSystemStorage, default_storage, storages
+from django.db import transaction
+
+from crowdchat.corpus.queries import unknown_name
+from crowdchat.errors import InputError
+from crowdchat.files import replacing
+from evaluation.baselines.settings import SYSTEMS
+from evaluation.models import Job, SavedModel
+
+if TYPE_CHECKING:
+    from evaluation.baselines.model_file import ModelFile
+
+
+def find_model(name: str) -> SavedModel:
+    if model := SavedModel.objects.filter(name=name).first():
+        return model
+    if name.endswith(".safetensors"):
+        raise InputError(
+            f"{name} is a file; run `crowdchat model add {name}`, and give the name that it prints."
+        )
+    raise unknown_name("saved model", name, list(SavedModel.objects.values_list("name", flat=True)))
+
+
+def describe_model(model: SavedModel) -> dict[str, Any]:
+    return {**model.card, "name": model.name, "created_at": model.created_at.isoformat()}
+
+
+def store_file(file: "ModelFile", folder: str) -> str:
+    """Under a new name, which nothing refers to until the file is whole."""
+    name = f"{folder}/{uuid.uuid4().hex}.safetensors"
+    with _local_path(name) as (path, is_copy):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file.save(path)
+        with path.open("rb") as written:
+            if is_copy:
+                default_storage.save(name, File(written))
+            else:
+                os.fsync(written.fileno())
+    return name
+
+
+def load_file(name: str) -> "ModelFile":
+    from evaluation.baselines.model_file import ModelFile
+
+    with _local_path(name) as (path, is_copy):
+        if is_copy:
+            _copy_out(name, path)
+        return ModelFile.load(path)
+
+
+def register_model(file: "ModelFile", path: str, name: str, job: Job | None = None) -> SavedModel:
+    """A name that is taken gets a number, so that no model is ever replaced."""
+    card = file.card
+    wanted = name or f"{card['data']['name']}-{card['system']}-{card['task']}"
+    fields = {"system": card["system"], "task": card["task"], "card": card, "seen": file.texts["seen"]}
+    for number in count(1):
+        model, created = SavedModel.objects.get_or_create(
+            name=wanted if number == 1 else f"{wanted}-{number}", defaults=fields | {"path": path, "job": job}
+        )
+        if created:
+            break
+    return model
+
+
+def add_model(source: Path, name: str) -> SavedModel:
+    from evaluation.baselines.model_file import ModelFile
+
+    file = ModelFile.load(source)
+    if file.card.get("system") not in SYSTEMS:
+        raise InputError(
+            f"{source} holds no model of a system that this crowdchat knows; upgrade to open it."
+        )
+    return register_model(file, store_file(file, "models"), name)
+
+
+def export_model(model: SavedModel, out: Path) -> None:
+    _copy_out(model.path, out)
+
+
+@transaction.atomic
+def remove_model(model: SavedModel) -> None:
+    """The candidates that it wrote are kept."""
+    unfinished = Job.objects.filter(state__in=Job.UNFINISHED)
+    if user := (unfinished.filter(spec__model=model.pk) | unfinished.filter(after__model=model)).first():
+        raise InputError(f'Job {user.pk} needs "{model.name}"; wait for it, or cancel it.')
+    Job.objects.filter(model=model).update(key="")  # so that asking for it again trains it again
+    model.delete()
+    transaction.on_commit(lambda: default_storage.delete(model.path))
+
+
+def _copy_out(name: str, out: Path) -> None:
+    if not default_storage.exists(name):
+        raise InputError(f"{name} is missing from the storage; restore it, or train again.")
+    with default_storage.open(name) as stored, replacing(out) as copy:
+        shutil.copyfileobj(stored, copy)
+
+
+@contextmanager
+def _local_path(name: str) -> Iterator[tuple[Path, bool]]:
+    """safetensors works on paths, so a bucket's file passes through a copy."""
+    if isinstance(storages["default"], FileSystemStorage):
+        yield Path(default_storage.path(name)), False
+    else:
+        with tempfile.TemporaryDirectory(prefix="crowdchat-model-") as folder:
+            yield Path(folder, "model.safetensors"), True

@@ -1,0 +1,101 @@
+"""The stage in which systems write the candidates that raters will see."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from crowdchat.corpus.models import Image
+from crowdchat.errors import InputError
+from crowdchat.studies.models import Study, StudyVersion
+from crowdchat.studies.stages import Stage
+from crowdchat.studies.studyfile import StudyFile
+from evaluation.jobs.queue import describe_jobs
+from evaluation.jobs.watching import with_training
+from evaluation.jobs.workers import is_any_worker_there
+from evaluation.models import Candidate, CandidateSet, Job
+from evaluation.reports.jobs import job_progress
+from evaluation.stage_actions import NAME, prepare_candidates, settings_of
+from evaluation.stage_settings import CandidateSettings
+
+
+class CandidateStage(Stage):
+    name = NAME
+    settings_model = CandidateSettings
+    is_optional = True
+
+    def is_used(self, version: StudyVersion) -> bool:
+        return version.values.get(NAME) is not None
+
+    def complete(self, values: dict[str, Any]) -> None:
+        if values.get(NAME) is not None and isinstance(values.get("rating"), dict):
+            values["rating"] = {"candidates": []} | values["rating"]
+
+    def prepare(self, study: Study, file: StudyFile, images: Sequence[Image]) -> None:
+        rating = study.version.values.get("rating")
+        if rating and not (rating["candidates"] or self.is_used(study.version)):
+            raise InputError(f"rating.candidates is empty; name a file, or add [{NAME}].")
+        prepare_candidates(study, file.path.parent, images)
+
+    def for_rehearsal(self, section: CandidateSettings) -> dict[str, Any] | None:
+        """A throwaway home has no other dataset and no saved model, and an endpoint would cost money."""
+        kept = [
+            choice.model_dump(exclude={"data", "validation"})
+            for choice in section.choices
+            if choice.kind
+            and not (choice.kind.is_trained and choice.model)
+            and not choice.settings.get("endpoint")
+        ]
+        return section.model_dump(include={"tasks", "splits", "sample"}) | {"systems": kept} if kept else None
+
+    def is_done(self, study: Study) -> bool:
+        found = CandidateSet.objects.filter(study=study, is_planned=True).first()
+        return found is not None and not found.runs.exclude(job__state=Job.State.DONE).exists()
+
+    def hands_on(self, study: Study) -> dict[str, Any]:
+        rows = Candidate.objects.filter(job__runs__candidate_set__study=study).order_by("job__runs", "pk")
+        return {
+            "systems": [choice.label for choice in settings_of(study).systems],
+            "generated": rows.values_list(
+                "conversation__public_id", "job__runs__task", "text", "job__runs__system"
+            ),
+        }
+
+    def status(self, study: Study) -> dict[str, Any]:
+        found = CandidateSet.objects.get(study=study)
+        jobs = describe_jobs(with_training(list(Job.objects.filter(runs__candidate_set=found))))
+        stopped = next((job for job in jobs if job["state"] in (Job.State.FAILED, Job.State.CANCELLED)), None)
+        problem = found.problem or (stopped and f"job {stopped['id']} is {stopped['state']}")
+        is_running = any(job["state"] != Job.State.DONE for job in jobs)
+        state = (
+            "stopped" if problem else "running" if is_running else "done" if found.is_planned else "waiting"
+        )
+        about = {"state": state, "problem": problem or None, "has_worker": is_any_worker_there()}
+        return about | {"jobs": jobs, "notes": found.notes}
+
+    def console_panel(self, study: Study, status: dict[str, Any]) -> SafeString:
+        jobs = [job | {"progress": job_progress(job)} for job in status["jobs"]]
+        context = {"progress": _progress(status), "notes": status["notes"], "jobs": jobs}
+        return render_to_string("evaluation/candidates.html", context)
+
+    def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
+        jobs = [f"job {job['id']}: {job['title']}: {job_progress(job)}" for job in status["jobs"]]
+        return [("Candidates", _progress(status)), *(("", line) for line in [*status["notes"], *jobs])]
+
+
+def candidate_stages() -> list[Stage]:
+    return [CandidateStage()]
+
+
+def _progress(status: dict[str, Any]) -> str:
+    if status["problem"]:
+        return f"stopped: {status['problem'].rstrip('.')}; `crowdchat study update` tries again"
+    if status["state"] == "waiting":
+        return "waiting for the stages before it"
+    done = (
+        f"{sum(job['state'] == Job.State.DONE for job in status['jobs'])} of {len(status['jobs'])} jobs done"
+    )
+    if status["state"] == "running" and not status["has_worker"]:
+        return f"{done}; the rest run under `crowdchat job watch` or `crowdchat serve`"
+    return done

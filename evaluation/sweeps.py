@@ -1,0 +1,35 @@
+"""The ticker's work for models."""
+
+from datetime import timedelta
+
+from django.db import transaction
+
+from crowdchat.runtime.clock import Tick
+from crowdchat.runtime.supervisor import Child
+from crowdchat.studies.models import Study
+from evaluation.jobs.workers import needs_local_worker
+from evaluation.models import CandidateSet
+from evaluation.stage_actions import is_due
+from evaluation.tasks import plan_candidates
+
+CALL_AGAIN_AFTER = timedelta(seconds=5)
+_started: list[Child] = []
+
+
+def start_candidate_stages(tick: Tick) -> None:
+    waiting = CandidateSet.objects.filter(study__state=Study.State.OPEN, is_planned=False, problem="")
+    for due in filter(
+        is_due, waiting.exclude(called_at__gt=tick.now - CALL_AGAIN_AFTER).select_related("study")
+    ):
+        with transaction.atomic():  # a locked row is being planned, and waiting would hold up every deadline
+            free = CandidateSet.objects.filter(pk=due.pk).select_for_update(no_key=True, skip_locked=True)
+            called = CandidateSet.objects.filter(pk__in=[each.pk for each in free]).update(called_at=tick.now)
+        if called:
+            plan_candidates.apply_async([due.study_id], retry=False)
+
+
+def start_job_worker(tick: Tick) -> None:
+    """Only while there are jobs, so that an idle server holds no model in memory. It ends with the ticker."""
+    _started[:] = [child for child in _started if child.process.poll() is None]
+    if not _started and needs_local_worker():
+        _started.append(Child("jobs"))

@@ -1,0 +1,252 @@
+"""Features, training and generation, one system at a time."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from crowdchat.corpus.commands import read_split
+from crowdchat.errors import InputError
+from crowdchat.runtime.bootstrap import open_home
+from crowdchat.runtime.terminal import counted, json_option, note, report
+from evaluation import options
+from evaluation.model_commands import check_model_name, model_as_text
+
+if TYPE_CHECKING:
+    from crowdchat.corpus.models import Dataset
+    from evaluation.baselines.items import Item
+    from evaluation.choices import Choice
+    from evaluation.models import Job
+    from evaluation.planning import Planner, Resolved
+
+
+@click.command()
+@click.argument("name")
+@options.backbone_option
+@options.detach_option
+@json_option
+def features(name: str, backbone: str | None, detach: bool, as_json: bool) -> None:
+    """Compute a dataset's image features ahead of time. Training and generation do it when they need to."""
+    options.require_models_extra()
+    with open_home(create=False):
+        from crowdchat.corpus.queries import find_dataset
+        from evaluation.baselines.settings import DEFAULT_BACKBONE, backbone_named
+        from evaluation.choices import local_or_named
+        from evaluation.planning import Planner
+
+        dataset, planner = find_dataset(name), Planner()
+        backbone = local_or_named(backbone_named(backbone or DEFAULT_BACKBONE), Path())
+        job = planner.features(dataset, backbone)
+        if options.wait_or_detach([job], planner.started, detach, as_json):
+            job.refresh_from_db()
+            pictures = dataset.images.exclude(picture=None).values("picture").distinct().count()
+            data = {"job": job.pk, "backbone": backbone, "pictures": pictures, "computed": job.total}
+            report(
+                as_json,
+                data,
+                f"Features of {counted(pictures, 'picture')} are cached; {job.total:,} are new.",
+            )
+
+
+@click.command()
+@click.argument("system")
+@options.data_option
+@options.task_option
+@click.option(
+    "--validation", metavar="NAME", help="Stop and tune on this dataset's validation split instead."
+)
+@click.option(
+    "--name", default="", callback=check_model_name, help="For the model. Default: DATA-SYSTEM-TASK."
+)
+@options.backbone_option
+@click.option("--epochs", type=int, help="At most this many passes over the data.  [default: 30]")
+@click.option("--seed", type=int, help="[default: 0]")
+@options.set_option
+@options.again_option
+@options.detach_option
+@json_option
+def train(
+    system: str,
+    data: str,
+    task: str,
+    name: str,
+    settings: dict[str, Any],
+    again: bool,
+    detach: bool,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Train v-gen, t-gen, vt-bow-gen, vt-rnn-gen, v-ret or vt-ret on a dataset's train split."""
+    from evaluation.choices import read_choice
+
+    choice = read_choice(system, settings, given)
+    options.require_models_extra()
+    with open_home(create=False):
+        from crowdchat.corpus.queries import find_dataset
+        from evaluation.planning import Planner, resolve
+        from evaluation.saved import describe_model
+
+        resolved, planner = resolve(choice, Path()), Planner(again)
+        if resolved.saved or not resolved.kind.is_trained:
+            raise InputError(f"{choice.label} needs no training; give it to `crowdchat generate`.")
+        resolved.check_task(task)
+        job = planner.training(resolved, task, find_dataset(data), name)
+        if job.state == "done":
+            note("This model was trained before, on the same data and settings; --again trains it afresh.")
+        if options.wait_or_detach([job], planner.started, detach, as_json):
+            card = describe_model(job.model)
+            next_step = (
+                f"crowdchat generate {card['name']} --data {data} --task {task} --out candidates.jsonl"
+            )
+            report(as_json, card | {"job": job.pk}, f"{model_as_text(card)}\nNext: {next_step}")
+
+
+@click.command()
+@click.argument("system")
+@options.data_option
+@options.task_option
+@click.option("--split", default="test", show_default=True, callback=read_split)
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="The JSON Lines file to write.")
+@click.option(
+    "--decoding",
+    type=click.Choice(["greedy", "beam", "reranked"], case_sensitive=False),
+    help="[default: beam]",
+)
+@click.option(
+    "--model", help="A saved model; for vlm, a Hugging Face name, a folder, or the endpoint's model."
+)
+@click.option(
+    "--endpoint", metavar="URL", help="For vlm: an OpenAI-compatible address, such as http://HOST/v1."
+)
+@click.option("--prompt", help="For vlm; {context} and {question} are filled in.")
+@click.option("--name", help="What the file and the tables call this system.")
+@click.option("--sample", type=click.IntRange(1), help="Only this many items, at random.")
+@options.set_option
+@options.again_option
+@options.detach_option
+@json_option
+def generate(
+    system: str,
+    data: str,
+    task: str,
+    split: str,
+    out: Path,
+    prompt: str | None,
+    sample: int | None,
+    settings: dict[str, Any],
+    again: bool,
+    detach: bool,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Have a system write a candidate for each item of a split, and print its BLEU.
+
+    SYSTEM is one that `train` knows, a saved model's name, vlm, or your own as FILE.py:CLASS.
+    """
+    from evaluation.choices import read_choice
+
+    choice = read_choice(system, settings, given | {f"{task}_prompt": prompt})
+    options.require_models_extra([choice])
+    if out.is_dir() or out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise InputError(f"--out takes a JSON Lines file, and not {out}; give a name that ends in .jsonl.")
+    with open_home(create=False):
+        from crowdchat.corpus.queries import find_dataset
+        from evaluation.models import Job
+        from evaluation.planning import Planner, resolve
+
+        dataset = find_dataset(data)
+        resolved = resolve(_with_trained_model(choice, task, dataset), Path())
+        resolved.check_task(task)
+        planner = Planner(again or resolved.kind.family == "own")  # its weights may change unseen
+        items = _items(planner, resolved, dataset, task, split, sample)
+        _check_writable(out)
+        job = planner.generation(resolved, task, dataset, items, is_rated=False)
+        if detach:
+            Job.objects.filter(pk=job.pk).update(out={"path": str(out.absolute()), "system": choice.label})
+            job.refresh_from_db()
+        if job.state == "done":
+            note("These candidates were written before; --again writes them afresh.")
+        if options.wait_or_detach([job], planner.started, detach, as_json):
+            show_candidates(job, choice.label, out, as_json)
+
+
+def show_candidates(job: "Job", system: str, out: Path, as_json: bool) -> None:
+    from evaluation.candidates import candidates_of, write_candidates
+    from evaluation.reports.automatic import automatic_as_text, score_automatically
+
+    write_candidates(job, system, out)
+    written = list(candidates_of(job, system))
+    groups = score_automatically(written)
+    data = {"job": job.pk, "system": system, "out": str(out), "candidates": len(written), "bleu": groups}
+    report(
+        as_json, data, f"Wrote {counted(len(written), 'candidate')} to {out}.\n\n{automatic_as_text(groups)}"
+    )
+
+
+def _with_trained_model(choice: "Choice", task: str, dataset: "Dataset") -> "Choice":
+    """The newest trained on this dataset, or else the only one. A retriever without one is built."""
+    from evaluation.baselines.settings import WHEN_GENERATING
+    from evaluation.models import SavedModel
+
+    kind = choice.kind
+    if (
+        kind is None
+        or not kind.is_trained
+        or choice.model
+        or choice.data
+        or (task == "response" and not kind.reads_text)
+    ):
+        return choice
+    models = list(SavedModel.objects.filter(system=choice.system, task=task).order_by("-pk"))
+    here = [model for model in models if model.card["data"]["name"] == dataset.name]
+    if kind.family == "retriever" and (not models or set(choice.settings) - set(WHEN_GENERATING)):
+        return choice
+    if not models:
+        raise InputError(
+            f"No {choice.system} has been trained for the {task} task; "
+            f"run `crowdchat train {choice.system} --data {dataset.name} --task {task}` first."
+        )
+    if len(models) > 1 and not here:
+        raise InputError(
+            f"Several models could be meant; choose with --model: {', '.join(m.name for m in models)}."
+        )
+    note(f'Using the model "{(here or models)[0].name}".')
+    return choice.model_copy(update={"model": (here or models)[0].name})
+
+
+def _items(
+    planner: "Planner", system: "Resolved", dataset: "Dataset", task: str, split: str, sample: int | None
+) -> "list[Item]":
+    from evaluation.datasets import seen_among, shuffled
+
+    everything = planner.items(dataset, task)
+    in_split = [item for item in everything if item.split == split]
+    if not in_split:
+        others = sorted({item.split for item in everything} - {""})
+        remedy = (
+            f"choose --split {' or '.join(others)}" if others else f"run `crowdchat split {dataset.name}`"
+        )
+        remedy = remedy if everything else "choose another --task"
+        raise InputError(f'"{dataset.name}" has no {task} items in its {split} split; {remedy}.')
+    usable = [item for item in in_split if item.picture or not system.kind.sees_image]
+    if not usable:
+        raise InputError(
+            f'No image in the {split} split of "{dataset.name}" has a picture; import it with --images.'
+        )
+    if len(usable) < len(in_split):
+        note(f"Left out {counted(len(in_split) - len(usable), 'item')} without a picture.")
+    if system.saved and (seen := seen_among(usable, set(system.saved.seen))):
+        note(f"The model was trained on {len(seen):,} of these images, so its scores are no fair test.")
+    return sorted(shuffled(usable)[:sample], key=lambda item: item.conversation_id)
+
+
+def _check_writable(out: Path) -> None:
+    """Before hours of work rather than after."""
+    import tempfile
+
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        if not out.exists():
+            tempfile.TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        raise InputError(f"{out} cannot be written ({error.strerror}); choose another --out.") from error
