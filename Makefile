@@ -9,10 +9,12 @@ demo: .venv/.runtime
 
 install: .venv/.development
 
-# Without a Chromium on PATH, Playwright's own is fetched. Without either, the browser tests are skipped.
+# Without a Chromium on PATH, Playwright's own is fetched. Without either, the browser tests are skipped,
+# as are those of pretrained backbones if their weights cannot be fetched.
 test: lint
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
 		|| $(BIN)/playwright install chromium || true
+	$(BIN)/python -m tests.support.pretrained || true
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/.development

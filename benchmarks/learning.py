@@ -97,9 +97,7 @@ def main(data: Path, home: Path) -> None:
     os.environ["CROWDCHAT_HOME"] = str(home)
     with open_home():
         import_data(data, home)
-        print(
-            f"| Data | System | 1 reference | All | Shuffled | Of {SHUFFLES} as high | Smoothed | Distinct-2 |"
-        )
+        print("| Data | System | 1 reference | All | Shuffled | Times as high | Smoothed | Distinct-2 |")
         print("|---" * 8 + "|")
         responders = []
         for name, task, systems in TRAINED:

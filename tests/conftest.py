@@ -11,6 +11,7 @@ from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.database import WEB_PROCESS_LOCK, libpq_keywords
 from tests.support import world
 from tests.support.processes import Server
+from tests.support.systems import write_tiny_backbone
 from tests.support.tabs import Tab
 from tests.support.tasks import make_task_study
 
@@ -78,6 +79,11 @@ def outside_data():
     if not os.environ.get("CROWDCHAT_TEST_DATA"):
         pytest.skip("CROWDCHAT_TEST_DATA is not set")
     return Path(os.environ["CROWDCHAT_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    return write_tiny_backbone(tmp_path_factory.mktemp("backbone"))
 
 
 @pytest.fixture

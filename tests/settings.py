@@ -12,6 +12,8 @@ for _name in list(os.environ):
         del os.environ[_name]
 os.environ["CROWDCHAT_HOME"] = tempfile.mkdtemp(prefix="crowdchat-tests-")
 os.environ["CROWDCHAT_HEARTBEAT_SECONDS"] = "1"
+os.environ["HF_HUB_OFFLINE"] = "1"  # `make test` has fetched what the tests use
+os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"  # Playwright keeps an event loop in the test's thread
 atexit.register(shutil.rmtree, os.environ["CROWDCHAT_HOME"], ignore_errors=True)
 Home.from_environment().prepare()

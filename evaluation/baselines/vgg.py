@@ -1,12 +1,10 @@
 """VGG-16 as far as fc7, the paper's image features, from weights in timm's or torchvision's layout."""
 
-import pickle
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
@@ -49,14 +47,7 @@ def load_vgg(path: Path) -> Vgg16:
             elif layer.startswith("features."):
                 weights[name] = tensor.float()
         network.load_state_dict(weights, assign=True)
-    except (
-        OSError,
-        RuntimeError,
-        AttributeError,
-        EOFError,
-        SafetensorError,
-        pickle.UnpicklingError,
-    ) as error:
+    except Exception as error:  # unpickling another kind of file can raise nearly anything
         raise InputError(
             f"{path} does not hold the weights of VGG-16 without batch norm; "
             "give timm's model.safetensors or torchvision's .pth file."

@@ -14,6 +14,7 @@ _MARKS = r"!-/:-@\[-`{-~¡¿«»–—“”‘…،؟।" + _UNSPACED
 _WORD = rf"[^\s{_MARKS}]+"
 _TOKEN = re.compile(rf"[:;]-?[()DP](?!\w)|{_WORD}(?:(?:['-]|(?<=\d)[.,:/](?=\d)){_WORD})*|([!-~])\1*|\S")
 _NO_SPACE_BEFORE = re.compile(rf"[.,!?;:%)\]/”»…،؟।{_UNSPACED}]+|'")
+_SMILEY = re.compile(r"[:;]-?[()DP]")
 _NO_SPACE_AFTER = re.compile(rf"[(\[/$#@“‘«¡¿{_UNSPACED}]")
 _SENTENCE_END = re.compile(r"[.!?]+|[¡¿]")
 
@@ -30,8 +31,9 @@ def detokenise(tokens: Sequence[str]) -> str:
     text, is_attached, begins_sentence, in_quotes = "", True, True, False
     for token in tokens:
         closes_quote = token == '"' and in_quotes
+        closes = _NO_SPACE_BEFORE.fullmatch(token) and not _SMILEY.fullmatch(token)
         in_quotes ^= token == '"'
-        text += "" if is_attached or closes_quote or _NO_SPACE_BEFORE.fullmatch(token) else " "
+        text += "" if is_attached or closes_quote or closes else " "
         text += token[0].upper() + token[1:] if begins_sentence and token.islower() else token
         is_attached = bool(_NO_SPACE_AFTER.fullmatch(token)) or (token == '"' and in_quotes)
         begins_sentence = bool(_SENTENCE_END.fullmatch(token)) or (begins_sentence and is_attached)

@@ -16,7 +16,7 @@ _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train(?:ing)?|val(?:id(?:ation)?)?|dev|
 def join_texts(texts: Iterable[str], separator: str) -> str:
     mark = separator[0]
     guarded = (re.sub(f"[{mark}]{{3,}}", lambda run: _WORD_JOINER.join(run[0]), text) for text in texts)
-    return separator.join(f" {text} " if text.strip(mark) != text else text for text in guarded)
+    return separator.join(" " * text.startswith(mark) + text + " " * text.endswith(mark) for text in guarded)
 
 
 def split_texts(cell: str, separator: str) -> list[str]:

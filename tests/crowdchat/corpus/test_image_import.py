@@ -4,10 +4,8 @@ import socket
 import uuid
 import zipfile
 
-import boto3
 import pytest
 from django.core.files.storage import default_storage
-from moto.server import ThreadedMotoServer
 from PIL import Image
 
 from crowdchat.corpus.images import download, importing, sources
@@ -15,6 +13,7 @@ from crowdchat.corpus.images.importing import import_images
 from crowdchat.corpus.images.sources import list_images
 from crowdchat.corpus.models import Dataset
 from crowdchat.errors import InputError
+from tests.support.bucket import emulated_bucket
 from tests.support.http import serve_files
 from tests.support.processes import run_json
 from tests.support.world import picture, write_files
@@ -199,27 +198,15 @@ def test_an_unusable_source_is_refused(dataset, tmp_path, name, message):
 
 
 def test_images_can_be_stored_in_s3(database, tmp_path, home):
-    emulator = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    emulator.start()
-    try:
-        endpoint = "http://{}:{}".format(*emulator.get_host_and_port())
-        keys = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy"}
-        s3 = boto3.client("s3", endpoint_url=endpoint, region_name="us-east-1", **keys)
-        s3.create_bucket(Bucket="photos")
+    with emulated_bucket() as (bucket, variables):
         on_disk = set(home.media.rglob("*"))
         run_json(
-            *("study", "create", write_files(tmp_path, {"study.toml": "", "images/a.png": picture("s3")})),
-            **{name.upper(): value for name, value in keys.items()},
-            AWS_DEFAULT_REGION="us-east-1",
-            CROWDCHAT_S3_BUCKET="photos",
-            CROWDCHAT_S3_ENDPOINT_URL=endpoint,
+            "study",
+            "create",
+            write_files(tmp_path, {"study.toml": "", "images/a.png": picture("s3")}),
+            **variables,
         )
-        stored = [each["Key"] for each in s3.list_objects_v2(Bucket="photos")["Contents"]]
-        assert [key.split("/")[0] for key in stored] == ["pictures", "thumbnails"]
-        assert Image.open(io.BytesIO(s3.get_object(Bucket="photos", Key=stored[0])["Body"].read())).size == (
-            48,
-            32,
-        )
+        stored = list(bucket.objects.all())
+        assert [each.key.split("/")[0] for each in stored] == ["pictures", "thumbnails"]
+        assert Image.open(io.BytesIO(stored[0].get()["Body"].read())).size == (48, 32)
         assert set(home.media.rglob("*")) == on_disk
-    finally:
-        emulator.stop()
