@@ -64,9 +64,7 @@ def compare(
     """In turns, since a shared machine's speed drifts."""
     pairs = [(seconds(whole), seconds(unavoidable)) for _ in range(rounds)]
     ours, floor = (statistics.median(each) for each in zip(*pairs, strict=True))
-    print(
-        f"{label}: {ours:.1f} s, against {floor:.1f} s alone: {ours / floor:.2f} times, or {floor / ours:.0%} busy"
-    )
+    print(f"{label}: {ours:.1f} s against {floor:.1f} s, {ours / floor:.2f} times, {floor / ours:.0%} busy")
 
 
 class Products(TorchDispatchMode):
@@ -117,9 +115,7 @@ def extra_memory() -> Iterator[None]:
     threading.Thread(target=watch).start()
     yield
     stop.set()
-    print(
-        f"  the process grew by {(max(levels) - levels[0]) / MEGABYTE:,.0f} MB to {max(levels) / MEGABYTE:,.0f} MB"
-    )
+    print(f"  from {levels[0] / MEGABYTE:,.0f} MB, the process grew to {max(levels) / MEGABYTE:,.0f} MB")
 
 
 def retrieval(size: str = "384") -> None:
@@ -214,9 +210,7 @@ def _training(size: int) -> None:
     )
     cancel_job(job)
     worker.wait()
-    print(
-        f"Training on {ITEMS:,} conversations with {size} features: peak {int(peak.split()[1]) / 1024:,.0f} MB"
-    )
+    print(f"{ITEMS:,} conversations with {size} features: peak {int(peak.split()[1]) / 1024:,.0f} MB")
 
 
 if __name__ == "__main__":

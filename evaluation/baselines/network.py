@@ -20,6 +20,17 @@ def _pack(sequences: Tokens, device: torch.device) -> PackedSequence:
     return pack_sequence([torch.tensor(each) for each in sequences], enforce_sorted=False).to(device=device)
 
 
+def _gru(size: int) -> nn.GRU:
+    """Its units start out remembering for 2 to 10 words.
+
+    As torch makes them they forget half at each word, and the context fades before it can be learned from.
+    """
+    gru = nn.GRU(size, size)
+    with torch.no_grad():
+        gru.get_parameter("bias_hh_l0")[size : 2 * size].uniform_(1, 9).log_()  # the update gate's
+    return gru
+
+
 class ImageEncoder(nn.Module):
     centre: Tensor
     spread: Tensor
@@ -54,7 +65,7 @@ class RecurrentEncoder(nn.Module):
     def __init__(self, words: int, size: int, dropout: float) -> None:
         super().__init__()
         self.embedding, self.dropout = nn.Embedding(words, size), nn.Dropout(dropout)
-        self.gru = nn.GRU(size, size)
+        self.gru = _gru(size)
 
     def forward(self, texts: Tokens) -> Tensor:
         packed = _pack(texts, self.embedding.weight.device)
@@ -66,7 +77,7 @@ class Decoder(nn.Module):
     def __init__(self, words: int, size: int, dropout: float) -> None:
         super().__init__()
         self.embedding, self.dropout = nn.Embedding(words, size), nn.Dropout(dropout)
-        self.gru = nn.GRU(size, size)
+        self.gru = _gru(size)
         self.output = nn.Linear(size, words)
 
     def forward(self, states: Tensor, texts: Tokens) -> tuple[Tensor, Tensor]:

@@ -57,14 +57,14 @@ def fresh(job):
 def test_a_model_is_saved_with_how_it_was_made_and_works_after_an_export(
     ask, dataset, tiny_backbone, tmp_path
 ):
-    job = ask("vt-bow-gen", backbone=str(tiny_backbone), seed=7, **SMALL)
+    job = ask("vt-bow-gen", backbone=str(tiny_backbone), seed=7, **SMALL | {"epochs": 100})
     assert done(job) == [
         f"Is the {thing} {colour}?" for thing in ("car", "hat") for colour in ("red", "green", "blue")
     ]
     export_model(job.after.model, tmp_path / "m.safetensors")
     with safe_open(tmp_path / "m.safetensors", "pt") as file:
         card = json.loads(file.metadata()["crowdchat"])
-    assert (card["format_version"], card["seed"], card["settings"]["hidden_size"]) == (1, 7, 32)
+    assert (card["format_version"], card["seed"], card["settings"]["hidden_size"]) == (1, 7, 100)
     assert (card["data"]["fingerprint"], card["data"]["items"]) == (job.after.spec["fingerprint"], 6)
     added = add_model(tmp_path / "m.safetensors", "")
     assert added.name == f"{dataset.name}-vt-bow-gen-question-2"

@@ -19,13 +19,12 @@ from tests.support.world import write_files
 COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220)}
 THINGS = ("car", "hat")
 SMALL = {
-    "hidden_size": 32,
-    "epochs": 40,
+    "hidden_size": 100,
+    "epochs": 25,
     "batch_size": 6,
     "patience": 8,
-    "learning_rate": 0.01,
+    "learning_rate": 0.003,
     "dropout": 0.1,
-    "beam_size": 5,
 }
 
 # Logs each item that it is asked for. While the file `hold` exists, it stands still after `free` items.
