@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
@@ -18,6 +19,7 @@ INSTALL_THE_EXTRA = (
     "Running models needs the `models` extra; in crowdchat's folder run `make install`, "
     'or `pip install ".[models]"`.'
 )
+_SHARED_FIELDS = {"generator": ("validation",), "retriever": ("validation",), "vlm": ("model",)}
 
 
 def has_models_extra() -> bool:
@@ -85,22 +87,33 @@ def read_choice(system: str, settings: Mapping[str, Any], flags: Mapping[str, An
 
 
 def share_settings(choices: Sequence[Choice], shared: Mapping[str, Any]) -> list[Choice]:
-    """A shared setting goes to every system that has it, and otherwise to the researcher's own."""
+    """A shared setting goes to every system that has it, and else to the researcher's own."""
 
     def takes(choice: Choice, key: str) -> bool:
         kind = choice.kind
-        return (
-            kind is not None and key in kind.settings.model_fields and not (kind.is_trained and choice.model)
-        )
+        if kind is None or (kind.is_trained and choice.model):
+            return False
+        return key in (*kind.settings.model_fields, *_SHARED_FIELDS.get(kind.family, ()))
 
     additions: list[dict[str, Any]] = [{} for _ in choices]
     for key, value in shared.items():
         takers = [place for place, choice in enumerate(choices) if takes(choice, key)]
         takers = takers or [place for place, choice in enumerate(choices) if choice.kind is OWN]
-        for place in takers or [0]:  # one that lacks it will say so
+        if not takers:
+            known = {
+                name
+                for each in choices
+                if each.kind
+                for name in each.kind.settings.model_fields
+                if takes(each, name)
+            }
+            close = get_close_matches(key, known, n=1)
+            remedy = f'you may mean "{close[0]}"' if close else "remove it, or give it to one system alone"
+            raise InputError(f"{key} is a setting of none of these systems, saved models apart; {remedy}.")
+        for place in takers:
             additions[place][key] = value
     return [
-        Choice.model_validate(more | choice.model_dump())
+        read_choice(choice.system, more, choice.model_dump())
         for choice, more in zip(choices, additions, strict=True)
     ]
 

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unicodedata import is_normalized
 
 import click
 
@@ -143,5 +144,7 @@ def bleu(
         note(
             f"{counted(len(lacking), 'line')}, from line {lacking[0]}, had no reference, and matched nothing."
         )
+    if not all(is_normalized("NFC", line) for lines in (texts, *columns) for line in lines):
+        note("Some accents are stored apart from their letters; as in sacrebleu, they match only their like.")
     if ratings_file and not found["correlation"]:
         note("There is no correlation: it needs three rated lines, and both sides must vary.")

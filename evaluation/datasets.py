@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
 
 from crowdchat.corpus.images.sources import URL
@@ -81,7 +82,7 @@ class TrainingData:
     without_picture: int
     seen: frozenset[str]
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         return fingerprint(self.train, self.validation)
 

@@ -37,7 +37,7 @@ class Job(models.Model):
     losses = models.JSONField(default=list)
     checkpoint = models.TextField(default="")  # in the storage
     error = models.TextField(default="")
-    out = models.JSONField(null=True)  # where a detached command wanted its candidates, and under what name
+    out = models.JSONField(null=True)  # the `path` and `system` that a command asked for
     created_at = models.DateTimeField(db_default=Now())
     called_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)

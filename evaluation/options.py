@@ -23,7 +23,7 @@ def _read_settings(context: click.Context, option: click.Parameter, pairs: Seque
             raise InputError(f'--set takes KEY=VALUE, such as epochs=10, and not "{pair}".')
         settings[key := key.strip().lower().replace("-", "_")] = value
         with suppress(ValueError):
-            settings[key] = json.loads(value)
+            settings[key] = json.loads(value, parse_constant=str)
     return settings
 
 

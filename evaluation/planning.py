@@ -60,13 +60,14 @@ def resolve(choice: Choice, folder: Path) -> Resolved:
             f"{choice.label} is not to be trained, so it takes no training data; leave that out."
         )
     if saved:
-        if fixed := [key for key in choice.settings if key not in WHEN_GENERATING]:
+        if fixed := [key for key in choice.settings if key not in (*WHEN_GENERATING, "backbone")]:
             raise InputError(
                 f'{fixed[0]} was fixed when "{saved.name}" was trained; train another model for it.'
             )
         settings = saved.card["settings"] | {key: settings[key] for key in choice.settings}
     elif kind is OWN:
         source, _, name = system.rpartition(":")
+        source += ".py" * (folder / f"{source}.py").is_file()  # a worker cannot import from this folder
         system = (
             f"{local_or_named(source, folder, is_path=True)}:{name}" if source.endswith(".py") else system
         )
@@ -106,16 +107,19 @@ class Planner:
     started: list[Job] = field(default_factory=list)  # as against found running or done
 
     def __post_init__(self) -> None:
-        self.items = cache(read_items)
+        self.items, self._training_data = cache(read_items), cache(self._choose_data)
 
     def features(self, dataset: Dataset, backbone: str) -> Job:
         spec = {"dataset": dataset.pk, "backbone": backbone}
         return self._submit("features", f"Features of {dataset.name} by {backbone}", spec, again=True)
 
     def training_data(self, system: Resolved, task: str, dataset: Dataset) -> TrainingData:
-        other = find_dataset(system.choice.validation) if system.choice.validation else None
+        return self._training_data(system.kind, task, dataset, system.choice.validation)
+
+    def _choose_data(self, kind: Kind, task: str, dataset: Dataset, validation: str | None) -> TrainingData:
+        other = find_dataset(validation) if validation else None
         tuning = (other.name, self.items(other, task)) if other else None
-        return choose_training_data(system.kind, task, dataset.name, self.items(dataset, task), tuning)
+        return choose_training_data(kind, task, dataset.name, self.items(dataset, task), tuning)
 
     def training(self, system: Resolved, task: str, dataset: Dataset, name: str = "") -> Job:
         spec = {
@@ -156,7 +160,7 @@ class Planner:
             "settings": system.settings,
             "decoding": system.decoding,
             "model": system.saved and system.saved.pk,
-            "is_rated": is_rated,
+            "must_be_unseen": is_rated and system.kind.is_trained,
             "items": [item.conversation_id for item in items],
             "fingerprint": fingerprint(items),
         }

@@ -14,7 +14,7 @@ from crowdchat.studies.studyfile import StudyFile
 from evaluation.jobs.queue import describe_jobs
 from evaluation.jobs.watching import with_training
 from evaluation.jobs.workers import is_any_worker_there
-from evaluation.models import Candidate, CandidateSet, Job
+from evaluation.models import CandidateSet, Job, Run
 from evaluation.reports.jobs import job_progress
 from evaluation.stage_actions import NAME, prepare_candidates, settings_of
 from evaluation.stage_settings import CandidateSettings
@@ -54,11 +54,11 @@ class CandidateStage(Stage):
         return found is not None and not found.runs.exclude(job__state=Job.State.DONE).exists()
 
     def hands_on(self, study: Study) -> dict[str, Any]:
-        rows = Candidate.objects.filter(job__runs__candidate_set__study=study).order_by("job__runs", "pk")
+        runs = Run.objects.filter(candidate_set__study=study, job__state=Job.State.DONE)
         return {
             "systems": [choice.label for choice in settings_of(study).systems],
-            "generated": rows.values_list(
-                "conversation__public_id", "job__runs__task", "text", "job__runs__system"
+            "generated": runs.values_list(
+                "job__candidates__conversation__public_id", "task", "job__candidates__text", "system"
             ),
         }
 

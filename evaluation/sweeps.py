@@ -7,12 +7,14 @@ from django.db import transaction
 from crowdchat.runtime.clock import Tick
 from crowdchat.runtime.supervisor import Child
 from crowdchat.studies.models import Study
+from evaluation.jobs.queue import runnable_jobs
 from evaluation.jobs.workers import needs_local_worker
 from evaluation.models import CandidateSet
 from evaluation.stage_actions import is_due
 from evaluation.tasks import plan_candidates
 
 CALL_AGAIN_AFTER = timedelta(seconds=5)
+HEAD_START = timedelta(seconds=8)  # for a command's own worker, which has that command's environment
 _started: list[Child] = []
 
 
@@ -31,5 +33,5 @@ def start_candidate_stages(tick: Tick) -> None:
 def start_job_worker(tick: Tick) -> None:
     """Only while there are jobs, so that an idle server holds no model in memory. It ends with the ticker."""
     _started[:] = [child for child in _started if child.process.poll() is None]
-    if not _started and needs_local_worker():
+    if not _started and needs_local_worker() and runnable_jobs().exclude(called_at__gt=tick.now - HEAD_START):
         _started.append(Child("jobs"))

@@ -91,6 +91,9 @@ def train(
             raise InputError(f"{choice.label} needs no training; give it to `crowdchat generate`.")
         resolved.check_task(task)
         job = planner.training(resolved, task, find_dataset(data), name)
+        items = planner.training_data(resolved, task, find_dataset(data)).train
+        if resolved.kind.reads_text and not any(item.context or item.question for item in items):
+            note(f'"{data}" has no contexts, so {resolved.system} will have no text to read.')
         if job.state == "done":
             note("This model was trained before, on the same data and settings; --again trains it afresh.")
         if options.wait_or_detach([job], planner.started, detach, as_json):
@@ -161,8 +164,8 @@ def generate(
         items = _items(planner, resolved, dataset, task, split, sample)
         _check_writable(out)
         job = planner.generation(resolved, task, dataset, items, is_rated=False)
-        if detach:
-            Job.objects.filter(pk=job.pk).update(out={"path": str(out.absolute()), "system": choice.label})
+        if out.is_file() or not out.exists():  # so that it is written though this command has gone
+            Job.objects.filter(pk=job.pk).update(out={"path": str(out.resolve()), "system": choice.label})
             job.refresh_from_db()
         if job.state == "done":
             note("These candidates were written before; --again writes them afresh.")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from dateutil import parser
@@ -11,6 +11,7 @@ from crowdchat.errors import InputError
 
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[./-](\d\d?)[./-]\d\d")
 _SINCE_EPOCH = re.compile(r"(\d{9,10})(?:\d{3}|\.\d+)?")  # seconds, or milliseconds
+_SPREADSHEET_DAYS = re.compile(r"\d{5}(?:\.\d+)?")
 
 
 def read_dates(path: Path, column: Iterable[str]) -> dict[str, datetime]:
@@ -28,7 +29,11 @@ def read_dates(path: Path, column: Iterable[str]) -> dict[str, datetime]:
 def _read_date(path: Path, text: str, day_first: bool) -> datetime:
     if found := _SINCE_EPOCH.fullmatch(text):
         return datetime.fromtimestamp(int(found[1]), UTC)
+    if _SPREADSHEET_DAYS.fullmatch(text):
+        return datetime(1899, 12, 30, tzinfo=UTC) + timedelta(float(text))
     try:
+        if len(text) < len("1/2/25"):  # the parser would take the rest from today
+            raise ValueError
         # Told that days come first, the parser would also swap them in 2025-01-02.
         moment = parser.parse(text, dayfirst=day_first and bool(_DAY_OR_MONTH_FIRST.match(text)))
     except (ValueError, OverflowError):

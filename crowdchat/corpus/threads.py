@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
+from unicodedata import normalize
 
 from crowdchat.corpus.dates import read_dates
 from crowdchat.corpus.formats.records import Record
@@ -87,7 +88,7 @@ class ThreadFilter:
 
 def _authors(record: Record) -> set[str]:
     named = record.authors or [turn.speaker for turn in record.turns if turn.speaker not in ("A", "B")]
-    return {author.casefold().removeprefix("@") for author in named}
+    return {normalize("NFKC", author).casefold().removeprefix("@") for author in named}
 
 
 def _normalised(text: str, record: Record, *, is_first: bool) -> str:

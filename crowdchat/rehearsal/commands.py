@@ -14,8 +14,14 @@ from crowdchat.runtime.home import Home
 from crowdchat.runtime.terminal import counted, json_option, report
 from crowdchat.studies.commands import importing_images, study_file_argument
 
-# Each of these would point the rehearsal at something real.
-_REAL_SERVICES = ("DATABASE_URL", "CELERY_BROKER_URL", "CROWDCHAT_S3_BUCKET", "CROWDCHAT_PUBLIC_URL")
+# Each of these would point the rehearsal at something outside itself.
+_REAL_SERVICES = (
+    "DATABASE_URL",
+    "CELERY_BROKER_URL",
+    "CROWDCHAT_S3_BUCKET",
+    "CROWDCHAT_PUBLIC_URL",
+    "CROWDCHAT_RUN_JOBS",
+)
 
 
 @click.command()

@@ -47,7 +47,7 @@ class Rehearsal:
         wanted = [name for name in later if getattr(written, name)]
         self.overrides: dict[str, Any] = {} if all_stages else dict.fromkeys(later)
         if all_stages and not wanted:
-            self.overrides |= {name: {} for name in PAPER_STAGES}
+            self.overrides |= {name: {} for name in PAPER_STAGES} | {"splits.train": 0}  # nothing trains
         for stage in known_stages():
             if all_stages and stage.name in wanted:
                 self.overrides[stage.name] = stage.for_rehearsal(getattr(written, stage.name))

@@ -17,7 +17,8 @@ def best_device() -> torch.device:
 
 
 def _pack(sequences: Tokens, device: torch.device) -> PackedSequence:
-    return pack_sequence([torch.tensor(each) for each in sequences], enforce_sorted=False).to(device=device)
+    packed = pack_sequence([torch.tensor(each) for each in sequences], enforce_sorted=False)
+    return packed.to(device)  # type: ignore[arg-type]
 
 
 def _gru(size: int) -> nn.GRU:

@@ -1,8 +1,10 @@
 """One worker's attempt at a job. Every write checks that the job is still its own."""
 
+import signal
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from celery.worker import state as celery_state
@@ -19,10 +21,11 @@ if TYPE_CHECKING:
     from evaluation.baselines.model_file import ModelFile
 
 PROGRESS_SECONDS = 0.5
+GRACE_SECONDS = 4
 
 
-class Stopped(Exception):
-    """The job was cancelled or taken over, or this worker is shutting down."""
+class Stopped(BaseException):
+    """The job was cancelled or taken over, or this worker is shutting down. No system catches it."""
 
 
 class Attempt(Monitor):
@@ -40,6 +43,25 @@ class Attempt(Monitor):
             self._update(step=step, done=done, total=total)
             self._shown = (step, time.monotonic())
 
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """For a call that reports no progress, and may hang. Told to stop, it gets a moment to finish."""
+        is_warned = False
+
+        def look(*details: object) -> None:
+            nonlocal is_warned
+            if is_warned:
+                self.row.update(state=Job.State.QUEUED, stalls=0)
+                raise Stopped
+            is_warned = celery_state.should_stop is not None or not self.row.exists()
+
+        with ExitStack() as undo:
+            if threading.current_thread() is threading.main_thread():  # no other gets signals
+                undo.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, look))
+                undo.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+                signal.setitimer(signal.ITIMER_REAL, GRACE_SECONDS, GRACE_SECONDS)
+            yield
+
     def record_losses(self, history: list[dict[str, Any]]) -> None:
         self._update(losses=history)
 
@@ -47,7 +69,7 @@ class Attempt(Monitor):
     def storing(self, **changes: Any) -> Iterator[None]:
         """A transaction that commits only while the job is this attempt's."""
         with transaction.atomic():
-            self._update(stalls=0, **changes)
+            self._update(stalls=0, error="", **changes)
             yield
 
     @contextmanager
@@ -59,7 +81,7 @@ class Attempt(Monitor):
     def save_checkpoint(self, checkpoint: "ModelFile") -> None:
         checkpoint.card["fingerprint"] = self.fingerprint
         name = store_file(checkpoint, self._folder)
-        self._update(stalls=0, checkpoint=name)
+        self._update(stalls=0, error="", checkpoint=name)
         self._delete_checkpoints(but=name)
 
     def load_checkpoint(self) -> "ModelFile | None":

@@ -97,7 +97,7 @@ def _key_of(backbone: str) -> str:
     if not (path := Path(backbone)).is_absolute():
         return backbone
     if not path.exists():
-        raise InputError(f"The backbone {path} is not on this machine; put it there.")
+        raise InputError(f"The backbone {path} is not on this machine; set backbone to where it is.")
     digest = hashlib.sha256()
     for each in filter(Path.is_file, sorted(path.iterdir()) if path.is_dir() else [path]):
         with each.open("rb") as file:

@@ -30,11 +30,16 @@ def generate_candidates(attempt: Attempt) -> None:
     left, total = [pk for pk in spec["items"] if pk not in written], len(spec["items"])
     if left:
         is_trained = SYSTEMS.get(spec["system"], OWN).is_trained
-        write, size = _saved_model(attempt, [items[pk] for pk in left]) if is_trained else _asked_system(spec)
+        write, size = (
+            _saved_model(attempt, [items[pk] for pk in left]) if is_trained else _asked_system(attempt)
+        )
         attempt.progress("Candidates", len(written), total)
         for start in range(0, len(left), size):
             batch = left[start : start + size]
-            texts = _checked(write([items[pk] for pk in batch]), len(batch))
+            texts = [
+                one_line(storable(text))[:MAX_CANDIDATE_CHARACTERS]
+                for text in write([items[pk] for pk in batch])
+            ]
             with attempt.storing():
                 rows = zip(batch, texts, strict=True)
                 Candidate.objects.bulk_create(
@@ -54,13 +59,16 @@ def _saved_model(attempt: Attempt, items: Sequence[Item]) -> Writer:
     chosen = {"pk": spec["model"]} if spec["model"] else {"job": attempt.job.after_id}
     if (saved := SavedModel.objects.filter(**chosen).first()) is None:
         raise InputError("Its model has been removed; ask for the candidates again.")
-    if spec["is_rated"]:  # the training data may have changed since this job was queued
+    if spec["must_be_unseen"]:  # the training data may have changed since this job was queued
         refuse_if_seen(saved.name, set(saved.seen), items)
     kind = SYSTEMS[saved.system]
     cache = FeatureCache(spec["settings"]["backbone"]) if kind.sees_image else None
     if cache:
         if cache.key != saved.card["features"]:
-            raise InputError(f'{cache.backbone} has changed since "{saved.name}" was trained; restore it.')
+            raise InputError(
+                f'"{saved.name}" was trained with other weights than those of {cache.backbone}; '
+                "set backbone to where its own are."
+            )
         cache.fill({item.picture for item in items}, attempt)
     model = FAMILIES[kind.family].from_file(
         kind, kind.settings.model_validate(spec["settings"]), load_file(saved.path)
@@ -69,15 +77,20 @@ def _saved_model(attempt: Attempt, items: Sequence[Item]) -> Writer:
     return lambda batch: model.write(examples(batch), spec["decoding"]), model.batch_size
 
 
-def _asked_system(spec: dict[str, Any]) -> Writer:
+def _asked_system(attempt: Attempt) -> Writer:
+    spec = attempt.job.spec
+    attempt.progress("Loading", 0, 0)
     system = _load_system(spec["system"], dict(spec["settings"]))
 
     def query(item: Item) -> Query:
         image = open_picture(Picture(sha256=item.picture).path)
         return Query(item.id, spec["task"], item.context, item.question, image, item.image)
 
-    size = max(1, int(getattr(system, "batch_size", OWN_BATCH_SIZE)))
-    return lambda batch: system.generate(list(map(query, batch))), size
+    def write(batch: Sequence[Item]) -> Sequence[str]:
+        with attempt.interruptible():
+            return _checked(system.generate(list(map(query, batch))), len(batch))
+
+    return write, max(1, int(getattr(system, "batch_size", OWN_BATCH_SIZE)))
 
 
 def _load_system(name: str, settings: dict[str, Any]) -> System:
@@ -102,4 +115,4 @@ def _checked(texts: Any, wanted: int) -> list[str]:
             f"generate() was given {wanted} items and returned {str(given or texts)[:80]}; "
             "return a list with one string for each."
         )
-    return [one_line(storable(text))[:MAX_CANDIDATE_CHARACTERS] for text in given]
+    return given

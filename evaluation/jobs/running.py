@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from contextlib import suppress
 
 import psycopg
 from django.db import InterfaceError, OperationalError, connection
@@ -42,7 +43,8 @@ def _try(attempt: Attempt) -> None:
     try:
         if attempt.job.stalls > MOST_STALLS:
             raise InputError(
-                f"Its process was cut off {MOST_STALLS} times at the same place, "
+                attempt.job.error
+                or f"Its process was cut off {MOST_STALLS} times at the same place, "
                 "most likely for want of memory; free some, or choose smaller settings."
             )
         import_string(WORK[attempt.job.kind])(attempt)
@@ -50,6 +52,9 @@ def _try(attempt: Attempt) -> None:
         return
     except (OperationalError, InterfaceError) as error:
         logger.warning("Job %s lost the database, and will be resumed: %s", attempt.job.pk, error)
+        connection.close()
+        with suppress(OperationalError):  # the cause to show, should it happen at every attempt
+            attempt.row.update(error=f"The database failed: {' '.join(str(error).split())}")
     except (Exception, SystemExit) as error:  # a researcher's own system may call sys.exit
         logger.error("Job %s failed", attempt.job.pk, exc_info=error)
         end_job(attempt.row, Job.State.FAILED, storable(_cause(error))[:2000])

@@ -22,6 +22,7 @@ from evaluation.jobs.queue import call_worker, lock_holders, runnable_jobs, unfi
 ROUND_SECONDS = 0.5
 CALL_AGAIN_AFTER = timedelta(seconds=2)
 MOST_FAILED_STARTS = 3
+STOP_SECONDS = 10
 logger = logging.getLogger(__name__)
 
 
@@ -62,13 +63,11 @@ class LocalWorker:
 
     def see_out(self) -> None:
         """So that a finished command leaves no process behind, unless other jobs need it."""
-        if self.process and self.process.poll() is None and not unfinished_jobs().exists():
-            self.process.terminate()
-            try:
-                self.process.wait(10)
-            except subprocess.TimeoutExpired:  # deep in one step of a cancelled job
+        deadline = time.monotonic() + STOP_SECONDS
+        while self.process and self.process.poll() is None and not unfinished_jobs().exists():
+            if time.monotonic() > deadline:  # deep in one step of a cancelled job
                 self.process.kill()
-                self.process.wait()
+            time.sleep(0.1)
 
 
 def keep_house(until_idle: bool) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from statistics import fmean
 
@@ -30,5 +31,5 @@ def candidates_in(study: Study) -> Iterator[Written]:
         for option in shown.content["options"]:
             for system in (name for name in option["systems"] if name not in (HUMAN, CONTROL, GOLD)):
                 given = ratings[shown.panels[0]["conversation"], shown.task, system]
-                item = items(shown.task)[shown.conversation_id]
+                item = replace(items(shown.task)[shown.conversation_id], split=shown.split)  # as it was rated
                 yield Written(shown.task, item, system, option["text"], fmean(given) if given else None)

@@ -9,6 +9,7 @@ from evaluation.models import Job
 from evaluation.planning import Planner, resolve
 from evaluation.reports.study import report_on_study
 from evaluation.stage_actions import plan_when_due
+from evaluation.stage_settings import CandidateSettings
 from tests.support.systems import OWN_SYSTEM, coloured_picture, run_jobs, toy_dataset
 from tests.support.tasks import lease, task_set, work_through
 from tests.support.world import change, enrol, write_files
@@ -76,6 +77,30 @@ def test_a_sample_is_generated_and_rated_beside_a_files_system(study_of):
     assert len((study.folder / "asked").read_text().splitlines()) == 4
     with pytest.raises(InputError, match='"Echo" is in'):
         study_of(sections % "echo.csv", **{"echo.csv": file})
+
+
+def test_studies_that_ask_for_the_same_candidates_share_them_under_their_own_names(study_of, tmp_path):
+    dataset = toy_dataset(write_files(tmp_path, {"mine.py": OWN_SYSTEM}))
+    sections = (
+        '[candidates]\nsystems = [{ system = "%s/mine:Echo", name = "%s" }]\n[rating]\ntasks = ["question"]'
+    )
+    for name, study in [(name, study_of(sections % (tmp_path, name), dataset)) for name in ("one", "two")]:
+        assert [systems_of(item) for item in open_rating(study).items.all()] == [{name}] * 12
+    assert len((tmp_path / "asked").read_text().splitlines()) == 12
+
+
+def test_shared_settings_go_to_the_systems_that_have_them():
+    systems = [{"system": "t-gen", "epochs": 1}, "v-gen", "vlm", "saved", "own.py:Echo"]
+    choices = CandidateSettings(
+        systems=systems, settings={"epochs": 2, "model": "big", "prefix": "On"}
+    ).choices
+    assert [(each.settings, each.model) for each in choices] == [
+        ({"epochs": 1}, None),
+        ({"epochs": 2}, None),
+        ({}, "big"),
+        ({}, None),
+        ({"prefix": "On"}, None),
+    ]
 
 
 def test_a_dataset_or_a_model_that_has_seen_the_images_is_refused(study_of, tmp_path):

@@ -105,7 +105,7 @@ def test_a_model_refuses_a_backbone_that_has_changed(ask, tmp_path):
     write_tiny_backbone(tmp_path / "backbone", seed=4)
     later = ask(job.after.model.name)
     run_jobs()
-    assert "has changed since" in fresh(later).error
+    assert "other weights" in fresh(later).error
 
 
 def test_a_task_that_runs_twice_at_once_asks_for_each_item_once(ask, tmp_path):

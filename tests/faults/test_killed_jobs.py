@@ -101,8 +101,8 @@ def test_a_detached_job_can_be_cancelled_and_resumed_and_writes_its_file(dataset
     number = run_json(*generate(dataset), "--detach", cwd=tmp_path)["job"]
     worker = worker_in_mid_job(tmp_path)
     assert [each["state"] for each in run_json("job", "cancel", number)["jobs"]] == ["cancelled"]
+    eventually(lambda: not is_alive(worker))  # though the system is stuck in its call
     (tmp_path / "hold").unlink()
-    eventually(lambda: not is_alive(worker))
     assert (Job.objects.get(pk=number).candidates.count(), (tmp_path / "out.jsonl").exists()) == (4, False)
     assert [(each["state"], each["done"]) for each in run_json("job", "resume", number)["jobs"]] == [
         ("done", 10)
@@ -119,7 +119,7 @@ def test_ctrl_c_cancels_and_a_lost_terminal_does_not(dataset, start, tmp_path, n
     (tmp_path / "hold").unlink()
     assert "Traceback" not in waiting.communicate(timeout=60)[1]
     eventually(lambda: not is_alive(worker))
-    assert job.get().state == state
+    assert (job.get().state, (tmp_path / "out.jsonl").exists()) == (state, state == "done")
 
 
 def test_a_failure_reaches_the_terminal_with_its_cause(dataset, tmp_path):

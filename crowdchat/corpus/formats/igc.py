@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
-from crowdchat.corpus.formats.published import join_texts, split_in_name, split_texts, write_rows
+from crowdchat.corpus.formats.published import join_texts, read_id, split_in_name, split_texts, write_rows
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.formats.table import undo_defusing
 from crowdchat.corpus.tables import Columns, read_table_file
@@ -24,7 +24,9 @@ COLUMNS = Columns(
 
 def read(path: Path) -> Iterator[Record]:
     for row in read_table_file(path, COLUMNS):
-        cells = {column: undo_defusing(row[column]) for column in ("id", "url", *_TURNS)}
+        cells = {column: undo_defusing(row[column]) for column in ("url", *_TURNS)} | {
+            "id": read_id(row["id"])
+        }
         if not (cells["id"] or cells["url"]):
             raise InputError(f'{path}, row {row.number}: it has no "id" or "url" to name its image; add one.')
         fields = {

@@ -25,6 +25,11 @@ def split_texts(cell: str, separator: str) -> list[str]:
     return [re.sub(f"(?<=[{mark}]){_WORD_JOINER}(?=[{mark}])", "", text) for text in texts if text]
 
 
+def read_id(cell: str) -> str:
+    """pandas writes 12 as 12.0 once a column has a gap."""
+    return re.sub(r"^(\d+)\.0$", r"\1", undo_defusing(cell))
+
+
 def split_in_name(path: Path) -> str:
     """As in coco_train_all.csv or IGC_crowd_val.csv."""
     found = _SPLIT_IN_NAME.findall(path.stem.lower())

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
-from crowdchat.corpus.formats.published import join_texts, split_in_name, split_texts, write_rows
+from crowdchat.corpus.formats.published import join_texts, read_id, split_in_name, split_texts, write_rows
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.formats.table import undo_defusing
 from crowdchat.corpus.questions import is_question
@@ -28,7 +28,7 @@ COLUMNS = Columns(
 def read(path: Path) -> Iterator[Record]:
     """A row is one conversation: a question as turn 2, and the others as its references."""
     for row in read_table_file(path, COLUMNS):
-        id, url = undo_defusing(row["id"]), undo_defusing(row["url"])
+        id, url = read_id(row["id"]), undo_defusing(row["url"])
         if not (id or url):
             raise InputError(f'{path}, row {row.number}: it has no "image_id" or "image_url"; add one.')
         others = split_texts(row["questions"], SEPARATOR)

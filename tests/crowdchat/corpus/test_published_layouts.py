@@ -102,6 +102,11 @@ def test_a_vqg_export_gathers_an_images_questions(tmp_path):
     assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ["x,a.jpg,Why?---How?", "y,b.jpg,Who?"]
 
 
+def test_an_id_that_a_spreadsheet_made_a_decimal_is_whole_again(tmp_path):
+    [record] = vqg.read(saved(tmp_path, "t.csv", "image_id,questions\n12.0,Why?"))
+    assert (record.id, record.source) == ("12", "12")
+
+
 def test_a_row_that_names_no_image_is_refused(tmp_path):
     for reader, text in ((vqg, "image_id,questions\n,Why?"), (igc, "id,question\n,Why?")):
         with pytest.raises(InputError, match="row 2: it has no"):

@@ -54,7 +54,7 @@ def test_threads_are_tidied_before_they_are_measured(link):
 def test_an_author_is_active_with_enough_exchanges_within_three_months(days_apart, kept):
     dates = [str(date(2015, 5, 1) + timedelta(n * days_apart)) if days_apart else "" for n in range(3)]
     threads = [
-        thread({"speaker": "@Ann", "text": "Look"}, {"speaker": "bob", "text": "Why?"}, date=day)
+        thread({"speaker": "@Ａnn", "text": "Look"}, {"speaker": "bob", "text": "Why?"}, date=day)
         for day in dates
     ]
     threads.append(thread("Look", "Why?", authors=["ann", "once"], date=dates[0]))
@@ -71,6 +71,7 @@ def test_an_author_is_active_with_enough_exchanges_within_three_months(days_apar
         ["1430560800"],
         ["1430560800000"],
         ["2 May 2015"],
+        ["42126.5"],
         ["02.05.2015", "13.05.2015"],
         ["5/2/15 10:00", "5/13/15 10:00"],
         ["2015-05-02", "13/05/2015"],
@@ -80,7 +81,9 @@ def test_dates_are_read_however_they_are_spelt(column):
     assert read_dates(Path("t"), column)[column[0]].date() == date(2015, 5, 2)
 
 
-@pytest.mark.parametrize(("column", "why"), [(["02/05/2015"], "unclear"), (["soon"], "not a date")])
+@pytest.mark.parametrize(
+    ("column", "why"), [(["02/05/2015"], "unclear"), (["yesterday"], "not a date"), (["5"], "not a date")]
+)
 def test_a_date_that_cannot_be_told_is_refused(column, why):
     with pytest.raises(InputError, match=why):
         read_dates(Path("t"), column)
