@@ -15,7 +15,8 @@ from evaluation import options
 if TYPE_CHECKING:
     from crowdchat.studies.models import Study
 
-_HEADING = "# Edit the texts, pay and quota, and apply them with `crowdchat study update`.\n\n"
+TRAIN_SHARE = 0.8  # of the images that have no split yet
+_HEADING = "# Edit the consent text, pay and quota, and apply them with `crowdchat study update`.\n\n"
 
 
 @click.command()
@@ -49,10 +50,11 @@ def candidates(
     """
     from evaluation.choices import read_choice, share_settings
 
-    options.require_models_extra(share_settings([read_choice(each, {}, {}) for each in systems], settings))
+    choices = share_settings([read_choice(each, {}, {}) for each in systems], settings)
+    options.require_models_extra(choices)
     with open_home(create=False):
         from crowdchat.studies.queries import study_status
-        from crowdchat.studies.settings import STUDY_FORMAT, name_from
+        from crowdchat.studies.settings import STUDY_FORMAT, default_text, name_from
         from evaluation.models import Job
         from evaluation.reports.automatic import automatic_as_text, score_automatically
         from evaluation.reports.study_bleu import candidates_in
@@ -62,6 +64,9 @@ def candidates(
         written["settings"] = {key: _from_anywhere(value) for key, value in settings.items()}
         rating = {"tasks": task and [task], "splits": split and [split], "sample": sample}
         values = {"format": STUDY_FORMAT, "name": name_from(out.resolve().name), "dataset": data}
+        values["consent"] = default_text("consent")
+        if not train_on and any(each.kind and each.kind.is_trained for each in choices):
+            values["splits"] = {"train": TRAIN_SHARE}
         values["candidates"] = {key: value for key, value in written.items() if value}
         values["rating"] = {key: value for key, value in rating.items() if value} | {
             "answers_per_item": 7,
@@ -77,7 +82,7 @@ def candidates(
         status, groups = study_status(study), score_automatically(candidates_in(study))
     lines = [
         f'The study "{study.name}" has {status["rating"]["items"]:,} items to rate.',
-        f"Its texts, pay and quota are set in {out / 'study.toml'}.",
+        f"Its consent text, pay and quota are set in {out / 'study.toml'}.",
         f"Next: crowdchat study launch {study.name} && crowdchat serve",
     ]
     report(as_json, status | {"bleu": groups}, "\n".join([automatic_as_text(groups), "", *lines]))
@@ -105,7 +110,7 @@ def _create_or_resume(path: Path, values: dict[str, Any]) -> "Study":
     from crowdchat.studies.models import Study
     from crowdchat.studies.studyfile import load_study_file
 
-    text, was_there = (_HEADING + tomli_w.dumps(values)).encode(), path.exists()
+    text, was_there = (_HEADING + tomli_w.dumps(values, multiline_strings=True)).encode(), path.exists()
     if was_there and path.read_bytes() != text:
         raise InputError(
             f"{path} holds another study; choose another --out, or edit it and run `study update`."

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from django.db.models import Q
+
 from crowdchat.corpus.formats import FORMAT_VERSION, jsonl
 from crowdchat.corpus.models import Dataset
 from crowdchat.files import replacing
 from evaluation.datasets import items_by_conversation
-from evaluation.models import Job
+from evaluation.models import Job, SavedModel
 from evaluation.reports.automatic import Written
 
 
@@ -17,17 +19,24 @@ def candidates_of(job: Job, system: str) -> Iterator[Written]:
         yield Written(job.spec["task"], items[conversation_id], system, text)
 
 
+def model_of(job: Job) -> str | None:
+    """The name of the saved model, or of the chat model."""
+    saved = SavedModel.objects.filter(Q(pk=job.spec["model"]) | Q(job__followers=job)).first()
+    return saved.name if saved else job.spec["settings"].get("model")
+
+
 def write_candidates(job: Job, system: str, out: Path) -> None:
+    about = {"system": system, "model": model_of(job), "format_version": FORMAT_VERSION}
     records = (
         {
             "id": item.id,
             "image": item.image,
             "text": text,
-            "system": system,
             "task": task,
             "split": item.split,
         }
-        | {"context": item.context, "question": item.question, "format_version": FORMAT_VERSION}
+        | {"context": item.context, "question": item.question}
+        | about
         for task, item, _, text, _ in candidates_of(job, system)
     )
     with replacing(out) as file:

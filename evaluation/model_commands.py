@@ -78,12 +78,15 @@ def export(name: str, out: Path, as_json: bool) -> None:
 
 @model.command()
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--name", default="", callback=check_model_name, help="Default: DATA-SYSTEM-TASK.")
+@click.option("--name", default="", callback=check_model_name, help="Default: the file's name.")
 @json_option
 def add(file: Path, name: str, as_json: bool) -> None:
     """Add a model that was exported from another home."""
-    from evaluation.choices import INSTALL_THE_EXTRA, has_models_extra
+    from crowdchat.studies.settings import name_from
+    from evaluation.choices import INSTALL_THE_EXTRA, has_models_extra, read_choice
 
+    if not name:  # one that is a system's would never be reached
+        name = name_from(file.stem) + "-model" * bool(read_choice(name_from(file.stem), {}, {}).kind)
     if not has_models_extra():
         raise InputError(INSTALL_THE_EXTRA)
     with open_home():

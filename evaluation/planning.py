@@ -103,7 +103,7 @@ def refuse_if_seen(label: str, seen: Collection[str], items: Sequence[Item]) -> 
 
 @dataclass
 class Planner:
-    again: bool = False  # do finished work afresh
+    again: bool = False  # start afresh what was finished or stopped
     started: list[Job] = field(default_factory=list)  # as against found running or done
 
     def __post_init__(self) -> None:
@@ -111,7 +111,7 @@ class Planner:
 
     def features(self, dataset: Dataset, backbone: str) -> Job:
         spec = {"dataset": dataset.pk, "backbone": backbone}
-        return self._submit("features", f"Features of {dataset.name} by {backbone}", spec, again=True)
+        return self._submit("features", f"Features of {dataset.name} by {backbone}", spec, reuse=False)
 
     def training_data(self, system: Resolved, task: str, dataset: Dataset) -> TrainingData:
         return self._training_data(system.kind, task, dataset, system.choice.validation)
@@ -131,12 +131,12 @@ class Planner:
             "name": name,
             "fingerprint": self.training_data(system, task, dataset).fingerprint,
         }
-        return self._submit("train", f"Train {system.system} for {task}s on {dataset.name}", spec, self.again)
+        return self._submit("train", f"Train {system.system} for {task}s on {dataset.name}", spec)
 
     def generation(
-        self, system: Resolved, task: str, dataset: Dataset, items: Sequence[Item], *, is_rated: bool
+        self, system: Resolved, task: str, dataset: Dataset, items: Sequence[Item], rated_in: str = ""
     ) -> Job:
-        """With its training first, where it names no saved model."""
+        """With its training first, where it names no saved model. `rated_in` is the study that asks."""
         training = None
         if system.kind.is_trained:
             trained_on = find_dataset(system.choice.data) if system.choice.data else dataset
@@ -145,7 +145,7 @@ class Planner:
             else:
                 data = self.training_data(system, task, trained_on)
                 seen, is_tuned = data.seen, bool(data.validation)
-            if is_rated:
+            if rated_in:
                 refuse_if_seen(system.choice.label, seen, items)
             if system.decoding == "reranked" and not is_tuned:
                 raise InputError(
@@ -160,17 +160,22 @@ class Planner:
             "settings": system.settings,
             "decoding": system.decoding,
             "model": system.saved and system.saved.pk,
-            "must_be_unseen": is_rated and system.kind.is_trained,
+            "must_be_unseen": bool(rated_in) and system.kind.is_trained,
+            # A researcher's own weights can change unseen, so only one study goes on using what they wrote.
+            "only_for": rated_in if system.kind is OWN else "",
             "items": [item.conversation_id for item in items],
             "fingerprint": fingerprint(items),
         }
         title = f"Generate {task}s by {system.choice.label} for {dataset.name}"
-        return self._submit("generate", title, spec, self.again, training)
+        return self._submit("generate", title, spec, training, reuse=bool(rated_in) or system.kind is not OWN)
 
     def _submit(
-        self, kind: str, title: str, spec: dict[str, Any], again: bool, after: Job | None = None
+        self, kind: str, title: str, spec: dict[str, Any], after: Job | None = None, *, reuse: bool = True
     ) -> Job:
-        job, is_started = submit_job(kind, title, spec | {"files": _stamps(spec)}, after, again=again)
+        replacing = [] if reuse else [Job.State.DONE]
+        if self.again:
+            replacing = [Job.State.DONE, Job.State.FAILED, Job.State.CANCELLED]
+        job, is_started = submit_job(kind, title, spec | {"files": _stamps(spec)}, after, replacing=replacing)
         self.started += [job] * is_started
         return job
 

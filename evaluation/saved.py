@@ -17,6 +17,7 @@ from django.db import transaction
 from crowdchat.corpus.queries import unknown_name
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
+from crowdchat.studies.models import Study
 from evaluation.baselines.settings import SYSTEMS
 from evaluation.models import Job, SavedModel
 
@@ -83,7 +84,8 @@ def add_model(source: Path, name: str) -> SavedModel:
         raise InputError(
             f"{source} holds no model of a system that this crowdchat knows; upgrade to open it."
         )
-    return register_model(file, store_file(file, "models"), name)
+    same = SavedModel.objects.filter(name=name, card=file.card).first()
+    return same or register_model(file, store_file(file, "models"), name)
 
 
 def export_model(model: SavedModel, out: Path) -> None:
@@ -96,6 +98,14 @@ def remove_model(model: SavedModel) -> None:
     unfinished = Job.objects.filter(state__in=Job.UNFINISHED)
     if user := (unfinished.filter(spec__model=model.pk) | unfinished.filter(after__model=model)).first():
         raise InputError(f'Job {user.pk} needs "{model.name}"; wait for it, or cancel it.')
+    for study in Study.objects.exclude(state=Study.State.CLOSED).exclude(candidate_set=None):
+        if any(
+            model.name in (each["system"], each["model"])
+            for each in study.version.values["candidates"]["systems"]
+        ):
+            raise InputError(
+                f'The study "{study.name}" names "{model.name}"; change or close that study first.'
+            )
     Job.objects.filter(model=model).update(key="")  # so that asking for it again trains it again
     model.delete()
     transaction.on_commit(lambda: default_storage.delete(model.path))

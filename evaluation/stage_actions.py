@@ -1,6 +1,8 @@
 """Setting the candidates stage up, and queueing its jobs once the stages before it are done."""
 
+from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from django.db import transaction
@@ -154,7 +156,7 @@ def _plan(candidate_set: CandidateSet) -> None:
     for system in systems:
         for task, items in chosen.items():
             if not system.cannot_do(task):
-                job = planner.generation(system, task, study.dataset, items, is_rated=True)
+                job = planner.generation(system, task, study.dataset, items, rated_in=study.name)
                 candidate_set.runs.create(system=system.choice.label, task=task, job=job)
     candidate_set.notes = [", ".join(counted(len(items), f"{task} item") for task, items in chosen.items())]
     is_validated = any(item.split == "validation" for items in chosen.values() for item in items)
@@ -167,9 +169,12 @@ def _plan(candidate_set: CandidateSet) -> None:
 
 
 def _sampled(pool: Sequence[tuple[str, Item]], sample: int | None, seed: int) -> dict[str, list[Item]]:
-    lots = {item: lot for lot, item in enumerate(shuffled((item for _, item in pool), seed))}
-    chosen: dict[str, list[Item]] = {}
-    drawn = sorted(pool, key=lambda pair: lots[pair[1]])[:sample]
-    for task, item in sorted(drawn, key=lambda pair: (pair[0], pair[1].conversation_id)):
-        chosen.setdefault(task, []).append(item)
-    return chosen
+    """The tasks take turns, so that each gets an even share."""
+    tasks = sorted({task for task, _ in pool})
+    queues = {task: shuffled((item for its_task, item in pool if its_task == task), seed) for task in tasks}
+    drawn = sorted((lot, task) for task in tasks for lot in range(len(queues[task])))[:sample]
+    shares = Counter(task for _, task in drawn)
+    return {
+        task: sorted(queues[task][:share], key=attrgetter("conversation_id"))
+        for task, share in shares.items()
+    }

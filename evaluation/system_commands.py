@@ -160,10 +160,10 @@ def generate(
         dataset = find_dataset(data)
         resolved = resolve(_with_trained_model(choice, task, dataset), Path())
         resolved.check_task(task)
-        planner = Planner(again or resolved.kind.family == "own")  # its weights may change unseen
+        planner = Planner(again)
         items = _items(planner, resolved, dataset, task, split, sample)
         _check_writable(out)
-        job = planner.generation(resolved, task, dataset, items, is_rated=False)
+        job = planner.generation(resolved, task, dataset, items)
         if out.is_file() or not out.exists():  # so that it is written though this command has gone
             Job.objects.filter(pk=job.pk).update(out={"path": str(out.resolve()), "system": choice.label})
             job.refresh_from_db()
@@ -174,16 +174,25 @@ def generate(
 
 
 def show_candidates(job: "Job", system: str, out: Path, as_json: bool) -> None:
-    from evaluation.candidates import candidates_of, write_candidates
+    from evaluation.candidates import candidates_of, model_of, write_candidates
     from evaluation.reports.automatic import automatic_as_text, score_automatically
 
     write_candidates(job, system, out)
     written = list(candidates_of(job, system))
     groups = score_automatically(written)
-    data = {"job": job.pk, "system": system, "out": str(out), "candidates": len(written), "bleu": groups}
+    data = {
+        "job": job.pk,
+        "system": system,
+        "model": model_of(job),
+        "out": str(out),
+        "candidates": len(written),
+        "bleu": groups,
+    }
     report(
         as_json, data, f"Wrote {counted(len(written), 'candidate')} to {out}.\n\n{automatic_as_text(groups)}"
     )
+    if empty := sum(not each.text for each in written):
+        note(f"{empty:,} of the candidates are empty.")
 
 
 def _with_trained_model(choice: "Choice", task: str, dataset: "Dataset") -> "Choice":
@@ -225,9 +234,12 @@ def _items(
     everything = planner.items(dataset, task)
     in_split = [item for item in everything if item.split == split]
     if not in_split:
+        share = " --train 0.8" * (system.kind.is_trained and not system.saved)
         others = sorted({item.split for item in everything} - {""})
         remedy = (
-            f"choose --split {' or '.join(others)}" if others else f"run `crowdchat split {dataset.name}`"
+            f"choose --split {' or '.join(others)}"
+            if others
+            else f"run `crowdchat split {dataset.name}{share}`"
         )
         remedy = remedy if everything else "choose another --task"
         raise InputError(f'"{dataset.name}" has no {task} items in its {split} split; {remedy}.')

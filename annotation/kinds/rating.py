@@ -221,7 +221,8 @@ def read_candidates(reader: CandidateReader, paths: Sequence[Path]) -> tuple[lis
                 != text
             ):
                 raise InputError(
-                    f'{path}, row {row.number}: "{system}" has another text for this item; keep one.'
+                    f'{path}, row {row.number}: "{system}" has another text for this item; '
+                    "keep one, or give each system a name of its own."
                 )
         if unmatched:
             notes.append(

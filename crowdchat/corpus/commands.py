@@ -139,7 +139,7 @@ def import_file(
 
     with open_home():
         from crowdchat.corpus.images.download import download, open_client
-        from crowdchat.corpus.images.finding import PictureFinder
+        from crowdchat.corpus.images.finding import NOT_FETCHED, PictureFinder
         from crowdchat.corpus.images.importing import attach_pictures
         from crowdchat.corpus.importing import import_conversations
 
@@ -164,6 +164,7 @@ def import_file(
         )
     data = {"rows": total, **counts, "without_image": without_image, "problems": problems, **summary}
     report(as_json, data, f'Added {counted(done.added, "conversation")} to "{name}".\n{description}')
+    problems = [problem for problem in problems if problem["reason"] != NOT_FETCHED]  # as was asked
     for problem in problems[:PROBLEMS_SHOWN]:
         note(f"No picture for {problem['image']}: {problem['reason']}.")
     if len(problems) > PROBLEMS_SHOWN:
@@ -212,6 +213,10 @@ def split(name: str, train: float, seed: int, again: bool, as_json: bool) -> Non
         from crowdchat.corpus.splitting import split_dataset
 
         dataset = find_dataset(name)
+        if again and (
+            studies := ", ".join(dataset.studies.exclude(state="closed").values_list("name", flat=True))
+        ):
+            note(f"Stages of {studies} that no worker has begun will follow the new splits once updated.")
         dealt = split_dataset(dataset, train, seed, again=again)
         summary, description = _describe(dataset)
     news = f"Split {counted(dealt, 'image')}." if dealt else "No image lacks a split; --again starts afresh."

@@ -56,7 +56,7 @@ def _read(path: Path) -> str:
             data = file.read(MAX_STUDY_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(
-            f"{path} cannot be read ({error.strerror}); `crowdchat init DIR` writes one."
+            f"{path} cannot be read ({error.strerror}); give a study file, as `crowdchat init` writes."
         ) from error
     if len(data) > MAX_STUDY_FILE_BYTES:
         raise InputError(f"{path} is larger than 1 MB, so it cannot be a study file; check the path.")

@@ -44,9 +44,13 @@ class EndpointVlm:
         fields = usual if self.settings.request is None else self.settings.request
         answer = self._post(fields | {"model": self.name, "messages": [{"role": "user", "content": content}]})
         try:
-            return unquoted(answer.json()["choices"][0]["message"]["content"] or "")
+            choice = answer.json()["choices"][0]
+            text = unquoted(choice["message"]["content"] or "")
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._failure(f"sent no chat completion: {answer.text}", "check the address") from None
+        if not text and choice.get("finish_reason") == "length":  # as a model that reasons first does
+            raise self._failure("ran out of tokens before it wrote anything", "raise max_new_tokens")
+        return text
 
     def _post(self, body: dict[str, Any]) -> httpx.Response:
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 from runpy import run_path
 from typing import Any
@@ -21,5 +22,9 @@ def load_own_system(path: str, settings: Mapping[str, Any]) -> System:
         defined = vars(import_module(source))
     if not hasattr(defined.get(name), "generate"):
         raise InputError(f'{source} has no class "{name}" with a method generate(self, items); add one.')
+    try:
+        signature(defined[name]).bind(**settings)
+    except TypeError as error:
+        raise InputError(f"{name} does not take these settings ({error}); correct them.") from None
     system: System = defined[name](**settings)
     return system

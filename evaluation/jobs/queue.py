@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Collection
 from hashlib import sha256
 from typing import Any
 
@@ -23,13 +24,16 @@ logger = logging.getLogger(__name__)
 
 @transaction.atomic
 def submit_job(
-    kind: str, title: str, spec: dict[str, Any], after: Job | None, *, again: bool
+    kind: str, title: str, spec: dict[str, Any], after: Job | None, *, replacing: Collection[str] = ()
 ) -> tuple[Job, bool]:
-    """The job, and whether this call set it going. The same work is joined, resumed or found done."""
+    """The job, and whether this call set it going.
+
+    The same work is joined, resumed or found done, unless it is in one of the states `replacing`.
+    """
     key = sha256(json.dumps([kind, spec, after and after.pk], sort_keys=True).encode()).hexdigest()
     _lock_queue()
     job = Job.objects.filter(key=key).order_by("pk").last()
-    if job is None or (again and job.state == State.DONE):
+    if job is None or job.state in replacing:
         job = Job.objects.create(kind=kind, title=title, spec=spec, key=key, after=after)
     elif job.state in (State.FAILED, State.CANCELLED):
         return resume_job(job), True

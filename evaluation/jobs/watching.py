@@ -52,7 +52,7 @@ def follow(jobs: Sequence[Job], own: Sequence[Job] = ()) -> None:
         if job.state != Job.State.DONE:
             how = f"failed: {job.error}" if job.state == Job.State.FAILED else "was cancelled."
             raise InputError(
-                f"Job {job.pk} ({job.title}) {how} `crowdchat job resume {job.pk}` goes on with it."
+                f"Job {job.pk} ({job.title}) {how} To go on with it as it is: crowdchat job resume {job.pk}"
             )
 
 

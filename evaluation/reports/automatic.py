@@ -132,6 +132,8 @@ def _table(group: Group, escape: Callable[[str], str]) -> Table:
 
 def _remarks(group: Group) -> list[str]:
     remarks = [describe_correlation(found, level) for level, found in group["correlation"].items() if found]
+    if group["split"] in ("train", "validation"):
+        remarks.append("A system that was trained or tuned on this split has an advantage here.")
     if len({each["items"] for each in group["systems"].values()}) > 1:
         remarks.append(
             "These systems wrote for different items, so their scores are not strictly comparable."

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from annotation.actions.opening import advance
@@ -8,6 +10,7 @@ from evaluation.jobs.queue import unfinished_jobs
 from evaluation.models import Job
 from evaluation.planning import Planner, resolve
 from evaluation.reports.study import report_on_study
+from evaluation.saved import remove_model
 from evaluation.stage_actions import plan_when_due
 from evaluation.stage_settings import CandidateSettings
 from tests.support.systems import OWN_SYSTEM, coloured_picture, run_jobs, toy_dataset
@@ -79,14 +82,21 @@ def test_a_sample_is_generated_and_rated_beside_a_files_system(study_of):
         study_of(sections % "echo.csv", **{"echo.csv": file})
 
 
-def test_studies_that_ask_for_the_same_candidates_share_them_under_their_own_names(study_of, tmp_path):
+def test_studies_share_a_baselines_work_but_run_a_researchers_own_system_afresh(study_of, tmp_path):
     dataset = toy_dataset(write_files(tmp_path, {"mine.py": OWN_SYSTEM}))
     sections = (
-        '[candidates]\nsystems = [{ system = "%s/mine:Echo", name = "%s" }]\n[rating]\ntasks = ["question"]'
+        f'[candidates]\nsystems = ["{tmp_path}/mine:Echo", {{ system = "t-gen", name = "%s" }}]\n{QUICK}'
     )
-    for name, study in [(name, study_of(sections % (tmp_path, name), dataset)) for name in ("one", "two")]:
-        assert [systems_of(item) for item in open_rating(study).items.all()] == [{name}] * 12
-    assert len((tmp_path / "asked").read_text().splitlines()) == 12
+    for name in ("one", "two"):
+        study = study_of(sections % name + '\n[rating]\ntasks = ["question"]', dataset)
+        assert [systems_of(item) for item in open_rating(study).items.all()] == [{"Echo", name}] * 12
+    assert Job.objects.filter(spec__dataset=dataset.pk, spec__system="t-gen").count() == 2  # train, generate
+    assert len((tmp_path / "asked").read_text().splitlines()) == 24
+
+
+def test_a_sample_is_shared_evenly_between_the_tasks(study_of):
+    study = study_of('[candidates]\nsystems = ["own.py:Echo"]\n[rating]\nsample = 7')
+    assert Counter(item.task for item in open_rating(study).items.all()) == {"question": 4, "response": 3}
 
 
 def test_shared_settings_go_to_the_systems_that_have_them():
@@ -123,6 +133,8 @@ def test_a_dataset_or_a_model_that_has_seen_the_images_is_refused(study_of, tmp_
         f'[candidates]\nsystems = ["{jobs[1].model.name}", "t-gen"]\ndata = "{clean.name}"\n{QUICK}\n[rating]'
     )
     assert open_rating(study).items.count() == 24
+    with pytest.raises(InputError, match=f'The study "{study.name}" names'):
+        remove_model(jobs[1].model)
 
 
 def test_a_gallery_that_the_training_data_holds_is_refused_before_any_chat(make_study, database, tmp_path):

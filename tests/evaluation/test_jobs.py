@@ -38,7 +38,7 @@ def ask(dataset, tmp_path):
         planner, resolved = Planner(again), resolve(read_choice(system, settings, {}), tmp_path)
         resolved.check_task(task)
         items = [item for item in planner.items(dataset, task) if item.split == "test"]
-        return planner.generation(resolved, task, dataset, items, is_rated=True)
+        return planner.generation(resolved, task, dataset, items, rated_in="a-study")
 
     return ask
 
@@ -66,8 +66,9 @@ def test_a_model_is_saved_with_how_it_was_made_and_works_after_an_export(
         card = json.loads(file.metadata()["crowdchat"])
     assert (card["format_version"], card["seed"], card["settings"]["hidden_size"]) == (1, 7, 100)
     assert (card["data"]["fingerprint"], card["data"]["items"]) == (job.after.spec["fingerprint"], 6)
-    added = add_model(tmp_path / "m.safetensors", "")
-    assert added.name == f"{dataset.name}-vt-bow-gen-question-2"
+    added = add_model(tmp_path / "m.safetensors", "shared")
+    assert (job.after.model.name, added.name) == (f"{dataset.name}-vt-bow-gen-question", "shared")
+    assert add_model(tmp_path / "m.safetensors", "shared") == added
     assert done(ask(f"{added.name}:greedy")) == done(job)
     assert {len(text.split()) for text in done(ask(added.name, max_tokens=1))} == {1}
 
@@ -79,6 +80,8 @@ def test_the_same_work_is_done_once_unless_its_data_or_settings_change(ask, data
     assert ask("T-Gen:beam", epochs=1, hidden_size=4) == first
     assert ask("t-gen", epochs=1, hidden_size=4, again=True).after != first.after
     latest = ask("t-gen", epochs=1, hidden_size=4).after
+    run_jobs()
+    assert latest.model.name == f"{first.after.model.name}-2"
     assert ask("t-gen", epochs=1, hidden_size=4, seed=1).after != latest
     dataset.conversations.get(public_id="c0").references.create(task="question", text="Why?")
     assert ask("t-gen", epochs=1, hidden_size=4).after != latest

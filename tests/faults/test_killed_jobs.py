@@ -7,13 +7,23 @@ import subprocess
 import httpx
 import psutil
 import pytest
+from django.db import connection
 
 from crowdchat.studies.queries import study_status
 from evaluation.baselines.model_file import ModelFile
 from evaluation.jobs.queue import unfinished_jobs
 from evaluation.jobs.workers import is_any_worker_there
 from evaluation.models import Job
-from tests.support.processes import Server, command, environment, is_alive, refusal, run, run_json
+from tests.support.processes import (
+    Server,
+    command,
+    crash_postgres,
+    environment,
+    is_alive,
+    refusal,
+    run,
+    run_json,
+)
 from tests.support.systems import OWN_SYSTEM, toy_dataset
 from tests.support.world import eventually, write_files
 
@@ -161,3 +171,14 @@ def test_a_server_runs_a_studys_jobs_through_a_kill_and_never_imports_torch(data
         processes = [server.process, *map(server.child, ("web", "ticker", "celery"))]
         assert not any("libtorch" in each.path for process in processes for each in process.memory_maps())
     assert "Traceback" not in server.output
+
+
+def test_a_job_and_its_command_ride_out_a_crash_of_postgresql(dataset, start, tmp_path):
+    waiting = start(*generate(dataset))
+    worker_in_mid_job(tmp_path)
+    crash_postgres()
+    (tmp_path / "hold").unlink()
+    errors = waiting.communicate(timeout=120)[1]
+    connection.close_pool()
+    assert (waiting.returncode, "Traceback" in errors) == (0, False)
+    assert written(tmp_path / "out.jsonl") == IDS

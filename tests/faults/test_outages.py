@@ -7,10 +7,9 @@ import pytest
 from django.db import connection, transaction
 
 from crowdchat.corpus.models import Turn
-from crowdchat.runtime.bootstrap import embedded_postgres
 from crowdchat.runtime.models import ServiceClock
 from lobby.models import Room
-from tests.support.processes import is_alive
+from tests.support.processes import crash_postgres, is_alive
 from tests.support.tabs import seat_two, talk, transcript
 from tests.support.world import earnings, enrol, eventually, standing, take_turns
 
@@ -86,10 +85,7 @@ def test_when_a_turn_cannot_be_stored_it_is_neither_acknowledged_nor_shown(serve
 def test_a_chat_survives_a_crash_of_postgresql(server, make_study, open_tab):
     _, b = pair = seat_two(open_tab, make_study(), server)
     talk(pair, [1, 2, 3])
-    crashed = embedded_postgres().process()
-    connection.close()
-    for process in [crashed, *crashed.children()]:
-        process.kill()
+    crash_postgres()
     eventually(lambda: b.say(4, "Is this 4?", id="four") == "ack", 120)
     connection.close_pool()
     finish_chat(pair, 5)

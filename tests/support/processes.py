@@ -8,7 +8,9 @@ import sys
 from contextlib import suppress
 
 import psutil
+from django.db import connection
 
+from crowdchat.runtime.bootstrap import embedded_postgres
 from tests.support.world import eventually
 
 
@@ -50,6 +52,14 @@ def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def crash_postgres():
+    crashed = embedded_postgres().process()
+    connection.close()
+    for process in [crashed, *crashed.children()]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 class Server:

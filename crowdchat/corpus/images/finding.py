@@ -19,6 +19,8 @@ from crowdchat.corpus.images.sources import (
     read_file,
 )
 
+NOT_FETCHED = "URLs were not fetched"
+
 
 class PictureFinder:
     """Tries the path as written, then the file's name anywhere in the folder of images, then the URL."""
@@ -51,7 +53,7 @@ class PictureFinder:
         for url in filter(URL.match, written):
             if self._fetch:
                 return partial(self._fetch, url)
-            reason = "URLs were not fetched"
+            reason = NOT_FETCHED
         return partial(_refuse, reason)
 
 

@@ -98,6 +98,7 @@ def test_the_request_setting_replaces_the_usual_fields():
         ((401, {"error": "Wrong key sk-dummy"}), 1, f"Wrong key \\[key\\].*set {API_KEY_VARIABLE}"),
         ((404, {"error": "no such model"}), 1, "404.*no such model"),
         ((200, {"hello": "world"}), 1, "no chat completion"),
+        ((200, {"choices": [{"message": {"content": None}, "finish_reason": "length"}]}), 1, "out of tokens"),
         ((500, "overloaded"), len(endpoint.PAUSES) + 1, "500.*overloaded"),
     ],
 )
