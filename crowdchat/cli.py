@@ -9,12 +9,12 @@ from crowdchat.rehearsal.commands import rehearse
 from crowdchat.runtime.commands import manage
 from crowdchat.runtime.terminal import CommandGroup
 from crowdchat.studies.commands import study
-from evaluation.candidate_commands import candidates, evaluate
-from evaluation.commands import score
-from evaluation.job_commands import job
-from evaluation.model_commands import model
-from evaluation.study_commands import report
-from evaluation.system_commands import features, generate, train
+from evaluation.commands.candidates import candidates, evaluate
+from evaluation.commands.jobs import job
+from evaluation.commands.report import report
+from evaluation.commands.saved import model
+from evaluation.commands.score import score
+from evaluation.commands.systems import features, generate, train
 from lobby.commands import demo, init
 
 

@@ -1,5 +1,6 @@
 """From what a researcher asks for to queued jobs. What can be refused is refused before any work."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -37,9 +38,9 @@ class Resolved:
     def cannot_do(self, task: str) -> str:
         if self.saved and self.saved.task != task:
             return f'"{self.saved.name}" was trained for the {self.saved.task} task'
-        return f"{self.system} sees only the image, so it writes questions alone" * (
-            task == "response" and not self.kind.reads_text
-        )
+        if task == "response" and not self.kind.reads_text:
+            return f"{self.system} sees only the image, so it writes questions alone"
+        return ""
 
     def check_task(self, task: str) -> None:
         if why := self.cannot_do(task):
@@ -67,7 +68,8 @@ def resolve(choice: Choice, folder: Path) -> Resolved:
         settings = saved.card["settings"] | {key: settings[key] for key in choice.settings}
     elif kind is OWN:
         source, _, name = system.rpartition(":")
-        source += ".py" * (folder / f"{source}.py").is_file()  # a worker cannot import from this folder
+        if (folder / f"{source}.py").is_file():  # a worker cannot import from this folder
+            source += ".py"
         system = (
             f"{local_or_named(source, folder, is_path=True)}:{name}" if source.endswith(".py") else system
         )
@@ -176,7 +178,8 @@ class Planner:
         if self.again:
             replacing = [Job.State.DONE, Job.State.FAILED, Job.State.CANCELLED]
         job, is_started = submit_job(kind, title, spec | {"files": _stamps(spec)}, after, replacing=replacing)
-        self.started += [job] * is_started
+        if is_started:
+            self.started.append(job)
         return job
 
 
@@ -187,6 +190,10 @@ def _stamps(spec: dict[str, Any]) -> list[list[int]]:
         spec.get("backbone"),
         *spec.get("settings", {}).values(),
     ]
-    paths = [Path(value) for value in values if isinstance(value, str) and value.startswith("/")]
+    paths = [
+        Path(value)
+        for value in values
+        if isinstance(value, str) and re.fullmatch(r"(/[^/\n]{1,200})+", value)
+    ]
     files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
     return [[file.stat().st_size, file.stat().st_mtime_ns] for file in files if file.is_file()]

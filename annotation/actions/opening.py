@@ -14,6 +14,7 @@ from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, TaskSet
 from annotation.queries import is_full, is_settled, leases_of, summary_of
 from crowdchat.corpus.items import Opening, read_openings
+from crowdchat.corpus.queries import sole_writers
 from crowdchat.corpus.splitting import split_dataset
 from crowdchat.errors import InputError
 from crowdchat.runtime.terminal import counted
@@ -189,11 +190,13 @@ def _store(task_set: TaskSet, drafts: Sequence[Draft], everything: Sequence[Open
             )
         )
     Item.objects.bulk_create(items, BATCH)
+    writers = sole_writers({text for draft in drafts for text in draft.quoted})
     authors = (
         Author(item=item, pseudonym=pseudonym)
         for item, draft in zip(items, drafts, strict=True)
         for pseudonym in {
             name for each in (*draft.shown, *draft.borrowed) for name in speakers[topic_of(each)]
         }
+        | {writers[text] for text in draft.quoted if text in writers}
     )
     Author.objects.bulk_create(authors, BATCH)

@@ -61,6 +61,7 @@ class Draft:
     content: Json = field(default_factory=dict)
     borrowed: Sequence[Opening] = ()  # other conversations whose text appears
     is_gold: bool = False
+    quoted: Sequence[str] = ()  # systems' texts, which may have been retrieved from what a worker wrote
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,8 @@ class LikertRating(Kind[RatingSettings]):
                     borrowed = _borrow(pool, opening, task, systems, random) if wants_control else []
                     systems |= {other.reference(task): [CONTROL] for other in borrowed}
                     options = [{"text": text, "systems": names} for text, names in systems.items()]
-                    yield Draft([opening], task, {"options": options}, borrowed)
+                    quoted = [text for text, names in systems.items() if names[0] not in (HUMAN, CONTROL)]
+                    yield Draft([opening], task, {"options": options}, borrowed, quoted=quoted)
 
     def remarks(self, drafts: Sequence[Draft]) -> list[str]:
         options = [option for draft in drafts for option in draft.content["options"]]

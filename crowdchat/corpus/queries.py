@@ -1,7 +1,7 @@
 """Reading conversations out of the corpus."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from typing import Any
 
@@ -39,6 +39,15 @@ def find_dataset(name: str) -> Dataset:
     if name not in datasets:
         raise unknown_name("study or dataset", name, list(datasets))
     return datasets[name]
+
+
+def sole_writers(texts: Collection[str]) -> dict[str, str]:
+    """Who wrote each of these, in any dataset. A line that several people wrote is nobody's own."""
+    writers = defaultdict(set)
+    for rows in (Turn.objects.filter(text__in=texts), Reference.objects.filter(text__in=texts)):
+        for text, speaker in rows.values_list("text", "speaker").distinct():
+            writers[text].add(speaker)
+    return {text: speakers.pop() for text, speakers in writers.items() if len(speakers) == 1}
 
 
 def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict[str, Any]]:

@@ -97,10 +97,9 @@ class Attempt(Monitor):
     def _delete_checkpoints(self, but: str = "") -> None:
         """Also any that a killed worker left half written."""
         with suppress(FileNotFoundError):
-            for name in {f"{self._folder}/{file}" for file in default_storage.listdir(self._folder)[1]} - {
-                but
-            }:
-                default_storage.delete(name)
+            for file in default_storage.listdir(self._folder)[1]:
+                if (name := f"{self._folder}/{file}") != but:
+                    default_storage.delete(name)
 
     def _update(self, **changes: Any) -> None:
         if not self.row.update(**changes):

@@ -3,7 +3,9 @@ from collections import Counter
 import pytest
 
 from annotation.actions.opening import advance
+from crowdchat.corpus.models import Turn
 from crowdchat.errors import InputError
+from crowdchat.studies.models import Worker
 from crowdchat.studies.queries import stage_for_newcomers, study_status
 from evaluation.choices import read_choice
 from evaluation.jobs.queue import unfinished_jobs
@@ -92,6 +94,20 @@ def test_studies_share_a_baselines_work_but_run_a_researchers_own_system_afresh(
         assert [systems_of(item) for item in open_rating(study).items.all()] == [{"Echo", name}] * 12
     assert Job.objects.filter(spec__dataset=dataset.pk, spec__system="t-gen").count() == 2  # train, generate
     assert len((tmp_path / "asked").read_text().splitlines()) == 24
+
+
+def test_nobody_rates_their_own_line_when_a_retriever_brings_it_back(study_of, tiny_backbone, tmp_path):
+    dataset, writer = toy_dataset(tmp_path, [0, 1, 2], [], [12, 13]), Worker.objects.create(external_id="ann")
+    mine = Turn.objects.filter(conversation__dataset=dataset, conversation__public_id="c0", number=2)
+    mine.update(speaker=writer.pseudonym, text="Did Ann paint it?")
+    study = study_of(
+        f'[candidates]\nsystems = [{{ system = "v-ret", neighbours = 1, backbone = "{tiny_backbone}" }}]\n[rating]',
+        dataset,
+    )
+    assert "Did Ann paint it?" in str(open_rating(study).items.get(conversation__public_id="c12").content)
+    assert [held.item.conversation.public_id for held in work_through(enrol(study, worker_id="ann"))] == [
+        "c13"
+    ]
 
 
 def test_a_sample_is_shared_evenly_between_the_tasks(study_of):

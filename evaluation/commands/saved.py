@@ -85,8 +85,9 @@ def add(file: Path, name: str, as_json: bool) -> None:
     from crowdchat.studies.settings import name_from
     from evaluation.choices import INSTALL_THE_EXTRA, has_models_extra, read_choice
 
-    if not name:  # one that is a system's would never be reached
-        name = name_from(file.stem) + "-model" * bool(read_choice(name_from(file.stem), {}, {}).kind)
+    name = name or name_from(file.stem)
+    if read_choice(name, {}, {}).kind:  # a system's name would never lead to it
+        name += "-model"
     if not has_models_extra():
         raise InputError(INSTALL_THE_EXTRA)
     with open_home():

@@ -10,7 +10,7 @@ from crowdchat.errors import InputError
 from crowdchat.files import replacing
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import json_option, note, report
-from evaluation import options
+from evaluation.commands import options
 
 if TYPE_CHECKING:
     from crowdchat.studies.models import Study

@@ -9,8 +9,8 @@ from crowdchat.corpus.commands import read_split
 from crowdchat.errors import InputError
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, json_option, note, report
-from evaluation import options
-from evaluation.model_commands import check_model_name, model_as_text
+from evaluation.commands import options
+from evaluation.commands.saved import check_model_name, model_as_text
 
 if TYPE_CHECKING:
     from crowdchat.corpus.models import Dataset

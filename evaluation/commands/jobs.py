@@ -4,7 +4,7 @@ import click
 
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import json_option, note, report
-from evaluation import options
+from evaluation.commands import options
 from evaluation.reports.jobs import job_progress
 
 JOBS_SHOWN = 50
