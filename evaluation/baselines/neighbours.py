@@ -7,6 +7,7 @@ from torch import Tensor
 
 QUERIES_AT_ONCE = 1024
 ROWS_AT_ONCE = 8192
+GROUP = 16
 
 
 def nearest(
@@ -27,7 +28,18 @@ def nearest(
             local = pairs - pairs.new_tensor([first, first_row])
             local = local[((local >= 0) & (local < pairs.new_tensor(shape))).all(1)]
             scores[local[:, 0], local[:, 1]] = -torch.inf
-            top, rows = scores.topk(min(count, len(block)), sorted=False)
+            top, rows = _largest(scores, count)
             best[part], kept = torch.cat([best[part], top], 1).topk(count)
             found[part] = torch.cat([found[part], rows + first_row], 1).gather(1, kept)
     return [rows[:real] for rows, real in zip(found.tolist(), best.isfinite().sum(1).tolist(), strict=True)]
+
+
+def _largest(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """topk, for a fraction of its cost: the largest scores lie in the groups with the largest maxima."""
+    groups, left_over = divmod(scores.shape[1], GROUP)
+    if left_over or groups < count:
+        return scores.topk(min(count, scores.shape[1]), sorted=False)
+    best_groups = scores.view(-1, GROUP, groups).amax(1).topk(count, sorted=False).indices
+    members = (best_groups[:, :, None] + groups * torch.arange(GROUP, device=scores.device)).flatten(1)
+    top, places = scores.gather(1, members).topk(count, sorted=False)
+    return top, members.gather(1, places)

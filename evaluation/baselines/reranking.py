@@ -22,6 +22,7 @@ PAIRS_PER_LIST = 50
 LEAST_GAIN = 0.05  # in smoothed BLEU, from 0 to 1; a pair that differs by less says little
 LEAST_MODEL_WEIGHT = 1e-3  # the equation fixes log p's weight at 1, so it must come out above 0
 RIDGE = 1.0
+STEPS = (1, 0.8, 0.6, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0)  # of equals, the first
 
 _IS = re.compile(r"\b(what|who|where|when|why|how|that|there|here|it|he|she)'s\b")
 _CLITIC = re.compile(r"(n't|'(?:re|ve|m|ll|d))\b")
@@ -54,11 +55,17 @@ class Reranker:
 
 
 def tune_reranker(lists: Sequence[NBest], references: Sequence[Sequence[Sequence[str]]]) -> Reranker:
-    """Pairwise Ranking Optimization: a classifier learns which of two hypotheses has the higher BLEU."""
+    """Pairwise Ranking Optimization: a classifier learns which of two hypotheses has the higher BLEU.
+
+    It orders whole lists, but only the first place counts. So the weights go from zero toward the
+    classifier's only as far as gives the best first places.
+    """
     frequencies = Counter(" ".join(tokens) for n_best in lists for tokens, _ in n_best)
     reranker, differences = Reranker(len(lists), dict(frequencies)), []
+    judged = []
     for n_best, wanted in zip(lists, references, strict=True):
         terms, bleu = reranker.terms(n_best, added=0), [smoothed_bleu(tokens, wanted) for tokens, _ in n_best]
+        judged.append((terms, bleu))
         # The lists are short, so every pair is looked at where PRO would draw a sample.
         pairs = combinations(sorted(range(len(bleu)), key=bleu.__getitem__), 2)
         gains = sorted(((bleu[better] - bleu[worse], better, worse) for worse, better in pairs), reverse=True)
@@ -66,7 +73,12 @@ def tune_reranker(lists: Sequence[NBest], references: Sequence[Sequence[Sequence
     if not differences:
         return reranker
     weights = _logistic_regression(np.array(differences))
-    return replace(reranker, weights=(weights[1:] / weights[0]).tolist())
+
+    def total_bleu(tried: NDArray[np.float64]) -> float:
+        return sum(bleu[int(np.argmax(terms[:, 0] + terms[:, 1:] @ tried))] for terms, bleu in judged)
+
+    best = max((step * weights[1:] / weights[0] for step in STEPS), key=total_bleu)
+    return replace(reranker, weights=(best + 0.0).tolist())  # the sum turns -0 into 0
 
 
 def _logistic_regression(differences: NDArray[np.float64]) -> NDArray[np.float64]:

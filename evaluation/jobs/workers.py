@@ -22,6 +22,7 @@ from evaluation.jobs.queue import call_worker, lock_holders, runnable_jobs, unfi
 ROUND_SECONDS = 0.5
 CALL_AGAIN_AFTER = timedelta(seconds=2)
 MOST_FAILED_STARTS = 3
+MOST_FAILED_CONNECTIONS = 600  # a second apart; then a worker that nobody watches gives up
 STOP_SECONDS = 10
 logger = logging.getLogger(__name__)
 
@@ -72,18 +73,20 @@ class LocalWorker:
 
 def keep_house(until_idle: bool) -> None:
     """A thread of each worker: shows that it is there, and calls it to jobs that have no message."""
-    while True:
+    failures = 0
+    while not (until_idle and failures > MOST_FAILED_CONNECTIONS):
         try:
             with psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True) as presence:
+                failures = 0
                 _attend(presence, until_idle)
+            break
         except Exception as error:  # the worker is deaf without this thread
             logger.warning("The job worker cannot use the database: %s", error)
+            failures += 1
             time.sleep(1)
-        else:
-            os.kill(os.getpid(), signal.SIGTERM)
-            return
         finally:
             connection.close()
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _attend(presence: psycopg.Connection[Any], until_idle: bool) -> None:

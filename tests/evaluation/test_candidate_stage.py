@@ -100,8 +100,9 @@ def test_nobody_rates_their_own_line_when_a_retriever_brings_it_back(study_of, t
     dataset, writer = toy_dataset(tmp_path, [0, 1, 2], [], [12, 13]), Worker.objects.create(external_id="ann")
     mine = Turn.objects.filter(conversation__dataset=dataset, conversation__public_id="c0", number=2)
     mine.update(speaker=writer.pseudonym, text="Did Ann paint it?")
+    nearest = f'{{ system = "v-ret", neighbours = 1, backbone = "{tiny_backbone}" }}'
     study = study_of(
-        f'[candidates]\nsystems = [{{ system = "v-ret", neighbours = 1, backbone = "{tiny_backbone}" }}]\n[rating]',
+        f"[candidates]\nsystems = [{nearest}]\n[rating]",
         dataset,
     )
     assert "Did Ann paint it?" in str(open_rating(study).items.get(conversation__public_id="c12").content)

@@ -1,8 +1,12 @@
 import math
+import random
+from itertools import product
 
+import numpy as np
 import pytest
 
 from evaluation.baselines.reranking import Reranker, count_verbs, tune_reranker
+from evaluation.metrics.smoothed import smoothed_bleu
 
 
 def n_best(*pairs):
@@ -33,6 +37,22 @@ def test_tuning_learns_to_pass_over_a_generic_line():
     reranker = tune_reranker(lists, [[text.split()] for text in own])
     assert (reranker.lists, reranker.frequencies["where is this ?"]) == (30, 30)
     assert reranker.choose(n_best(("where is this ?", -1), ("what about us ?", -2), ("blue a b c", -9))) == 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_tuning_never_lowers_the_bleu_of_its_own_data(seed):
+    chance = random.Random(seed)
+    texts = [" ".join(letters) for size in (1, 2, 3, 4) for letters in product("abc", repeat=size)]
+    lists = [
+        n_best(*zip(chance.sample(texts, 6), [-1, -1.2, -2, -2.1, -3, -3.5], strict=True)) for _ in range(20)
+    ]
+    references = [
+        [(found[0][0] if chance.random() < 0.5 else chance.choice(texts).split())] for found in lists
+    ]
+    reranker = tune_reranker(lists, references)
+    first = [found[0][0] for found in lists]
+    chosen = [found[np.argmax(reranker.terms(found, added=0) @ [1, *reranker.weights])][0] for found in lists]
+    assert sum(map(smoothed_bleu, chosen, references)) >= sum(map(smoothed_bleu, first, references))
 
 
 def test_tuning_that_finds_no_better_hypothesis_changes_nothing():

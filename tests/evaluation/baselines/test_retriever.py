@@ -30,14 +30,15 @@ def saying(examples, *references):
 
 
 @settings(max_examples=40)
-@given(seed=st.integers(0, 1000), rows=st.integers(1, 30), count=st.integers(1, 12))
+@given(seed=st.integers(0, 1000), rows=st.integers(1, 50), count=st.integers(1, 12))
 def test_neighbours_found_block_by_block_are_the_true_ones(seed, rows, count):
     torch.manual_seed(seed)
     queries, index = torch.randn(7, 16), torch.randn(rows, 16)
     barred = {query: torch.randint(rows, (query % 3,)).tolist() for query in range(7)}
     orders = (queries @ index.T).argsort(descending=True).tolist()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(neighbours, "ROWS_AT_ONCE", 4)
+        patch.setattr(neighbours, "ROWS_AT_ONCE", 12)
+        patch.setattr(neighbours, "GROUP", 2)
         patch.setattr(neighbours, "QUERIES_AT_ONCE", 3)
         found = neighbours.nearest(queries, index, count, barred)
     assert found == [[row for row in order if row not in barred[n]][:count] for n, order in enumerate(orders)]
