@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
-QUERIES_AT_ONCE = 1024
-ROWS_AT_ONCE = 8192
+QUERIES_AT_ONCE = 512
+ROWS_AT_ONCE = 16_384
 GROUP = 16
 
 

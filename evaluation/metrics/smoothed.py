@@ -36,15 +36,22 @@ def smoothed_bleu_matrix(pool: Sequence[Sentence]) -> NDArray[np.float64]:
         [numbers.setdefault(token, len(numbers)) for tokens in pool for token in tokens], np.intp
     )
     owners = np.repeat(np.arange(len(pool)), lengths)
-    product, grams = np.ones((len(pool), len(pool))), words
+    product, starts, grams = np.ones((len(pool), len(pool))), np.arange(len(words)), words
+    ends = np.cumsum(lengths)[owners]
     for order in ORDERS:
         if order > 1:
-            grams = np.unique(grams[:-1] * len(numbers) + words[order - 1 :], return_inverse=True)[1]
-        is_whole = owners[: len(grams)] == owners[order - 1 :]
-        matches = _clipped_matches(grams[is_whole], owners[: len(grams)][is_whole], len(pool))
-        product *= (matches + (order > 1)) / np.maximum(1, np.maximum(0, lengths - order + 1) + (order > 1))[
-            :, None
-        ]
+            fits = starts + order <= ends[starts]
+            starts = starts[fits]
+            grams = np.unique(grams[fits] * len(numbers) + words[starts + order - 1], return_inverse=True)[1]
+        # Most n-grams occur once. They match nothing else, and nor does any that begins with them.
+        recurs = np.bincount(grams) > 1
+        starts, grams = starts[recurs[grams]], (np.cumsum(recurs) - 1)[grams[recurs[grams]]]
+        matches, written = (
+            _clipped_matches(grams, owners[starts], len(pool)),
+            np.maximum(0, lengths - order + 1),
+        )
+        np.fill_diagonal(matches, written)
+        product *= (matches + (order > 1)) / np.maximum(1, written + (order > 1))[:, None]
     brevity = np.exp(np.minimum(0, 1 - lengths / np.maximum(1, lengths)[:, None]))
     return np.asarray(product ** (1 / len(ORDERS)) * brevity)
 
@@ -53,13 +60,13 @@ def _clipped_matches(
     grams: NDArray[np.intp], owners: NDArray[np.intp], sentences: int
 ) -> NDArray[np.float64]:
     """The lesser of two counts is the number of levels 1, 2, … that both reach."""
-    width = grams.max(initial=0) + 1
-    counts = np.bincount(owners * width + grams, minlength=sentences * width).reshape(sentences, width)
-    matches, level = np.zeros((sentences, sentences)), 1
-    while (counts := counts[:, counts.max(0) >= level]).size:
-        reached = (counts >= level).astype(np.float32)
-        matches += reached @ reached.T
-        level += 1
+    matches = np.zeros((sentences, sentences))
+    if len(grams):
+        width = grams.max() + 1
+        counts = np.bincount(owners * width + grams, minlength=sentences * width).reshape(sentences, width)
+        for level in range(counts.max()):
+            reached = (counts > level).astype(np.float32)
+            matches += reached @ reached.T
     return matches
 
 
