@@ -54,7 +54,7 @@ def test_items(name: str, task: str) -> list[Any]:
 
 
 def bleu_row(name: str, task: str, system: str, home: Path) -> None:
-    """The last columns give the same outputs to other items, at random."""
+    """Shuffling gives the same outputs to other items, at random."""
     from evaluation.metrics.bleu import Bleu
 
     out = home / "candidates.jsonl"
@@ -67,7 +67,7 @@ def bleu_row(name: str, task: str, system: str, home: Path) -> None:
         metric.corpus_score(chance.permutation(outputs).tolist(), None).score for _ in range(SHUFFLES)
     ]
     print(
-        f"| {name}, {task} ({len(items):,}) | {system} | {found['single']['bleu']:.1f} "
+        f"| {name}, {task} ({len(items):,}) | {system} "
         f"| {bleu['bleu']:.1f} [{bleu['low']:.1f}, {bleu['high']:.1f}] | {np.mean(shuffled):.1f} "
         f"| {sum(score >= bleu['bleu'] for score in shuffled)} | {np.mean(metric.each(outputs)):.1f} "
         f"| {found['distinct_2']:.2f} |",
@@ -97,8 +97,8 @@ def main(data: Path, home: Path) -> None:
     os.environ["CROWDCHAT_HOME"] = str(home)
     with open_home():
         import_data(data, home)
-        print("| Data | System | 1 reference | All | Shuffled | Times as high | Smoothed | Distinct-2 |")
-        print("|---" * 8 + "|")
+        print("| Data | System | BLEU | Shuffled | As high | Smoothed | Distinct-2 |")
+        print("|---" * 7 + "|")
         responders = []
         for name, task, systems in TRAINED:
             for system in systems:

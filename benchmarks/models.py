@@ -135,7 +135,7 @@ def _retrieval(system: str, size: int) -> None:
 
 
 def features(photos: str) -> None:
-    """The whole job but for loading the backbone: reading, decoding, resizing, the network and storing."""
+    """The whole job: loading the backbone, reading, decoding, resizing, the network and storing."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["CROWDCHAT_HOME"] = folder
         with open_home():
