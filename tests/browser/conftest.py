@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from django.db import connection
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import pages
@@ -13,6 +14,7 @@ expect.set_options(timeout=30_000)
 def playwright():
     with sync_playwright() as running:
         yield running
+        connection.close()  # Django keeps one apart for the event loop; a later test may crash its server
 
 
 @pytest.fixture(scope="module")

@@ -38,13 +38,22 @@ def dataset(database, tmp_path):
     eventually(lambda: not is_any_worker_there())
 
 
+def hear_signals():
+    """Under nohup, a child would inherit ignoring a hang-up."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
 @pytest.fixture
 def start(tmp_path):
     started = []
 
     def start(*arguments):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.append(psutil.Popen(command(*arguments), env=environment(), cwd=tmp_path, **pipes))
+        started.append(
+            psutil.Popen(
+                command(*arguments), env=environment(), cwd=tmp_path, preexec_fn=hear_signals, **pipes
+            )
+        )
         return started[-1]
 
     yield start

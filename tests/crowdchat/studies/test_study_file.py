@@ -27,6 +27,7 @@ def test_the_starter_shows_every_key_and_the_true_defaults(load, tmp_path):
     starter = load_study_file(tmp_path / "My pilot")
     written, defaults = starter.settings.model_dump(), load("").model_dump()
     defaults["chat"] |= {"uses_per_image": None, "target_conversations": 500}
+    defaults["splits"]["train"] = 0.5
     defaults["quiz"]["questions"] = written["quiz"]["questions"]
     assert written == defaults
     for section in (
