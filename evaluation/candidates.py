@@ -25,7 +25,8 @@ def model_of(job: Job) -> str | None:
     return saved.name if saved else job.spec["settings"].get("model")
 
 
-def write_candidates(job: Job, system: str, out: Path) -> None:
+def write_candidates(job: Job, system: str, out: Path) -> list[Written]:
+    written = list(candidates_of(job, system))
     about = {"system": system, "model": model_of(job), "format_version": FORMAT_VERSION}
     records = (
         {
@@ -37,7 +38,8 @@ def write_candidates(job: Job, system: str, out: Path) -> None:
         }
         | {"context": item.context, "question": item.question}
         | about
-        for task, item, _, text, _ in candidates_of(job, system)
+        for task, item, _, text, _ in written
     )
     with replacing(out) as file:
         jsonl.write(records, file, longest=0)
+    return written

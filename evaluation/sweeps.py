@@ -2,8 +2,7 @@
 
 from datetime import timedelta
 
-from django.db import transaction
-
+from crowdchat.runtime.calls import CALL_AGAIN_AFTER, claim_call
 from crowdchat.runtime.clock import Tick
 from crowdchat.runtime.supervisor import Child
 from crowdchat.studies.models import Study
@@ -13,7 +12,6 @@ from evaluation.models import CandidateSet
 from evaluation.stage_actions import is_due
 from evaluation.tasks import plan_candidates
 
-CALL_AGAIN_AFTER = timedelta(seconds=5)
 HEAD_START = timedelta(seconds=8)  # for a command's own worker, which has that command's environment
 _started: list[Child] = []
 
@@ -23,10 +21,7 @@ def start_candidate_stages(tick: Tick) -> None:
     for due in filter(
         is_due, waiting.exclude(called_at__gt=tick.now - CALL_AGAIN_AFTER).select_related("study")
     ):
-        with transaction.atomic():  # a locked row is being planned, and waiting would hold up every deadline
-            free = CandidateSet.objects.filter(pk=due.pk).select_for_update(no_key=True, skip_locked=True)
-            called = CandidateSet.objects.filter(pk__in=[each.pk for each in free]).update(called_at=tick.now)
-        if called:
+        if claim_call(CandidateSet.objects.filter(pk=due.pk), tick):
             plan_candidates.apply_async([due.study_id], retry=False)
 
 

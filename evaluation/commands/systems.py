@@ -174,11 +174,10 @@ def generate(
 
 
 def show_candidates(job: "Job", system: str, out: Path, as_json: bool) -> None:
-    from evaluation.candidates import candidates_of, model_of, write_candidates
+    from evaluation.candidates import model_of, write_candidates
     from evaluation.reports.automatic import automatic_as_text, score_automatically
 
-    write_candidates(job, system, out)
-    written = list(candidates_of(job, system))
+    written = write_candidates(job, system, out)
     groups = score_automatically(written)
     data = {
         "job": job.pk,
