@@ -3,19 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
+from math import ceil
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
+from django.db.models.functions import Least
 
 from annotation.kinds.base import Json
 from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, Lease, Sighting, TaskSet
 from annotation.ratings import Labels, Ratings
 from crowdchat.studies.models import Worker
+from crowdchat.studies.stages import Demand
 
 ANSWERED = (Lease.State.ANSWERED, Lease.State.SURPLUS)
+USUAL_BATCH = 50
 
 
 def leases_of(task_set: TaskSet) -> QuerySet[Lease]:
@@ -125,6 +129,23 @@ def status_of(task_set: TaskSet) -> dict[str, Any]:
         "excluded": {verdict.worker.pseudonym: verdict.why for verdict in verdicts if verdict.is_excluded},
         "notes": task_set.notes,
     }
+
+
+def demand_of(task_set: TaskSet) -> Demand:
+    left = task_set.items.filter(places__gt=0).aggregate(
+        all=Sum("places", default=0), most=Max("places", default=0)
+    )
+    working = leases_of(task_set).filter(state=Lease.State.HELD).count()
+    # Nobody answers an item twice, so the emptiest item needs a worker for each of its places.
+    batches = ceil(left["all"] / (task_set.settings.items_per_worker or USUAL_BATCH))
+    return Demand(left["all"], max(batches, left["most"]), working)
+
+
+def seconds_on_items(task_set: TaskSet) -> dict[int, float]:
+    """By participation. An item left open over a break counts only until its time ran out."""
+    answered = leases_of(task_set).filter(state__in=ANSWERED).values_list("participation")
+    times = answered.annotate(time=Sum(Least("answered_at", "deadline") - F("leased_at")))
+    return {participation: time.total_seconds() for participation, time in times}
 
 
 def _seconds(lease: Lease) -> float:

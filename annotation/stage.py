@@ -7,16 +7,17 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
+from annotation.actions import leasing
 from annotation.actions.opening import prepare_task_set
 from annotation.kinds import KINDS
 from annotation.kinds.base import TaskSettings
-from annotation.models import TaskSet
-from annotation.queries import has_places, items_for, status_of
+from annotation.models import Lease, TaskSet
+from annotation.queries import demand_of, has_places, items_for, seconds_on_items, status_of
 from annotation.views import work_page
 from crowdchat.corpus.models import Image
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
-from crowdchat.studies.stages import Briefing, Stage, WorkerStage
+from crowdchat.studies.stages import Briefing, Demand, Rates, Stage, WorkerStage
 from crowdchat.studies.studyfile import StudyFile
 
 _COLLECTING = ("best", "references")  # they add to the dataset, so they come before any model is run
@@ -52,9 +53,39 @@ class TaskStage(WorkerStage):
             else "As you like"
         )
         facts = [("How many", f"{most}, while they last")]
+        if pay.base:
+            facts.append(
+                (
+                    "Base reward",
+                    f"{pay.show(pay.base)}, for {counted(settings.items_for_base, 'item')} or more",
+                )
+            )
         return facts + (
             [("Pay", f"{pay.show(settings.per_item)} for each item")] if settings.per_item else []
         )
+
+    def rates(self, version: StudyVersion) -> Rates:
+        settings = self._settings(version)
+        pay, most = version.settings.pay.minor(settings.per_item), settings.items_per_worker
+        return Rates(
+            "item",
+            pay,
+            settings.expected_seconds,
+            most,
+            min(settings.items_for_base, most or settings.items_for_base),
+        )
+
+    def demand(self, study: Study) -> Demand:
+        return demand_of(study.task_sets.get(name=self.name))
+
+    def is_earning(self, participation: Participation) -> bool:
+        return participation.leases.filter(state=Lease.State.HELD).exists()
+
+    def finish(self, participation: Participation) -> None:
+        leasing.finish(participation)
+
+    def seconds_worked(self, study: Study) -> dict[int, float]:
+        return seconds_on_items(study.task_sets.get(name=self.name))
 
     def page(self, request: HttpRequest, participation: Participation) -> HttpResponse:
         return work_page(request, participation)

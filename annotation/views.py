@@ -91,6 +91,8 @@ def _render(
         "answered": participation.leases.filter(state__in=ANSWERED).count(),
         "earned": earned_by(participation.pk),
         "per_item": pay.show(settings.per_item) if settings.per_item else "",
+        "base_to_earn": 0 if participation.took_part else participation.base_reward,
+        "items_for_base": settings.items_for_base,
         "is_paused": participation.study.state == Study.State.PAUSED,
     }
     if lease:

@@ -5,10 +5,13 @@ import click
 from annotation.commands import rater
 from crowdchat.console.commands import serve
 from crowdchat.corpus.commands import export, import_file, split
+from crowdchat.marketplaces.emulators.commands import emulate
+from crowdchat.recruiting.commands.pay import audit, pay, settle
+from crowdchat.recruiting.commands.study import study
+from crowdchat.recruiting.commands.worker import worker
 from crowdchat.rehearsal.commands import rehearse
 from crowdchat.runtime.commands import manage
 from crowdchat.runtime.terminal import CommandGroup
-from crowdchat.studies.commands import study
 from evaluation.commands.candidates import candidates, evaluate
 from evaluation.commands.jobs import job
 from evaluation.commands.report import report
@@ -22,6 +25,7 @@ from lobby.commands import demo, init
     cls=CommandGroup,
     commands=[
         *(demo, init, study, serve, rehearse, import_file, split, export, report, rater, score, manage),
+        *(pay, audit, settle, worker, emulate),
         *(features, train, generate, candidates, evaluate, job, model),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

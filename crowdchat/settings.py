@@ -18,6 +18,7 @@ DEBUG = env.bool("CROWDCHAT_DEBUG", default=False)
 CROWDCHAT_PUBLIC_URL = env.str("CROWDCHAT_PUBLIC_URL", default="").rstrip("/")
 CROWDCHAT_HEARTBEAT_SECONDS = env.float("CROWDCHAT_HEARTBEAT_SECONDS", default=4.0)
 CROWDCHAT_FRAMES_PER_SECOND = env.float("CROWDCHAT_FRAMES_PER_SECOND", default=20.0)
+CROWDCHAT_POLL_SECONDS = env.float("CROWDCHAT_POLL_SECONDS", default=15.0)
 CROWDCHAT_RUN_JOBS = env.bool("CROWDCHAT_RUN_JOBS", default=True)
 CROWDCHAT_JOB_QUEUE = "crowdchat_models"
 
@@ -37,6 +38,8 @@ CROWDCHAT_SWEEPS = [
     "annotation.sweeps.advance_stages",
     "evaluation.sweeps.start_candidate_stages",
     "evaluation.sweeps.start_job_worker",
+    "crowdchat.payments.sweeps.release_idle_reservations",
+    "crowdchat.recruiting.sweeps.call_on_marketplaces",
 ]
 CROWDCHAT_OUTAGE_HANDLERS = ["lobby.sweeps.extend_deadlines", "annotation.sweeps.extend_deadlines"]
 
@@ -52,6 +55,7 @@ INSTALLED_APPS = [
     "crowdchat.corpus",
     "crowdchat.studies",
     "crowdchat.payments",
+    "crowdchat.recruiting",
     "crowdchat.console",
     "lobby",
     "annotation",

@@ -7,7 +7,7 @@ urlpatterns = [
     path("", TemplateView.as_view(template_name="crowdchat/front.html")),
     path("healthz", healthz),
     path("console/", include("crowdchat.console.urls")),
-    path("", include("crowdchat.studies.urls")),
+    path("", include("crowdchat.recruiting.urls")),
     path("", include("lobby.urls")),
     path("", include("annotation.urls")),
 ]

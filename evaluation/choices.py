@@ -10,8 +10,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from crowdchat.errors import InputError
+from crowdchat.sections import Line
 from crowdchat.studies.mistakes import explain
-from crowdchat.studies.settings import Line
 from evaluation.baselines.settings import DECODINGS, OWN, SYSTEMS, Kind
 
 MODELS_EXTRA = ("torch", "transformers", "safetensors", "gensim", "textblob")

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from annotation.kinds.base import Splits, Tasks
 from annotation.kinds.rating import CONTROL, GOLD, HUMAN, MOST_SYSTEMS
-from crowdchat.studies.settings import Limit, Line, Section
+from crowdchat.sections import Limit, Line, Section
 from evaluation.choices import Choice, share_settings
 
 

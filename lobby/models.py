@@ -72,6 +72,7 @@ class Room(models.Model):
     deadline = models.DateTimeField(null=True)
     bot_called_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField()
+    began_at = models.DateTimeField(null=True)  # when both had confirmed
     ended_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -123,6 +124,7 @@ class Attendance(models.Model):
     )
     unpaid_since = models.DateTimeField(null=True)
     waited_ms = models.BigIntegerField(default=0)
+    chatted_ms = models.BigIntegerField(default=0)
     waiting_credit = models.BigIntegerField(default=0)  # minor units a minute, times milliseconds
     waiting_earned = models.BigIntegerField(default=0)
 

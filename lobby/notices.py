@@ -26,6 +26,15 @@ NOTICES = {
         "Several of your chats ended early, so we cannot offer you another.",
     ),
     "study_full": ("The study is complete", "It has all the conversations that it needs. Thank you!"),
+    "no_budget": (
+        "No more chats for now",
+        "The study cannot pay for another chat. What you have earned is safe.",
+    ),
+    "time_up": (
+        "Time to finish",
+        "Your time for this task is nearly up. Please finish now, so that it counts.",
+    ),
+    "blocked": ("No more chats", "We cannot offer you another chat. What you have earned is safe."),
     "reopened": ("You can chat again", "The study is taking chats once more."),
     "study_closed": ("The study has closed", "No more chats can start. Thank you!"),
     "study_paused": (

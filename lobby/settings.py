@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from crowdchat.studies.settings import Limit, Section, Whole
+from crowdchat.sections import Limit, Section, Whole
 from lobby.protocols import PROTOCOLS, build_protocol
 from lobby.protocols.base import Protocol
 
@@ -37,6 +37,7 @@ class ChatSettings(Section):
     repeat_partners: bool = False
     uses_per_image: Limit = 1
     target_conversations: Limit = None
+    expected_seconds: Seconds = 240
     practice_bot_after_seconds: Seconds | None = None
     timers: Timers = Timers()
 

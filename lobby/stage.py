@@ -13,13 +13,16 @@ from crowdchat.corpus.models import Image
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
-from crowdchat.studies.stages import Briefing, Stage, WorkerStage
+from crowdchat.studies.stages import Briefing, Demand, Rates, Stage, WorkerStage
 from crowdchat.studies.studyfile import StudyFile
 from crowdchat.studies.views import page_context
+from lobby.actions import waiting
+from lobby.actions.attendance import admit
 from lobby.actions.gallery import check_target, stock_gallery
 from lobby.frames import MAX_NOTE_CHARACTERS
-from lobby.models import Report
+from lobby.models import Attendance, Report
 from lobby.queries.progress import chat_status, places_left, recent_reports, study_barrier
+from lobby.queries.work import chat_demand, chat_rates
 from lobby.settings import ChatSettings, chat_settings
 
 RATING_LABELS = ("Very poor", "Poor", "Fair", "Good", "Very good")
@@ -58,6 +61,8 @@ class ChatStage(WorkerStage):
                 f"Up to {counted(chat.chats_per_worker, 'chat')}" if chat.chats_per_worker else "As you like",
             ),
         ]
+        if pay.base:
+            facts.append(("Base reward", f"{pay.show(pay.base)}, for one chat or one full wait"))
         if pay.per_chat:
             facts.append(("Pay", f"{pay.show(pay.per_chat)} for each complete chat"))
         if pay.pays_waiting:
@@ -69,6 +74,24 @@ class ChatStage(WorkerStage):
         if chat.broken_chats_per_worker:
             facts.append(("If you end chats early", f"No more after {chat.broken_chats_per_worker:,}"))
         return facts
+
+    def rates(self, version: StudyVersion) -> Rates:
+        return chat_rates(version)
+
+    def demand(self, study: Study) -> Demand:
+        return chat_demand(study)
+
+    def is_earning(self, participation: Participation) -> bool:
+        states = [Attendance.State.WAITING, Attendance.State.SEATED]
+        return Attendance.objects.filter(pk=participation.pk, state__in=states).exists()
+
+    def finish(self, participation: Participation) -> None:
+        admit(token_for(participation))
+        waiting.finish(participation.pk)
+
+    def seconds_worked(self, study: Study) -> dict[int, float]:
+        times = study.attendances.values_list("pk", "waited_ms", "chatted_ms")
+        return {worker: (waited + chatted) / 1000 for worker, waited, chatted in times}
 
     def page(self, request: HttpRequest, participation: Participation) -> HttpResponse:
         token = token_for(participation)

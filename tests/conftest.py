@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import psycopg
@@ -10,6 +11,9 @@ from hypothesis import settings
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.database import WEB_PROCESS_LOCK, libpq_keywords
 from tests.support import world
+from tests.support.markets import Market
+from crowdchat.marketplaces import errors
+from crowdchat.marketplaces.emulators.starting import emulator_of
 from tests.support.processes import Server
 from tests.support.systems import write_tiny_backbone
 from tests.support.tabs import Tab
@@ -89,3 +93,23 @@ def tiny_backbone(tmp_path_factory):
 @pytest.fixture
 def task_study(database, tmp_path):
     return lambda sections, **options: make_task_study(tmp_path, sections, **options)
+
+
+@pytest.fixture
+def open_market(web_process, tmp_path, monkeypatch):
+    """Starts an emulator, points this process and its commands at it, and lists a new study there."""
+    monkeypatch.setattr(errors, "PAUSES", (0.001,) * len(errors.PAUSES))
+    with ExitStack() as stack:
+
+        def open(name, **options):
+            emulator = stack.enter_context(emulator_of(name, options.pop("balance", 1_000_000)))
+            for variable, value in emulator.environment.items():
+                monkeypatch.setenv(variable, value)
+            return Market(name, emulator, tmp_path, **options)
+
+        yield open
+
+
+@pytest.fixture(params=["mturk", "prolific"])
+def either(request, open_market):
+    return lambda **options: open_market(request.param, **options)

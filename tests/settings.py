@@ -8,7 +8,7 @@ import tempfile
 from crowdchat.runtime.home import Home
 
 for _name in list(os.environ):
-    if _name.startswith(("CROWDCHAT_", "DATABASE_URL", "CELERY_")) and _name != "CROWDCHAT_TEST_DATA":
+    if _name.startswith(("CROWDCHAT_", "DATABASE_URL", "CELERY_", "AWS_")) and _name != "CROWDCHAT_TEST_DATA":
         del os.environ[_name]
 os.environ["CROWDCHAT_HOME"] = tempfile.mkdtemp(prefix="crowdchat-tests-")
 os.environ["CROWDCHAT_HEARTBEAT_SECONDS"] = "1"

@@ -13,8 +13,9 @@ from annotation.queries import ANSWERED, has_places, items_for
 from crowdchat.corpus.models import Reference
 from crowdchat.errors import Refusal
 from crowdchat.payments.actions import record_earning
+from crowdchat.payments.budget import has_room_for, reserve
 from crowdchat.runtime.clock import Tick, database_now
-from crowdchat.studies.actions.entry import finish_participation
+from crowdchat.studies.actions.entry import clear_for_more, finish_participation, take_part, turn_away
 from crowdchat.studies.models import Participation, Study
 
 State = Lease.State
@@ -30,18 +31,16 @@ def lease_item(task_set: TaskSet, participation: Participation) -> Lease | None:
     try:
         with transaction.atomic():
             return _lease_new(task_set, participation)
+    except Refusal:
+        return None
     except IntegrityError:  # another tab of theirs was quicker
         return mine.filter(state=State.HELD).first()
 
 
 def _lease_new(task_set: TaskSet, participation: Participation) -> Lease | None:
-    settings, worker = task_set.settings, participation.worker
-    done = participation.leases.aggregate(all=Count("pk"), answered=Count("pk", filter=Q(state__in=ANSWERED)))
-    if (
-        task_set.study.state != Study.State.OPEN
-        or done["answered"] >= (settings.items_per_worker or float("inf"))
-        or done["all"] - done["answered"] >= MOST_UNANSWERED
-        or _is_excluded(task_set, worker.pk)
+    settings, worker, done = task_set.settings, participation.worker, _count_leases(participation)
+    if done["all"] - done["answered"] >= MOST_UNANSWERED or _is_shut_out(
+        task_set, worker.pk, done["answered"]
     ):
         return None
     items = items_for(task_set, worker)
@@ -51,6 +50,9 @@ def _lease_new(task_set: TaskSet, participation: Participation) -> Lease | None:
     )
     if item is None:
         return None
+    version = task_set.study.version
+    if gate := clear_for_more(participation, version.settings.pay.minor(settings.per_item)):
+        raise Refusal(gate, "")  # gives the place back
     order, now = list(range(task_set.kind.count_options(item.panels, item.content))), database_now()
     SystemRandom().shuffle(order)
     sightings = [Sighting(worker=worker, topic=topic) for topic in sorted({item.topic, *item.other_topics})]
@@ -58,10 +60,22 @@ def _lease_new(task_set: TaskSet, participation: Participation) -> Lease | None:
     return participation.leases.create(
         item=item,
         worker=worker,
-        version=task_set.study.version,
+        version=version,
         order=order,
         leased_at=now,
         deadline=now + timedelta(seconds=settings.item_seconds),
+    )
+
+
+def _count_leases(participation: Participation) -> dict[str, int]:
+    return participation.leases.aggregate(all=Count("pk"), answered=Count("pk", filter=Q(state__in=ANSWERED)))
+
+
+def _is_shut_out(task_set: TaskSet, worker_id: int, answered: int) -> bool:
+    return (
+        task_set.study.state != Study.State.OPEN
+        or answered >= (task_set.settings.items_per_worker or float("inf"))
+        or _is_excluded(task_set, worker_id)
     )
 
 
@@ -89,8 +103,26 @@ def submit_answer(task_set: TaskSet, lease_id: int, form: Mapping[str, str]) -> 
     _free_places(item, (lease.state == State.HELD) - (has_place and not lease.excluded))
     lease.state, lease.answered_at = State.ANSWERED if has_place else State.SURPLUS, database_now()
     lease.save()
-    amount = lease.version.settings.pay.minor(settings.per_item)
-    record_earning(lease.participation_id, lease.version, key=f"lease:{lease.pk}", kind="item", amount=amount)
+    _credit(task_set, lease)
+
+
+def _credit(task_set: TaskSet, lease: Lease) -> None:
+    participation, leases = lease.participation, lease.participation.leases
+    if not participation.took_part and participation.step != Participation.Step.FINISHED:
+        needed = task_set.settings_in(lease.version).items_for_base
+        if _count_leases(participation)["answered"] >= needed:
+            take_part(participation.pk, lease.version)
+    amount = _price(task_set, lease)
+    in_hand = sum(_price(task_set, held) for held in leases.filter(state=State.HELD))
+    if not reserve(participation, amount + in_hand):  # only once the item's time has run out
+        raise Refusal(
+            "no_budget", "This item’s time ran out, and the study cannot pay for more. Please skip it."
+        )
+    record_earning(participation.pk, lease.version, key=f"lease:{lease.pk}", kind="item", amount=amount)
+
+
+def _price(task_set: TaskSet, lease: Lease) -> int:
+    return lease.version.settings.pay.minor(task_set.settings_in(lease.version).per_item)
 
 
 @transaction.atomic
@@ -105,15 +137,30 @@ def give_back(lease_id: int, tick: Tick | None = None) -> None:
 
 @transaction.atomic
 def finish(participation: Participation) -> None:
-    for lease_id in participation.leases.filter(state=State.HELD).values_list("pk", flat=True):
-        give_back(lease_id)
+    if held := participation.leases.filter(state=State.HELD).first():
+        give_back(held.pk)
+    else:
+        _pay_base_if_no_work_is_left(participation)
     finish_participation(participation.pk, Participation.Outcome.DONE)
+
+
+def _pay_base_if_no_work_is_left(participation: Participation) -> None:
+    task_set, done = participation.study.task_sets.get(name=participation.stage), _count_leases(participation)
+    if done["all"] and not done["answered"]:
+        return  # they were given work, and did none
+    version = task_set.study.version
+    if (
+        _is_shut_out(task_set, participation.worker_id, done["answered"])
+        or not has_places(items_for(task_set, participation.worker))
+        or not has_room_for(participation.study, version.settings.pay.minor(task_set.settings.per_item))
+    ):
+        turn_away(participation.pk)
 
 
 def _lock(lease_id: int) -> Lease:
     item_id = Lease.objects.values_list("item", flat=True).get(pk=lease_id)
     item = Item.objects.select_for_update(no_key=True).get(pk=item_id)
-    lease = Lease.objects.select_related("version", "worker").get(pk=lease_id)
+    lease = Lease.objects.select_related("version", "worker", "participation__study").get(pk=lease_id)
     lease.item = item
     return lease
 

@@ -14,7 +14,8 @@ from pydantic import AfterValidator, Field
 from crowdchat.corpus.items import Opening
 from crowdchat.corpus.splits import split_named
 from crowdchat.errors import Refusal
-from crowdchat.studies.settings import Amount, Limit, Line, Markdown, Quiz, Section, Whole
+from crowdchat.sections import Amount, Limit, Line, Markdown, Section, Whole
+from crowdchat.studies.settings import Quiz
 
 Json = dict[str, Any]
 Quota = Annotated[Whole, Field(ge=1, le=1000)]
@@ -36,6 +37,8 @@ class TaskSettings(Section):
     items_per_worker: Limit = 50
     per_item: Amount = Decimal("0.05")
     item_seconds: Annotated[Whole, Field(ge=1, le=86_400)] = 600
+    expected_seconds: Annotated[Whole, Field(ge=1, le=86_400)] = 20
+    items_for_base: Quota = 1
     splits: Splits = ["validation", "test"]
     sample: Limit = None
 
@@ -47,7 +50,7 @@ class JudgedSettings(TaskSettings):
 # Once a worker has seen an item, other settings would change what earlier answers mean.
 CHANGEABLE = {
     *("title", "description", "instructions", "quiz", "answers_per_item"),
-    *("items_per_worker", "per_item", "item_seconds", "filter"),
+    *("items_per_worker", "per_item", "item_seconds", "expected_seconds", "items_for_base", "filter"),
 }
 S = TypeVar("S", bound=TaskSettings)
 

@@ -25,7 +25,7 @@ from annotation.kinds.base import (
 )
 from crowdchat.corpus.items import Opening
 from crowdchat.errors import Refusal
-from crowdchat.studies.settings import Line, Markdown, Whole
+from crowdchat.sections import Line, Markdown, Whole
 
 _PLACES = ("Best", "2nd", "3rd", "4th", "5th", "6th")
 NO, YES = 1, 2

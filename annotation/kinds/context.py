@@ -17,7 +17,7 @@ from annotation.kinds.base import (
     one_for_each_question,
 )
 from crowdchat.corpus.items import Opening
-from crowdchat.studies.settings import Limit, Line, Markdown
+from crowdchat.sections import Limit, Line, Markdown
 
 _ASKED = {"image": "How much does the question need the photo?", "text": "How much does it need the remark?"}
 

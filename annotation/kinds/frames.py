@@ -22,7 +22,7 @@ from crowdchat.corpus.items import Opening
 from crowdchat.corpus.tables import Columns, read_table_file
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError, Refusal
-from crowdchat.studies.settings import Amount, Limit, Line, Markdown
+from crowdchat.sections import Amount, Limit, Line, Markdown
 
 NONE = "none"
 MOST_FRAMES = 10_000

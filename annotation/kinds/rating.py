@@ -27,7 +27,7 @@ from annotation.kinds.candidates import CandidateReader
 from crowdchat.corpus.items import Opening, group_items
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
-from crowdchat.studies.settings import Line, Markdown, Whole
+from crowdchat.sections import Line, Markdown, Whole
 
 HUMAN, CONTROL, GOLD = "human", "(control)", "(gold)"
 MOST_SYSTEMS = 50

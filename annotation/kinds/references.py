@@ -15,7 +15,7 @@ from crowdchat.corpus.items import TASKS, Opening, group_items
 from crowdchat.corpus.questions import is_question
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import Refusal
-from crowdchat.studies.settings import Amount, Line, Markdown, Whole
+from crowdchat.sections import Amount, Line, Markdown, Whole
 from crowdchat.studies.writing import clean_text
 
 NEAR_COPY = 0.9

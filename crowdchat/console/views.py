@@ -8,8 +8,8 @@ from django.views.decorators.cache import never_cache
 from crowdchat.corpus.models import Conversation
 from crowdchat.corpus.text import storable
 from crowdchat.payments.models import LedgerEntry
+from crowdchat.recruiting.status import describe_recruiting, full_status
 from crowdchat.studies.models import Study
-from crowdchat.studies.queries import study_status
 from crowdchat.studies.stages import stages_of
 
 WORKERS_PER_PAGE = 25
@@ -29,7 +29,7 @@ def studies(request: HttpRequest) -> HttpResponse:
 @never_cache
 def study(request: HttpRequest, name: str) -> HttpResponse:
     found = get_object_or_404(Study, name=name)
-    status = study_status(found)
+    status = full_status(found)
     earnings = LedgerEntry.objects.filter(participation=OuterRef("pk")).values("participation")
     workers = found.participations.select_related("worker").order_by("-pk")
     if search := storable(request.GET.get("q", "")).strip():
@@ -43,6 +43,7 @@ def study(request: HttpRequest, name: str) -> HttpResponse:
         "study": found,
         "status": status,
         "panels": [stage.console_panel(found, status[stage.name]) for stage in stages_of(found.version)],
+        "listings": describe_recruiting(found, status)[0],
         "search": search,
         "workers": Paginator(workers, WORKERS_PER_PAGE).get_page(request.GET.get("page")),
     }

@@ -26,6 +26,14 @@ def read_dates(path: Path, column: Iterable[str]) -> dict[str, datetime]:
     return {text: _read_date(path, text, day_first) for text in written}
 
 
+def is_a_date(text: str) -> bool:
+    try:
+        _read_date(Path(), text, day_first=False)
+    except InputError:
+        return False
+    return True
+
+
 def _read_date(path: Path, text: str, day_first: bool) -> datetime:
     if found := _SINCE_EPOCH.fullmatch(text):
         return datetime.fromtimestamp(int(found[1]), UTC)

@@ -5,9 +5,11 @@ from crowdchat.payments.models import LedgerEntry
 if TYPE_CHECKING:
     from crowdchat.studies.models import StudyVersion
 
+BASE = "base"  # the kind of entry that a marketplace pays by approving
+
 
 def record_earning(
-    participation_id: int, version: "StudyVersion", *, key: str, kind: str, amount: int
+    participation_id: int, version: "StudyVersion", *, key: str, kind: str, amount: int, note: str = ""
 ) -> None:
     """Credit `amount` minor units, unless this participation already has an entry under `key`.
 
@@ -20,6 +22,7 @@ def record_earning(
             study_version=version,
             kind=kind,
             amount=amount,
+            note=note,
             currency=version.settings.pay.currency,
         )
         LedgerEntry.objects.bulk_create([entry], ignore_conflicts=True)

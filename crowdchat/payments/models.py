@@ -13,6 +13,7 @@ class LedgerEntry(models.Model):
     kind = models.CharField(max_length=32)
     amount = models.BigIntegerField()  # in minor units
     currency = models.CharField(max_length=3)
+    note = models.TextField(default="")  # a person's reason, where one decided it
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:
@@ -20,3 +21,76 @@ class LedgerEntry(models.Model):
             models.UniqueConstraint(fields=["participation", "key"], name="earned_once"),
             models.CheckConstraint(condition=~models.Q(amount=0), name="ledger_entry_not_zero"),
         ]
+
+
+class Reservation(models.Model):
+    """What the budget holds for one participation: all that it has earned, and all that it can yet earn."""
+
+    participation = models.OneToOneField(
+        "crowdchat_studies.Participation", models.PROTECT, primary_key=True, related_name="reservation"
+    )
+    study = models.ForeignKey("crowdchat_studies.Study", models.PROTECT, related_name="reservations")
+    amount = models.BigIntegerField(default=0)
+    cost = models.BigIntegerField(default=0)  # the amount, with fees
+    renewed_at = models.DateTimeField(null=True)  # none once only what was earned is held
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["renewed_at"], condition=models.Q(renewed_at__isnull=False), name="reservation_open"
+            )
+        ]
+
+
+class Payout(models.Model):
+    """One transfer to a worker, for the ledger entries that its lines name."""
+
+    class Kind(models.TextChoices):
+        REWARD = "reward"  # paid by the marketplace when it approves
+        BONUS = "bonus"
+        BY_HAND = "by_hand"
+
+    class State(models.TextChoices):
+        PLANNED = "planned"
+        FAILED = "failed"  # certainly not paid, and tried again later
+        UNKNOWN = "unknown"  # committed before the call, so that a crash leaves it so
+        SENT = "sent"  # taken by the marketplace, or listed on a sheet, and not yet seen to be paid
+        PAID = "paid"
+
+    participation = models.ForeignKey(
+        "crowdchat_studies.Participation", models.PROTECT, related_name="payouts"
+    )
+    reference = models.CharField(max_length=32, unique=True)
+    kind = models.CharField(max_length=16, choices=Kind)
+    state = models.CharField(max_length=16, choices=State, default=State.PLANNED)
+    amount = models.BigIntegerField()
+    assignment_id = models.CharField(max_length=200, default="")  # the one that carries it
+    like_it_before = models.PositiveIntegerField(null=True)  # bonuses of this amount, before the first try
+    tries = models.PositiveIntegerField(default=0)
+    first_tried_at = models.DateTimeField(null=True)
+    last_tried_at = models.DateTimeField(null=True)
+    due_at = models.DateTimeField(db_default=Now())
+    problem = models.TextField(default="")
+    needs_person = models.BooleanField(default=False)
+    note = models.TextField(default="")
+    created_at = models.DateTimeField(db_default=Now())
+    paid_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=models.Q(amount__gt=0), name="payout_is_positive"),
+            # With two under way, a bonus that appears could not be told to be one or the other.
+            models.UniqueConstraint(
+                fields=["assignment_id"],
+                condition=models.Q(kind="bonus") & ~models.Q(state="paid"),
+                name="one_bonus_at_a_time",
+            ),
+        ]
+        indexes = [models.Index(fields=["due_at"], condition=~models.Q(state="paid"), name="payout_open")]
+
+
+class PayoutLine(models.Model):
+    """Its key is the entry, so nothing that was earned can be in two payouts."""
+
+    entry = models.OneToOneField(LedgerEntry, models.PROTECT, primary_key=True, related_name="line")
+    payout = models.ForeignKey(Payout, models.CASCADE, related_name="lines")

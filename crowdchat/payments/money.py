@@ -1,6 +1,9 @@
 """Amounts are written in major units (0.50) and kept in integer minor units (50)."""
 
-from decimal import Decimal
+import re
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from math import ceil
 
 _WITHOUT_DECIMALS = {
     *("BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW"),
@@ -21,6 +24,29 @@ def to_minor(amount: Decimal, currency: str) -> int:
     return int(minor)
 
 
+def to_major(minor: int, currency: str) -> Decimal:
+    return Decimal(minor).scaleb(-decimals(currency))
+
+
+def with_fee(minor: int, rate: Decimal) -> int:
+    """Marketplaces do not say how they round, so this rounds up."""
+    return minor + ceil(minor * rate)
+
+
 def format_money(minor: int, currency: str) -> str:
-    amount = f"{Decimal(minor).scaleb(-decimals(currency)):,f}"
-    return f"{_SYMBOLS[currency]}{amount}" if currency in _SYMBOLS else f"{amount} {currency}"
+    sign, amount = "-" * (minor < 0), f"{to_major(abs(minor), currency):,f}"
+    return f"{sign}{_SYMBOLS[currency]}{amount}" if currency in _SYMBOLS else f"{sign}{amount} {currency}"
+
+
+def read_amounts(text: str, currency: str) -> set[int]:
+    """What "$1,200.50" or "1,2" can mean, in minor units. "1,200" can have two readings."""
+    number = re.sub(rf"{currency}|{re.escape(_SYMBOLS.get(currency, currency))}|[\s'’]", "", text.upper())
+    amounts = set()
+    for point, group in ((r"\.", ","), (",", r"\.")):
+        if re.fullmatch(rf"(\d{{0,12}}|[1-9]\d{{0,2}}({group}\d{{3}}){{1,3}})({point}\d{{0,20}})?", number):
+            with suppress(ValueError, InvalidOperation):
+                major = Decimal(re.sub(point, ".", re.sub(group, "", number)))
+                amounts.add(
+                    to_minor(round(major, 9), currency)
+                )  # a spreadsheet's 0.6 can be 0.6000000000000001
+    return amounts

@@ -1,14 +1,50 @@
-from django.db.models import Sum
+"""Totals, in minor units."""
 
-from crowdchat.payments.models import LedgerEntry
+from typing import Any
+
+from django.db.models import QuerySet, Sum
+
+from crowdchat.payments.models import LedgerEntry, Payout
+from crowdchat.studies.models import Study
+
+
+def total(rows: QuerySet[Any], column: str = "amount") -> int:
+    return int(rows.aggregate(total=Sum(column, default=0))["total"])
+
+
+def totals_by(rows: QuerySet[Any], key: str) -> dict[Any, int]:
+    return {name: int(amount) for name, amount in rows.values_list(key).annotate(Sum("amount")).order_by(key)}
 
 
 def earned_by(participation_id: int) -> int:
-    entries = LedgerEntry.objects.filter(participation_id=participation_id)
-    return int(entries.aggregate(total=Sum("amount", default=0))["total"])
+    return total(LedgerEntry.objects.filter(participation_id=participation_id))
 
 
-def earned_in_study(study_id: int) -> dict[str, int]:
-    """Minor units, by kind of earning."""
-    entries = LedgerEntry.objects.filter(study_version__study_id=study_id)
-    return dict(entries.values_list("kind").annotate(Sum("amount")).order_by("kind"))
+def ledger_of(study: Study) -> QuerySet[LedgerEntry]:
+    return LedgerEntry.objects.filter(study_version__study=study)
+
+
+def payouts_of(study: Study) -> QuerySet[Payout]:
+    return Payout.objects.filter(participation__study=study)
+
+
+def unpaid(entries: QuerySet[LedgerEntry]) -> QuerySet[LedgerEntry]:
+    """Whether or not a payout is under way."""
+    return entries.exclude(line__payout__state=Payout.State.PAID)
+
+
+def budget_left(study: Study) -> int | None:
+    pay = study.version.settings.pay
+    return None if pay.budget is None else pay.minor(pay.budget) - total(study.reservations.all(), "cost")
+
+
+def money_in(study: Study) -> dict[str, Any]:
+    pay = study.version.settings.pay
+    return {
+        "currency": pay.currency,
+        "earned": total(ledger_of(study)),
+        "paid": total(payouts_of(study).filter(state=Payout.State.PAID)),
+        "outstanding": total(unpaid(ledger_of(study))),
+        "committed": total(study.reservations.all(), "cost"),
+        "budget": None if pay.budget is None else pay.minor(pay.budget),
+    }

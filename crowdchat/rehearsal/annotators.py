@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 import httpx
 from bs4 import BeautifulSoup, Tag
 
-from crowdchat.rehearsal.client import StudyNotOpen, UnexpectedAnswer, completion_code, enter
+from crowdchat.rehearsal.client import StudyNotOpen, UnexpectedAnswer
+from crowdchat.rehearsal.doors import Door
 
 SPAMMER_EVERY = 5
 UNRELATED_QUALITY = 0.05
@@ -39,16 +40,18 @@ class Workforce:
     quality: dict[tuple[Scene, str], float] = field(default_factory=dict)
     hired: int = 0
     answers_acknowledged: int = 0
-    spammer_codes: list[str] = field(default_factory=list)
+    spammers: list[str] = field(default_factory=list)
 
-    async def send_wave(self, join_url: str, quiz_answers: Sequence[int], size: int) -> int:
+    async def send_wave(self, door: Door, quiz_answers: Sequence[int], size: int) -> int:
         """Returns how many answers the wave gave."""
         before = self.answers_acknowledged
         async with httpx.AsyncClient(timeout=60, trust_env=False, follow_redirects=False) as http:
+            if (places := await door.places(http)) is not None:
+                size = min(size, places)
             numbers = range(self.hired + 1, self.hired + size + 1)
             self.hired += size
             await asyncio.gather(
-                *(_Annotator(self, http, number).work(join_url, quiz_answers) for number in numbers)
+                *(_Annotator(self, http, number).work(door, quiz_answers) for number in numbers)
             )
         return self.answers_acknowledged - before
 
@@ -61,12 +64,12 @@ class _Annotator:
         self.habit = self.chance.random() if number % (2 * SPAMMER_EVERY) == 0 else None
         self.leniency = self.chance.gauss(0, 0.07)
 
-    async def work(self, join_url: str, quiz_answers: Sequence[int]) -> None:
+    async def work(self, door: Door, quiz_answers: Sequence[int]) -> None:
         try:
-            link = await enter(self.http, join_url, quiz_answers)
+            visit = await door.come(self.http, quiz_answers)
         except StudyNotOpen:
             return
-        page, refusals = await self.http.get(link), 0
+        page, refusals = await self.http.get(visit.link), 0
         while isinstance(form := BeautifulSoup(page.text, "html.parser").find(id="task"), Tag):
             address = page.url.join(str(form["action"]))
             page = await self.http.post(address, data=self._fill(form), follow_redirects=True)
@@ -76,11 +79,10 @@ class _Annotator:
             if not refusals:
                 page.raise_for_status()
                 self.force.answers_acknowledged += 1
-        await self.http.post(f"{link}items/finish/")
-        if (code := await completion_code(self.http, link)) is None:
-            raise UnexpectedAnswer("a bot that finished was shown no completion code")
+        await self.http.post(f"{visit.link}items/finish/")
+        await door.leave(self.http, visit)
         if self.is_spammer:
-            self.force.spammer_codes.append(code)
+            self.force.spammers.append(visit.worker)
 
     def _fill(self, form: Tag) -> Mapping[str, str]:
         entered, ranked = {}, []

@@ -1,6 +1,7 @@
 """Bots that work a chat study as people would, and keep their own record of it."""
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -13,11 +14,11 @@ from crowdchat.rehearsal.client import (
     Frame,
     StudyNotOpen,
     UnexpectedAnswer,
-    completion_code,
-    enter,
 )
+from crowdchat.rehearsal.doors import Door
 
 MOST_BOTS_AT_ONCE = 24
+SHORT_STAYS = (1, 1, 1, 2, 3)  # chats, where it is many payments that are wanted
 REINFORCE_AFTER_SECONDS = 1.0
 GIVE_UP_AFTER_SECONDS = 60.0
 RESEND_SHARE = 0.1  # of turns, sent a second time as if the acknowledgement had been lost
@@ -42,20 +43,23 @@ class Diary:
 
     acknowledged: list[SentTurn] = field(default_factory=list)
     completed_rooms: set[int] = field(default_factory=set)
-    completion_codes: list[str] = field(default_factory=list)
+    workers_finished: int = 0
     last_news_at: float = field(default_factory=time.monotonic)
 
 
 class Bot:
-    def __init__(self, http: httpx.AsyncClient, diary: Diary, chance: random.Random) -> None:
-        self.http, self.diary, self.chance = http, diary, chance
-        self.is_waiting = False
+    def __init__(
+        self, http: httpx.AsyncClient, diary: Diary, chance: random.Random, most_chats: float
+    ) -> None:
+        self.http, self.diary, self.chance, self.most_chats = http, diary, chance, most_chats
+        self.is_waiting = self.has_come = False
 
-    async def work(self, join_url: str, answers: Sequence[int]) -> None:
+    async def work(self, door: Door, answers: Sequence[int]) -> None:
         try:
-            self.link = await enter(self.http, join_url, answers)
+            visit = await door.come(self.http, answers)
         except StudyNotOpen:
             return  # the last chat ended while this bot was on its way
+        self.link, self.has_come = visit.link, True
         if "data-socket" not in (await self.http.get(self.link)).text:
             return  # the chats were done, and it was let into the next stage
         self.client = await ChatClient.open(self.link)
@@ -65,21 +69,24 @@ class Bot:
                 room = state["room"] or {}
                 situation = (state["step"], room.get("id"), room.get("turn_count"), state.get("notice"))
                 self.is_waiting = state["step"] == "waiting"
+                if room and state["notice"] and state["notice"]["code"] == "complete":
+                    self.diary.completed_rooms.add(room["id"])
+                    if visit.will_vanish:
+                        await door.vanish(self.http, visit, state["earned"])
+                        return
                 if situation == acted_on:
                     await self.client.receive()
                 else:
                     acted_on = situation
                     await self._act(state, room)
-        if (code := await completion_code(self.http, self.link)) is None:
-            raise UnexpectedAnswer("a bot that finished was shown no completion code")
-        self.diary.completion_codes.append(code)
+        await door.leave(self.http, visit)
+        self.diary.workers_finished += 1
 
     async def _act(self, state: Frame, room: Frame) -> None:
         step = state["step"]
-        if room and state["notice"] and state["notice"]["code"] == "complete":
-            self.diary.completed_rooms.add(room["id"])
         if step == "idle":
-            if state["barrier"] or (await self.client.request("join"))["type"] == "error":
+            is_done = state["barrier"] or state["chats_completed"] >= self.most_chats
+            if is_done or (await self.client.request("join"))["type"] == "error":
                 await self._insist("finish")
         elif step == "ready":
             await self._insist("ready", room=room["id"])
@@ -133,12 +140,14 @@ def _expect_ack(answer: Frame) -> None:
 
 
 async def work_study(
-    join_url: str,
+    door: Door,
     answers: Sequence[int],
     chats: int,
     seed: int,
     diary: Diary,
     on_progress: Callable[[int, int], None],
+    *,
+    short_stays: bool = False,
 ) -> None:
     """Keep bots in the lobby until `chats` are complete, and the server has sent them all home."""
     working: dict[asyncio.Task[None], Bot] = {}
@@ -151,12 +160,14 @@ async def work_study(
                     raise UnexpectedAnswer(f"no turn was taken for {GIVE_UP_AFTER_SECONDS:.0f} seconds")
                 # If everyone is waiting they may all have met, and only a newcomer can pair.
                 is_stuck = quiet > REINFORCE_AFTER_SECONDS and all(bot.is_waiting for bot in working.values())
-                for _ in range(
-                    max(min(MOST_BOTS_AT_ONCE, 2 * missing) - len(working), is_stuck and missing > 0)
-                ):
+                wanted = max(min(MOST_BOTS_AT_ONCE, 2 * missing) - len(working), is_stuck and missing > 0)
+                if (places := await door.places(http)) is not None:  # the server decides how many come
+                    wanted = places if all(bot.has_come for bot in working.values()) else 0
+                for _ in range(wanted):
                     hired += 1
-                    bot = Bot(http, diary, random.Random(f"{seed}:{hired}"))
-                    working[asyncio.create_task(bot.work(join_url, answers))] = bot
+                    chance = random.Random(f"{seed}:{hired}")
+                    bot = Bot(http, diary, chance, chance.choice(SHORT_STAYS) if short_stays else math.inf)
+                    working[asyncio.create_task(bot.work(door, answers))] = bot
                 await asyncio.sleep(0.1)
                 for task in [task for task in working if task.done()]:
                     del working[task]

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,23 +20,25 @@ class StudyNotOpen(UnexpectedAnswer):
     pass
 
 
-async def enter(http: httpx.AsyncClient, join_url: str, answers: Sequence[int] = ()) -> str:
+async def enter(
+    http: httpx.AsyncClient, join_url: str, answers: Sequence[int] = (), *, consent: bool = True
+) -> str:
     """Go from the shared link through consent and the quiz. Returns the personal link."""
     (await http.get(join_url)).raise_for_status()
     started = await http.post(join_url)
+    while "Please press Start again" in started.text:  # the marketplace could not be asked
+        started = await http.post(join_url)
     if started.status_code == 409:
         raise StudyNotOpen("the study admits nobody")
     if not started.is_redirect:
         raise UnexpectedAnswer(f"starting was answered with {started.status_code}")
     link = str(started.url.join(started.headers["location"]))
-    for form in ({"consent": "yes"}, {"step": "quiz", **{f"q{n}": str(at) for n, at in enumerate(answers)}}):
+    for form in (
+        {"consent": "yes" if consent else "no"},
+        {"step": "quiz", **{f"q{n}": str(at) for n, at in enumerate(answers)}},
+    ):
         (await http.post(link, data=form, follow_redirects=True)).raise_for_status()
     return link
-
-
-async def completion_code(http: httpx.AsyncClient, link: str) -> str | None:
-    found = re.search(r'id="completion-code"[^>]*>(\w+)<', (await http.get(link)).text)
-    return found[1] if found else None
 
 
 def socket_url(link: str) -> str:

@@ -9,6 +9,8 @@ import click
 
 from crowdchat.corpus.commands import private_urls_option
 from crowdchat.errors import InputError
+from crowdchat.marketplaces.settings import NAMES
+from crowdchat.payments.money import format_money
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.home import Home
 from crowdchat.runtime.terminal import counted, json_option, report
@@ -22,6 +24,7 @@ _REAL_SERVICES = (
     "CROWDCHAT_PUBLIC_URL",
     "CROWDCHAT_RUN_JOBS",
 )
+POLL_SECONDS = 0.5
 
 
 @click.command()
@@ -39,26 +42,58 @@ _REAL_SERVICES = (
     show_default=True,
     help="`all` goes on through the annotation stages, with planted systems and spammers.",
 )
-@click.option("--seed", type=int, default=0, show_default=True, help="Seeds what the bots write and choose.")
+@click.option(
+    "--marketplace",
+    type=click.Choice(NAMES, case_sensitive=False),
+    help=(
+        "Recruit and pay through its emulator, and check the money. "
+        "Default: the study's own, unless that is link."
+    ),
+)
+@click.option(
+    "--faults", is_flag=True, help="Throttle and lose calls, double tasks, kill Celery, have bots drop out."
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="Seeds the bots and the faults.")
 @private_urls_option
 @json_option
 def rehearse(
-    study_file: Path, chats: int, out: Path, stages: str, seed: int, allow_private_urls: bool, as_json: bool
+    study_file: Path,
+    chats: int,
+    out: Path,
+    stages: str,
+    marketplace: str | None,
+    faults: bool,
+    seed: int,
+    allow_private_urls: bool,
+    as_json: bool,
 ) -> None:
     """Have bots work a study on a real server with a throwaway database, then check the results."""
     with _throwaway_home() as home:
         from crowdchat.rehearsal.running import Rehearsal
 
         with importing_images(allow_private_urls) as (options, _):
-            rehearsal = Rehearsal(home, study_file, chats, seed, options, all_stages=stages == "all")
+            rehearsal = Rehearsal(
+                home,
+                study_file,
+                chats,
+                seed,
+                options,
+                all_stages=stages == "all",
+                marketplace=marketplace,
+                has_faults=faults,
+            )
         _make_folder(out)
         found, failure = rehearsal.run(out)
-    report(as_json, found | {"passed": not failure}, _describe(found, out))
+    report(
+        as_json,
+        found | {"passed": not failure},
+        _describe(found, out, rehearsal.study.version.settings.pay.currency),
+    )
     if failure:
         raise click.ClickException(f"The rehearsal failed: {failure}.")
 
 
-def _describe(found: dict[str, Any], out: Path) -> str:
+def _describe(found: dict[str, Any], out: Path, currency: str) -> str:
     lines = [
         f"{counted(found['workers'], 'bot')} completed {counted(found['chats_completed'], 'chat')}.",
         f"Turns: {found['turns_acknowledged']:,} acknowledged, {found['turns_lost']} lost, "
@@ -76,6 +111,22 @@ def _describe(found: dict[str, Any], out: Path) -> str:
             f"Excluded {found['spammers_excluded']} of {counted(found['spammers'], 'spammer')}, "
             f"and {counted(found['honest_excluded'], 'honest rater')}.",
         ]
+    if money := found.get("money"):
+        amounts = (
+            f"{format_money(money[key], currency)} {key}"
+            for key in ("earned", "received", "outstanding", "overpaid")
+        )
+        lines.append(f"Money, in {counted(money['payments'], 'payment')}: {', '.join(amounts)}.")
+        if money["in_doubt"]:
+            lines.append(
+                "What is outstanding met a fault that only a person can settle, with `crowdchat settle`."
+            )
+    if found["faults"]:
+        lines.append(
+            f"Faults: {', '.join(f'{kind} {count:,}' for kind, count in found['faults'].items())}.".replace(
+                "_", " "
+            )
+        )
     return "\n".join([*lines, f"Took {found['seconds']} s. The results are in {out}."])
 
 
@@ -84,7 +135,7 @@ def _throwaway_home() -> Iterator[Home]:
     for name in _REAL_SERVICES:
         os.environ.pop(name, None)
     with tempfile.TemporaryDirectory(prefix="crowdchat-rehearsal-") as folder:
-        os.environ["CROWDCHAT_HOME"] = folder
+        os.environ.update(CROWDCHAT_HOME=folder, CROWDCHAT_POLL_SECONDS=str(POLL_SECONDS))
         with open_home() as home:
             yield home
 

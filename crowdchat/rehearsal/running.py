@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import os
 import re
 import time
+from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,11 +16,17 @@ from websockets import WebSocketException
 
 from crowdchat.corpus.exporting import export_dataset
 from crowdchat.errors import InputError
-from crowdchat.rehearsal import stages
+from crowdchat.marketplaces.emulators.faults import Faults
+from crowdchat.marketplaces.emulators.server import Emulator
+from crowdchat.marketplaces.emulators.starting import emulator_of
+from crowdchat.rehearsal import money, stages
 from crowdchat.rehearsal.annotators import Workforce
 from crowdchat.rehearsal.audit import audit
 from crowdchat.rehearsal.bots import Diary, work_study
 from crowdchat.rehearsal.client import UnexpectedAnswer
+from crowdchat.rehearsal.doors import Door, MarketplaceDoor
+from crowdchat.rehearsal.faults import RATES, injecting
+from crowdchat.rehearsal.researcher import run_command
 from crowdchat.runtime.home import Home
 from crowdchat.runtime.supervisor import listen, supervise
 from crowdchat.runtime.terminal import progress
@@ -33,7 +42,16 @@ PAPER_STAGES = ("best", "references", "rating")
 
 class Rehearsal:
     def __init__(
-        self, home: Home, path: Path, chats: int, seed: int, options: ImageOptions, *, all_stages: bool
+        self,
+        home: Home,
+        path: Path,
+        chats: int,
+        seed: int,
+        options: ImageOptions,
+        *,
+        all_stages: bool,
+        marketplace: str | None,
+        has_faults: bool,
     ) -> None:
         self.home, self.path, self.chats, self.seed = home, path, chats, seed
         self.options = ImageOptions(options.allow_private_urls)
@@ -43,6 +61,11 @@ class Rehearsal:
             raise InputError(
                 f"{path}: a rehearsal starts from chats, and this study starts from a dataset; remove it."
             )
+        if marketplace is None and written.recruit.marketplace != "link":
+            marketplace = written.recruit.marketplace
+        self.marketplace, self.has_faults = marketplace, has_faults
+        self.faults = Faults(seed, RATES if has_faults else {})
+        self.money: dict[str, int] = {}
         later = [stage.name for stage in known_stages() if stage.is_optional]
         wanted = [name for name in later if getattr(written, name)]
         self.overrides: dict[str, Any] = {} if all_stages else dict.fromkeys(later)
@@ -51,6 +74,7 @@ class Rehearsal:
         for stage in known_stages():
             if all_stages and stage.name in wanted:
                 self.overrides[stage.name] = stage.for_rehearsal(getattr(written, stage.name))
+        self.overrides |= money.recruiting_overrides(written, marketplace)
         self.candidates = home.path / "planted.csv"
         self.is_rated = all_stages and (not wanted or "rating" in wanted)
         if self.is_rated:  # the study's own files name conversations that a rehearsal does not have
@@ -58,13 +82,13 @@ class Rehearsal:
         # With its own target first, so that whatever would stop the real study stops its rehearsal.
         self.study = create_study(load_study_file(path, self.overrides), options, Study.Purpose.REHEARSAL)
         self.overrides |= {"chat.target_conversations": chats, "chat.practice_bot_after_seconds": None}
+        self.overrides["pay.base"] = money.least_base(self.study)
         try:
             self._update()
         except InputError as error:
             raise InputError(
                 re.sub(r"chat\.target_conversations|the target", "--chats", str(error))
             ) from error
-        self.study = move_study(self.study, "launch")
 
     def run(self, out: Path) -> tuple[dict[str, Any], str]:
         """What was found, and why the rehearsal failed if it did."""
@@ -78,7 +102,8 @@ class Rehearsal:
         export_dataset(self.study.dataset, "jsonl", everything := self.home.path / "all.jsonl", status="all")
         with everything.open(encoding="utf-8") as lines:
             found: dict[str, Any] = asdict(audit(self.diary.acknowledged, map(json.loads, lines)))
-        found |= {"workers": len(self.diary.completion_codes), "faults": {}, "seconds": seconds}
+        found |= {"workers": self.diary.workers_finished, "faults": dict(sorted(self.faults.counts.items()))}
+        found |= {"seconds": seconds} | ({"money": self.money} if self.money else {})
         if self.all_stages and not failure:
             found |= stages.check_results(self.study, self.force, out / "results")
         return found, failure or self._fault_in(found)
@@ -87,17 +112,56 @@ class Rehearsal:
         self.study, _ = update_study(self.study, load_study_file(self.path, self.overrides), self.options)
 
     def _send_bots(self) -> None:
-        with listen("127.0.0.1", 0) as listener, supervise(listener, web_processes=1) as server:
+        with ExitStack() as stack:
+            emulator = self._start_emulator(stack)
+            server = stack.enter_context(
+                supervise(stack.enter_context(listen("127.0.0.1", 0)), web_processes=1)
+            )
             self.home.remember_address(server.local_url)
-            answers = stages.quiz_answers(self.study, worker_stages_of(self.study.version)[0])
-            with progress("Chats") as update:
-                asyncio.run(
-                    work_study(join_url(self.study), answers, self.chats, self.seed, self.diary, update)
-                )
-            if self.is_rated:
-                stages.plant_candidates(self.study, self.candidates, self.force)
-                self._update()
-            stages.work_stages(self.study, self.force)
+            if self.has_faults:
+                stack.enter_context(injecting(self.faults, server, emulator, self.study.pk))
+            if emulator:
+                door = MarketplaceDoor(emulator.books.worker_site, self.faults)
+                self._work_study(door)
+                self._check_money(door, *money.pay_through_the_marketplace(self.study, door, emulator))
+            else:
+                self._work_study(link := Door(join_url(self.study), self.faults))
+                if self.marketplace:
+                    self._check_money(
+                        link, *money.pay_from_sheets(self.study, self.home.path / "payouts.csv")
+                    )
+
+    def _start_emulator(self, stack: ExitStack) -> Emulator | None:
+        if self.marketplace in (None, "link"):
+            return None
+        currency = self.study.version.settings.pay.currency
+        emulator = stack.enter_context(emulator_of(self.marketplace, 1000 * money.BUDGET, currency))
+        emulator.faults = self.faults
+        os.environ.update(emulator.environment)
+        return emulator
+
+    def _work_study(self, door: Door) -> None:
+        self._launch(door)
+        answers = stages.quiz_answers(self.study, worker_stages_of(self.study.version)[0])
+        with progress("Chats") as update:
+            short_stays = bool(self.marketplace)
+            asyncio.run(
+                work_study(door, answers, self.chats, self.seed, self.diary, update, short_stays=short_stays)
+            )
+        if self.is_rated:
+            stages.plant_candidates(self.study, self.candidates, self.force)
+            self._update()
+        if worker_stages_of(self.study.version)[1:]:
+            self._launch(door, "--stage", "all")
+        stages.work_stages(self.study, self.force, door)
+
+    def _launch(self, door: Door, *options: str) -> None:
+        if isinstance(door, MarketplaceDoor):
+            run_command("study", "launch", self.study.name, "--yes", *options)
+        self.study = move_study(self.study, "launch")
+
+    def _check_money(self, door: Door, received: Mapping[str, int], payments: int) -> None:
+        self.money = money.check_money(self.study, received, door.earnings_shown) | {"payments": payments}
 
     def _fault_in(self, found: dict[str, Any]) -> str:
         cap = self.study.version.values["chat"]["chats_per_worker"] or self.chats
@@ -107,6 +171,12 @@ class Rehearsal:
             + found["chats_garbled"],
             "the number of chats is not the one asked for": found["chats_completed"] != self.chats,
             "a worker went over the cap": found["most_chats_by_one_worker"] > cap,
+            "a worker was overpaid": self.money.get("overpaid"),
+            "what a worker received and is owed is not what they earned": self.money.get(
+                "workers_unbalanced"
+            ),
+            "a worker was shown earnings that are not the ledger's": self.money.get("workers_misinformed"),
+            "money that could be paid was not": self.money.get("outstanding") != self.money.get("in_doubt"),
             "the stored answers are not those acknowledged": found.get("answers_stored")
             != found.get("answers_acknowledged"),
             "the planted order of the systems was not recovered": self.is_rated

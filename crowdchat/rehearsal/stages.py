@@ -2,9 +2,6 @@
 
 import asyncio
 import csv
-import json
-import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -12,8 +9,9 @@ from typing import Any
 from crowdchat.corpus.items import TASKS, read_openings
 from crowdchat.rehearsal.annotators import Workforce
 from crowdchat.rehearsal.client import UnexpectedAnswer
+from crowdchat.rehearsal.doors import Door
+from crowdchat.rehearsal.researcher import run_command
 from crowdchat.runtime.terminal import note
-from crowdchat.studies.links import join_url
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import Stage, WorkerStage, stages_of
 
@@ -42,7 +40,7 @@ def plant_candidates(study: Study, path: Path, force: Workforce) -> None:
                         writer.writerow([opening.public_id, task, system, text])
 
 
-def work_stages(study: Study, force: Workforce) -> None:
+def work_stages(study: Study, force: Workforce, door: Door) -> None:
     """Send waves of bots until the server says that each stage is done."""
     for stage in stages_of(study.version)[1:]:
         if not isinstance(stage, WorkerStage):
@@ -51,7 +49,7 @@ def work_stages(study: Study, force: Workforce) -> None:
         last_news = time.monotonic()
         while not stage.is_done(study):
             if stage.needs_workers(study) and asyncio.run(
-                force.send_wave(join_url(study), quiz_answers(study, stage), WAVE)
+                force.send_wave(door, quiz_answers(study, stage), WAVE)
             ):
                 last_news = time.monotonic()
             elif time.monotonic() - last_news > GIVE_UP_AFTER_SECONDS:
@@ -73,14 +71,13 @@ def _wait_for(study: Study, stage: Stage) -> None:
 
 def check_results(study: Study, force: Workforce, out: Path) -> dict[str, Any]:
     """Report as a researcher would, and compare with what the bots know."""
-    command = [sys.executable, "-P", "-m", "crowdchat", "report", study.name, "--out", str(out), "--json"]
-    results = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    results = run_command("report", study.name, "--out", str(out))
     stored = study.participations.filter(leases__answered_at__isnull=False).count()
     found: dict[str, Any] = {"answers_acknowledged": force.answers_acknowledged, "answers_stored": stored}
     if scores := results["scores"]:
         raters = study.participations.filter(stage="rating", leases__answered_at__isnull=False)
         spammers = set(
-            raters.filter(completion_code__in=force.spammer_codes).values_list("worker__pseudonym", flat=True)
+            raters.filter(worker__external_id__in=force.spammers).values_list("worker__pseudonym", flat=True)
         )
         found |= {
             "systems": scores["systems"],

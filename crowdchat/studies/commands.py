@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crowdchat.corpus.commands import private_urls_option
-from crowdchat.payments.money import format_money
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, json_option, note, progress, report
 
@@ -17,11 +15,6 @@ if TYPE_CHECKING:
     from crowdchat.studies.models import Study
 
 study_file_argument = click.argument("study_file", type=click.Path(path_type=Path))
-
-
-@click.group()
-def study() -> None:
-    """Create, change, launch, pause, resume and close studies."""
 
 
 @contextmanager
@@ -46,7 +39,7 @@ def importing_images(allow_private_urls: bool) -> Iterator[tuple["ImageOptions",
             note(f"Left out {problem['image']}: {problem['reason']}.")
 
 
-@study.command()
+@click.command()
 @study_file_argument
 @private_urls_option
 @json_option
@@ -68,7 +61,7 @@ def create(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
         )
 
 
-@study.command()
+@click.command()
 @study_file_argument
 @private_urls_option
 @json_option
@@ -114,73 +107,10 @@ def _material(study: "Study", images: dict[str, Any]) -> str:
     return f"{counted(images['usable'], 'image')} ({images['added']:,} new)"
 
 
-def _named(name: str) -> "Study":
+def named_study(name: str) -> "Study":
+    """`name` can also be the study's file or folder."""
     from crowdchat.studies.queries import find_study
     from crowdchat.studies.studyfile import load_study_file
 
     is_path = name.endswith(".toml") or "/" in name or name == "."
     return find_study(load_study_file(Path(name)).settings.name if is_path else name)
-
-
-def _add_move(verb: str, help: str) -> None:
-    @study.command(verb, help=help)
-    @click.argument("name")
-    @json_option
-    def move(name: str, as_json: bool) -> None:
-        with open_home(create=False):
-            from crowdchat.studies.actions.lifecycle import move_study
-            from crowdchat.studies.queries import study_status
-
-            found = _named(name)
-            if verb == "close" and sys.stdin.isatty() and not as_json:
-                click.confirm(f'Close "{found.name}" for good? `pause` can be undone', abort=True, err=True)
-            status = study_status(move_study(found, verb))
-        text = f'"{status["name"]}" is {status["state"]}.'
-        if status["state"] == "open":
-            text += f" Workers can join while `crowdchat serve` runs.\nJoin: {status['join_url']}"
-        report(as_json, status, text)
-
-
-_add_move("launch", "Open a study to workers.")
-_add_move("pause", "Stop admitting and pairing workers for now. Running chats finish.")
-_add_move("resume", "Open a paused study again.")
-_add_move("close", "End a study for good. Running chats finish.")
-
-
-@study.command()
-@click.argument("name", required=False)
-@json_option
-def status(name: str | None, as_json: bool) -> None:
-    """Show where one study stands, or all of them."""
-    with open_home(create=not name) as home:
-        from crowdchat.studies.models import Study
-        from crowdchat.studies.queries import study_status
-
-        if name:
-            found = study_status(_named(name))
-            report(as_json, found, _describe(found))
-        else:
-            every = [study_status(each) for each in Study.objects.order_by("name")]
-            nothing = f"{home.path} holds no study yet. Start one with `crowdchat init DIR`."
-            report(as_json, {"studies": every}, "\n\n".join(map(_describe, every)) or nothing)
-
-
-def _describe(status: dict[str, Any]) -> str:
-    from crowdchat.studies.stages import all_stages
-
-    workers = dict(status["workers"])
-    total = workers.pop("total")
-    steps = ", ".join(f"{step.replace('_', ' ')} {count:,}" for step, count in workers.items() if count)
-    lines = [
-        ("Study", f"{status['name']} ({status['state']}, version {status['version']})"),
-        ("Join", status["join_url"]),
-        *(
-            line
-            for stage in all_stages()
-            if stage.name in status["stages"]
-            for line in stage.describe(status[stage.name])
-        ),
-        ("Workers", f"{total:,} ({steps})" if total else "0"),
-        ("Earned", format_money(status["earned"]["total"], status["earned"]["currency"])),
-    ]
-    return "\n".join(f"{label and label + ':':<12}{value}" for label, value in lines)

@@ -27,7 +27,7 @@ def participation_for(token: str) -> Participation | None:
 
 
 def personal_path(participation: Participation) -> str:
-    return reverse("studies:personal", args=[token_for(participation)])
+    return reverse("recruiting:personal", args=[token_for(participation)])
 
 
 def site_url() -> str:
@@ -35,4 +35,4 @@ def site_url() -> str:
 
 
 def join_url(study: Study) -> str:
-    return site_url() + reverse("studies:join", args=[study.name])
+    return site_url() + reverse("recruiting:join", args=[study.name])

@@ -1,5 +1,6 @@
 import secrets
 import uuid
+from decimal import Decimal
 
 from django.db import models
 from django.db.models.functions import Now
@@ -59,6 +60,7 @@ class Worker(models.Model):
     marketplace = models.CharField(max_length=16, default="link")
     external_id = models.CharField(max_length=200, default="")  # empty for an anonymous visitor
     pseudonym = models.CharField(max_length=32, unique=True, default=new_pseudonym)
+    blocked_for = models.TextField(default="")  # the researcher's reason
 
     class Meta:
         constraints = [
@@ -82,6 +84,7 @@ class Participation(models.Model):
         NO_PARTNER = "no_partner"
         NO_CONSENT = "no_consent"
         FAILED_QUIZ = "failed_quiz"
+        LEFT_EARLY = "left_early"
 
     key = models.UUIDField(unique=True, default=uuid.uuid4)  # what the personal link signs
     study = models.ForeignKey(Study, models.PROTECT, related_name="participations")
@@ -94,7 +97,12 @@ class Participation(models.Model):
     consented_at = models.DateTimeField(null=True)
     quiz_attempts = models.JSONField(default=list)  # each {"version": number, "answers": [text]}
     completion_code = models.CharField(max_length=16, null=True, unique=True)
+    base_reward = models.BigIntegerField(default=0)  # minor units, as offered when they came
+    fee_rate = models.DecimalField(max_digits=9, decimal_places=6, default=Decimal())
+    took_part = models.BooleanField(default=False)  # enough to earn the base reward
     started_at = models.DateTimeField(db_default=Now())
+    began_work_at = models.DateTimeField(null=True)
+    last_call_at = models.DateTimeField(null=True)  # after it there may be no time left to submit
     finished_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -3,7 +3,7 @@ from typing import Any
 from django.db.models import Count
 
 from crowdchat.corpus.queries import unknown_name
-from crowdchat.payments.queries import earned_in_study
+from crowdchat.payments.queries import ledger_of, money_in, totals_by
 from crowdchat.studies.links import join_url
 from crowdchat.studies.models import Participation, Study, Worker
 from crowdchat.studies.stages import WorkerStage, stages_of, worker_stages_of
@@ -15,18 +15,20 @@ def find_study(name: str) -> Study:
     raise unknown_name("study", name, list(Study.objects.values_list("name", flat=True)))
 
 
-def stage_for_newcomers(study: Study, worker: Worker | None = None) -> WorkerStage | None:
+def stage_for_newcomers(
+    study: Study, worker: Worker | None = None, only: str | None = None
+) -> WorkerStage | None:
     """The first stage that needs workers, among those that `worker` has not been in."""
     if study.state != Study.State.OPEN:
         return None
-    been_in = (
-        set(study.participations.filter(worker=worker).values_list("stage", flat=True)) if worker else ()
-    )
+    # One whose place lapsed before the quiz can take another, since they have used no attempt at it.
+    begun = study.participations.exclude(outcome=Participation.Outcome.LEFT_EARLY, quiz_attempts=[])
+    been_in = set(begun.filter(worker=worker).values_list("stage", flat=True)) if worker else ()
     return next(
         (
             each
             for each in worker_stages_of(study.version)
-            if each.name not in been_in and each.needs_workers(study, worker)
+            if only in (None, each.name) and each.name not in been_in and each.needs_workers(study, worker)
         ),
         None,
     )
@@ -36,7 +38,7 @@ def study_status(study: Study) -> dict[str, Any]:
     workers = dict.fromkeys([*Participation.Step.values[:-1], *Participation.Outcome.values], 0)
     for step, outcome, count in study.participations.values_list("step", "outcome").annotate(Count("pk")):
         workers[outcome or step] += count
-    earned = earned_in_study(study.pk)
+    earned = totals_by(ledger_of(study), "kind")
     return {
         "name": study.name,
         "title": worker_stages_of(study.version)[0].briefing(study.version).title,
@@ -45,6 +47,7 @@ def study_status(study: Study) -> dict[str, Any]:
         "join_url": join_url(study),
         "workers": {"total": sum(workers.values()), **workers},
         "earned": {"currency": study.version.settings.pay.currency, "total": sum(earned.values()), **earned},
+        "money": money_in(study),
         "stages": [stage.name for stage in stages_of(study.version)],
         **{stage.name: stage.status(study) for stage in stages_of(study.version)},
     }

@@ -6,8 +6,6 @@ from importlib.resources import files
 from typing import Annotated, Any
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -16,49 +14,15 @@ from pydantic import (
 )
 
 from crowdchat.corpus.text import NAME
-from crowdchat.payments.money import decimals, format_money, to_minor
+from crowdchat.marketplaces.settings import CURRENCIES, Recruit
+from crowdchat.payments.money import format_money, to_major, to_minor
+from crowdchat.sections import Amount, Line, Markdown, Section, Whole
 
 STUDY_FORMAT = 1
 
 
 def default_text(name: str) -> str:
     return files("crowdchat.studies").joinpath(f"defaults/{name}.md").read_text(encoding="utf-8").strip()
-
-
-def _not_a_switch(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("must be a number, not true or false")
-    return value
-
-
-def _unlimited_as_none(value: Any) -> Any:
-    if isinstance(value, str) and not value.strip().isdigit():
-        if value.strip().lower() != "unlimited":
-            raise ValueError('must be a whole number, or "unlimited"')
-        return None
-    if value == 0 and not isinstance(value, bool):
-        raise ValueError('must be at least 1; for no limit write "unlimited"')
-    return value
-
-
-def _has_words(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("holds a NUL character; remove it")
-    if not text.strip():
-        raise ValueError("is empty; write something between the quotes")
-    return text.strip()
-
-
-Whole = Annotated[int, BeforeValidator(_not_a_switch)]
-Count = Annotated[Whole, Field(ge=1, le=100_000_000)]
-Limit = Annotated[Count | None, BeforeValidator(_unlimited_as_none)]
-Line = Annotated[str, Field(max_length=1000), AfterValidator(_has_words)]
-Markdown = Annotated[str, Field(max_length=100_000), AfterValidator(_has_words)]
-Amount = Annotated[Decimal, Field(ge=0, le=1_000_000)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
 class QuizQuestion(Section):
@@ -93,14 +57,22 @@ def _half_a_chat(pay: dict[str, Any]) -> Decimal:
     return (per_chat / 2).quantize(per_chat, ROUND_UP)
 
 
+def _unlimited_budget(value: Any) -> Any:
+    return None if isinstance(value, str) and value.strip().lower() == "unlimited" else value
+
+
 class Pay(Section):
     model_config = ConfigDict(validate_default=True)
 
     currency: str = "USD"
+    base: Amount = Decimal("0.00")
     per_chat: Amount = Decimal("0.60")
     partner_left: Amount = Field(default_factory=_half_a_chat)
     per_minute_waiting: Amount = Decimal("0.15")
     waiting_cap: Amount = Decimal("3.00")
+    budget: Annotated[
+        Annotated[Decimal, Field(ge=0, le=10**9)] | None, BeforeValidator(_unlimited_budget)
+    ] = None
 
     @field_validator("currency")
     @classmethod
@@ -109,12 +81,14 @@ class Pay(Section):
             raise ValueError('must be a three-letter code, such as "USD", "GBP" or "EUR"')
         return currency.upper()
 
-    @field_validator("per_chat", "partner_left", "per_minute_waiting", "waiting_cap")
+    @field_validator("base", "per_chat", "partner_left", "per_minute_waiting", "waiting_cap", "budget")
     @classmethod
-    def _payable(cls, amount: Decimal, info: ValidationInfo) -> Decimal:
+    def _payable(cls, amount: Decimal | None, info: ValidationInfo) -> Decimal | None:
+        if amount is None:
+            return None
         currency = info.data.get("currency", "USD")
         try:
-            return Decimal(to_minor(amount, currency)).scaleb(-decimals(currency))
+            return to_major(to_minor(amount, currency), currency)
         except ValueError as error:
             raise ValueError(f"is {amount}, but {error}; set an amount that can be paid") from None
 
@@ -127,7 +101,7 @@ class Pay(Section):
 
     @property
     def is_paid(self) -> bool:
-        return bool(self.per_chat or self.partner_left or self.pays_waiting)
+        return bool(self.base or self.per_chat or self.partner_left or self.pays_waiting)
 
     @property
     def pays_waiting(self) -> bool:
@@ -158,6 +132,7 @@ class StudySettings(Section):
     consent: Markdown = default_text("consent")
     quiz: Quiz = Quiz()
     pay: Pay = Pay()
+    recruit: Recruit = Recruit()
     splits: Splits = Splits()
 
     @field_validator("format")
@@ -168,6 +143,17 @@ class StudySettings(Section):
                 f"is {format}, and this crowdchat reads format {STUDY_FORMAT}; upgrade crowdchat"
             )
         return format
+
+    @field_validator("recruit")
+    @classmethod
+    def _fits_the_pay(cls, recruit: Recruit, info: ValidationInfo) -> Recruit:
+        pay: Pay | None = info.data.get("pay")
+        if pay and (currencies := CURRENCIES.get(recruit.marketplace)) and pay.currency not in currencies:
+            choices = " or ".join(f'"{currency}"' for currency in currencies)
+            raise ValueError(
+                f"names {recruit.marketplace}, which cannot pay {pay.currency}; set pay.currency to {choices}"
+            )
+        return recruit
 
     @field_validator("name")
     @classmethod

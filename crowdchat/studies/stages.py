@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Protocol
@@ -11,7 +12,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.module_loading import import_string
 from django.utils.safestring import SafeString
 
-from crowdchat.studies.settings import Quiz, Section
+from crowdchat.sections import Section
+from crowdchat.studies.settings import Quiz
 
 if TYPE_CHECKING:
     from crowdchat.corpus.models import Image
@@ -30,6 +32,35 @@ class Briefing(Protocol):
     def instructions(self) -> str: ...
     @property
     def quiz(self) -> Quiz: ...
+
+
+@dataclass(frozen=True)
+class Rates:
+    """What a stage pays for one unit of work, in minor units, and how long that should take."""
+
+    unit: str
+    pay: int
+    seconds: int
+    most_per_worker: int | None
+    units_for_base: int = 1
+    workers_per_unit: int = 1
+    per_minute_waiting: int = 0
+    waiting_cap: int = 0
+
+    @property
+    def at_stake(self) -> int:
+        """The most that a newcomer can earn, the base apart, before the budget is asked again."""
+        return self.pay + self.waiting_cap
+
+
+@dataclass(frozen=True)
+class Demand:
+    """How many workers a stage could use just now."""
+
+    units: int | None  # that nobody has in hand; None for no limit
+    workers: int | None  # at once, with those who are there
+    working: int
+    stranded: int = 0  # waiting for a partner whom only a newcomer can be
 
 
 class Stage(ABC):
@@ -89,6 +120,24 @@ class WorkerStage(Stage):
     @abstractmethod
     def facts(self, version: "StudyVersion") -> list[tuple[str, str]]:
         """What a worker should know before starting, as (label, value)."""
+
+    @abstractmethod
+    def rates(self, version: "StudyVersion") -> Rates: ...
+
+    @abstractmethod
+    def demand(self, study: "Study") -> Demand: ...
+
+    @abstractmethod
+    def is_earning(self, participation: "Participation") -> bool:
+        """Whether they have work in hand that money is reserved for."""
+
+    @abstractmethod
+    def finish(self, participation: "Participation") -> None:
+        """As if the worker had asked to, or raise Refusal."""
+
+    @abstractmethod
+    def seconds_worked(self, study: "Study") -> dict[int, float]:
+        """By participation, from the quiz on, with waiting and without breaks."""
 
     @abstractmethod
     def page(self, request: HttpRequest, participation: "Participation") -> HttpResponse:

@@ -1,72 +1,32 @@
-"""The pages before and after a stage: preview, consent, instructions and quiz, completion code."""
+"""The pages before a stage: consent, instructions and quiz."""
 
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from crowdchat.errors import Refusal
 from crowdchat.payments.money import format_money
-from crowdchat.payments.queries import earned_by
-from crowdchat.studies.access import personal_view, worker_view
 from crowdchat.studies.actions import entry
-from crowdchat.studies.links import personal_path
-from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
-from crowdchat.studies.queries import stage_for_newcomers
-from crowdchat.studies.stages import stage_named, worker_stages_of
+from crowdchat.studies.models import Participation, Study, StudyVersion
+from crowdchat.studies.stages import stage_named
 
 Step = Participation.Step
-MAX_ID_CHARACTERS = 200
 
 
-@worker_view
-def join(request: HttpRequest, name: str) -> HttpResponse:
-    """Looking creates nothing, so link previews and crawlers start no participation."""
-    study = Study.objects.filter(name=name).first()
-    ids = [request.GET.get(key, "").strip() for key in ("worker", "assignment")]
-    if study is None or any(len(id) > MAX_ID_CHARACTERS or not id.isprintable() for id in ids):
-        return render(request, "404.html", status=404)
-    if participation := entry.resumable(study, *ids):
-        return redirect(personal_path(participation))
-    known = Worker.objects.filter(external_id=ids[0]).first() if ids[0] else None
-    stage = stage_for_newcomers(study, known)
-    refusal = "" if stage else entry.why_not_admitted(study, known)
-    if request.method == "POST":
-        try:
-            return redirect(personal_path(entry.start_participation(study, *ids)))
-        except Refusal as refused:
-            refusal = refused.message
-    stage = stage or worker_stages_of(study.version)[0]
-    context = page_context(study, stage.name) | {
-        "facts": stage.facts(study.version),
-        "refusal": refusal,
-        "worker_id": ids[0],
-    }
-    return render(request, "studies/preview.html", context, status=409 if request.method == "POST" else 200)
-
-
-@personal_view
-def personal(request: HttpRequest, participation: Participation) -> HttpResponse:
+def step_page(request: HttpRequest, participation: Participation) -> HttpResponse:
+    """What a personal link shows until the worker has finished."""
     if participation.step == Step.WORKING:
         if request.method == "POST":  # a form sent twice, or from an old tab
             return redirect(request.path)
         return stage_named(participation.stage).page(request, participation)
-    context = page_context(participation.study, participation.stage) | {"participation": participation}
-    if participation.step == Step.FINISHED:
-        if "reconsider" in request.POST:
-            entry.reconsider_consent(participation.pk)
-            return redirect(request.path)
-        if participation.completion_code:
-            if "next_stage" in request.POST:
-                return redirect(personal_path(entry.start_next_stage(participation)))
-            context |= _more_work(participation)
-        pay = participation.study.version.settings.pay
-        earned = earned_by(participation.pk)
-        context["earned"] = format_money(earned, pay.currency) if earned else ""
-        return render(request, "studies/finished.html", context)
     study = participation.study
+    context: dict[str, Any] = page_context(study, participation.stage) | {"participation": participation}
     if study.state != Study.State.OPEN or not stage_named(participation.stage).needs_workers(study):
-        context["refusal"] = entry.why_not_admitted(study)
+        refusal = entry.why_not_admitted(study)
+        if base := participation.base_reward:
+            amount = format_money(base, study.version.settings.pay.currency)
+            refusal += f" Go on to the end, and you still earn the base reward of {amount}."
+        context |= {"refusal": refusal}
     return (_consent if participation.step == Step.CONSENT else _quiz)(request, participation, context)
 
 
@@ -78,17 +38,6 @@ def page_context(study: Study, stage: str) -> dict[str, Any]:
         "settings": study.version.settings,
         "briefing": briefing,
     }
-
-
-def _more_work(finished: Participation) -> dict[str, Any]:
-    study = finished.study
-    later = (
-        study.participations.filter(worker=finished.worker, pk__gt=finished.pk)
-        .exclude(step=Step.FINISHED)
-        .last()
-    )
-    stage = stage_named(later.stage) if later else stage_for_newcomers(study, finished.worker)
-    return {"more": stage.briefing(study.version), "facts": stage.facts(study.version)} if stage else {}
 
 
 def _consent(request: HttpRequest, participation: Participation, context: dict[str, Any]) -> HttpResponse:

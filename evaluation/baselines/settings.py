@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from crowdchat.studies.settings import Line, Markdown, Section, Whole
+from crowdchat.sections import Line, Markdown, Section, Whole
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 VGG = "timm/vgg16.tv_in1k"

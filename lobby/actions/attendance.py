@@ -7,9 +7,11 @@ from django.db import transaction
 
 from crowdchat.payments.actions import record_earning
 from crowdchat.runtime.notify import notify_changed
+from crowdchat.studies.actions.entry import clear_for_more
 from crowdchat.studies.links import participation_for
-from crowdchat.studies.models import Participation
+from crowdchat.studies.models import Participation, StudyVersion
 from lobby.models import Attendance, Presence, topic_of
+from lobby.queries.work import chat_rates
 
 MILLISECONDS_A_MINUTE = 60_000
 
@@ -65,6 +67,14 @@ def settle_waiting(attendance: Attendance, until: datetime) -> None:
     attendance.waiting_earned = total
     attendance.waited_ms += waited
     attendance.unpaid_since = None
+
+
+def clear_for_chat(attendance: Attendance, wait: StudyVersion, chat: StudyVersion) -> str:
+    """Reserve for a wait and a chat under these versions; or say why they cannot start."""
+    waiting = max(0, chat_rates(wait).waiting_cap - attendance.waiting_earned)
+    participation = Participation.objects.select_related("worker").get(pk=attendance.pk)
+    participation.study = chat.study
+    return clear_for_more(participation, waiting + chat_rates(chat).pay)
 
 
 def make_idle(attendance: Attendance, notice: str) -> None:

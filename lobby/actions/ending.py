@@ -8,6 +8,7 @@ from django.db import transaction
 from crowdchat.corpus.models import Conversation
 from crowdchat.payments.actions import record_earning
 from crowdchat.runtime.clock import Tick
+from crowdchat.studies.actions.entry import take_part
 from lobby.actions.attendance import make_idle, publish, settle_waiting
 from lobby.actions.gallery import return_image
 from lobby.actions.locked_room import LockedRoom
@@ -28,7 +29,7 @@ def end_room(locked: LockedRoom, ending: Room.Ending, ended_by: Collection[int] 
         if room.phase == Phase.READY:
             _after_ready_check(locked, attendance, ending, position in ended_by)
         else:
-            _after_chat(room, attendance, ending, position in ended_by)
+            _after_chat(locked, attendance, ending, position in ended_by)
     if conversation := room.conversation:
         is_complete = ending == Ending.COMPLETE
         conversation.status = Conversation.Status.COMPLETE if is_complete else Conversation.Status.UNFINISHED
@@ -102,7 +103,13 @@ def _after_ready_check(
     attendance.wait_deadline = max(attendance.wait_deadline or fair_chance, fair_chance)
 
 
-def _after_chat(room: Room, attendance: Attendance, ending: Room.Ending, by_them: bool) -> None:
+def _after_chat(locked: LockedRoom, attendance: Attendance, ending: Room.Ending, by_them: bool) -> None:
+    room = locked.room
+    take_part(attendance.pk, room.version)
+    was_absent = by_them and ending not in (Ending.LEFT, Ending.REPORTED)
+    there_until = (room.turn_began_at or room.began_at) if was_absent else locked.now
+    if room.began_at and there_until:
+        attendance.chatted_ms += (there_until - room.began_at) // timedelta(milliseconds=1)
     pay, key = room.version.settings.pay, f"room:{room.pk}"
     if ending == Ending.COMPLETE:
         attendance.chats_completed += 1

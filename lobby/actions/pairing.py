@@ -12,7 +12,7 @@ from crowdchat.runtime.clock import database_now
 from crowdchat.runtime.hub import LIVE_WEB_PROCESSES
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Participation, Study
-from lobby.actions.attendance import lock_attendances, publish
+from lobby.actions.attendance import clear_for_chat, lock_attendances, publish
 from lobby.actions.ending import end_room
 from lobby.actions.locked_room import LockedRoom
 from lobby.matching import match_in_order
@@ -40,7 +40,9 @@ def pair_waiting_workers(study_id: int) -> int:
     queue = [
         attendance
         for attendance in lock_attendances(present)
-        if attendance.state == Attendance.State.WAITING and not worker_barrier(study, attendance)
+        if attendance.state == Attendance.State.WAITING
+        and not worker_barrier(study, attendance)
+        and _is_covered(study, attendance)
     ]
     queue.sort(key=lambda attendance: (attendance.place_in_queue, attendance.pk))
 
@@ -59,6 +61,13 @@ def pair_waiting_workers(study_id: int) -> int:
     if tables:
         _open_rooms(study, tables, now)
     return len(tables)
+
+
+def _is_covered(study: Study, waiter: Attendance) -> bool:
+    """A chat may pay more now than was reserved when the wait began."""
+    if waiter.wait_version_id == study.version.pk:
+        return True
+    return not clear_for_chat(waiter, waiter.wait_version or study.version, study.version)
 
 
 def _present_waiters(study: Study, now: datetime) -> QuerySet[Attendance]:

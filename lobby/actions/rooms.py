@@ -30,7 +30,7 @@ def confirm_ready(participation_id: int, room_id: int) -> None:
     if not all(each.confirmed for each in locked.seats):
         publish(locked.people[seat.position])
         return
-    room.phase = Phase.PICKING
+    room.phase, room.began_at = Phase.PICKING, locked.now
     room.deadline = locked.now + timedelta(seconds=room.settings.timers.pick_seconds)
     room.save()
     for position, attendance in locked.people.items():

@@ -15,6 +15,7 @@ from crowdchat.corpus.serving import describe_image
 from crowdchat.payments.models import LedgerEntry
 from crowdchat.payments.money import format_money
 from crowdchat.runtime.hub import hub
+from crowdchat.studies.actions.entry import GATES
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.settings import Pay
 from lobby.barriers import BARRIERS, barrier_for_all, barrier_for_one
@@ -28,6 +29,7 @@ PROTOCOL_VERSION = 1
 _READ_SCREEN = f"""
     SELECT row_to_json(screen) FROM (
         SELECT me.state, me.notice, me.revision, me.chats_completed, me.chats_broken, worker.pseudonym,
+            CASE WHEN NOT participation.took_part THEN participation.base_reward END AS base_to_earn,
             study.state AS study_state, newest.values -> 'chat' AS chat, newest.values -> 'pay' AS pay,
             newest.number AS study_version, rules.values -> 'pay' AS room_pay,
             wait.values -> 'pay' AS wait_pay, me.waiting_credit,
@@ -126,6 +128,7 @@ async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> 
         chair = Chair(row["room"], row["position"], row["pseudonym"], rules, people)
     barrier = barrier_for_one(chat, row["chats_completed"], row["chats_broken"])
     barrier = barrier or barrier_for_all(row["study_state"], row["places_left"])
+    barrier = barrier or (row["notice"] if row["notice"] in GATES else "")
     frame = {
         "type": "state",
         "version": PROTOCOL_VERSION,
@@ -137,6 +140,7 @@ async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> 
         "earned": row["earned"],
         "earned_text": format_money(row["earned"], pay.currency) if row["earned"] or pay.is_paid else None,
         "earned_here_text": row["earned_here"] and format_money(row["earned_here"], pay.currency),
+        "base_text": format_money(row["base_to_earn"], pay.currency) if row["base_to_earn"] else None,
         **_terms(row, chat, pay),
         "waited_seconds": _seconds(row["waited"]),
         "seconds_left": _seconds(row["remaining"]),

@@ -2,39 +2,75 @@
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
 
 from django.db import transaction
 
 from crowdchat.errors import Refusal
+from crowdchat.payments.actions import BASE, record_earning
+from crowdchat.payments.budget import release, reserve
+from crowdchat.payments.models import Reservation
 from crowdchat.runtime.clock import database_now
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.queries import stage_for_newcomers
-from crowdchat.studies.stages import stage_named
+from crowdchat.studies.stages import WorkerStage, stage_named
 
 Step, Outcome = Participation.Step, Participation.Outcome
-_CODE_ALPHABET = "BCDFGHJKLMNPQRSTVWXZ23456789"  # nothing that is misread, and no words
+CODE_ALPHABET = "BCDFGHJKLMNPQRSTVWXZ23456789"  # nothing that is misread, and no words
+GATES = ("blocked", "time_up", "no_budget")
+NO_WORK = "This study has no work for you just now. There may be more later."
+TIME_TO_FINISH = 0.15  # the share of a marketplace's time limit in which no new work starts
 
 
-def resumable(study: Study, worker_id: str, assignment_id: str) -> Participation | None:
+@dataclass(frozen=True)
+class Terms:
+    """What a listing promised."""
+
+    marketplace: str
+    stage: str
+    base_reward: int
+    fee_rate: Decimal
+    time_allowed: timedelta
+
+
+def new_code(length: int = 10) -> str:
+    return "".join(secrets.choice(CODE_ALPHABET) for _ in range(length))
+
+
+def resumable(
+    study: Study, worker_id: str, assignment_id: str, marketplace: str = "link"
+) -> Participation | None:
     """A worker id alone is too easy to guess, so resuming takes the assignment id as well."""
     if not (worker_id and assignment_id):
         return None
-    return study.participations.filter(worker__external_id=worker_id, assignment_id=assignment_id).last()
+    theirs = study.participations.filter(worker__external_id=worker_id, worker__marketplace=marketplace)
+    return theirs.filter(assignment_id=assignment_id).last()
+
+
+def stage_to_enter(study: Study, worker: Worker | None, terms: Terms | None = None) -> WorkerStage:
+    """Or raise Refusal."""
+    if worker and worker.blocked_for:
+        raise Refusal("blocked", "We cannot offer you this study.")
+    if (stage := stage_for_newcomers(study, worker, terms.stage if terms else None)) is None:
+        raise Refusal("not_open", why_not_admitted(study, worker))
+    return stage
 
 
 @transaction.atomic
-def start_participation(study: Study, worker_id: str = "", assignment_id: str = "") -> Participation:
-    worker = None
+def start_participation(
+    study: Study, worker_id: str = "", assignment_id: str = "", terms: Terms | None = None
+) -> Participation:
+    """Without `terms`, they came by link."""
+    worker, marketplace = None, terms.marketplace if terms else "link"
     if worker_id:
-        Worker.objects.get_or_create(external_id=worker_id)
-        worker = Worker.objects.select_for_update(no_key=True).get(external_id=worker_id)
-        if earlier := resumable(study, worker_id, assignment_id):
+        known = Worker.objects.get_or_create(marketplace=marketplace, external_id=worker_id)[0]
+        worker = Worker.objects.select_for_update(no_key=True).get(pk=known.pk)
+        if earlier := resumable(study, worker_id, assignment_id, marketplace):
             return earlier
-    if (stage := stage_for_newcomers(study, worker)) is None:
-        raise Refusal("not_open", why_not_admitted(study, worker))
-    return study.participations.create(
-        worker=worker or Worker.objects.create(), assignment_id=assignment_id, stage=stage.name
-    )
+    stage = stage_to_enter(study, worker, terms)
+    return _admit(study, worker or Worker.objects.create(), assignment_id, stage, terms)
 
 
 @transaction.atomic
@@ -42,9 +78,51 @@ def start_next_stage(finished: Participation) -> Participation:
     """The same worker goes on, so that they are never given their own conversations to judge."""
     worker, study = Worker.objects.select_for_update(no_key=True).get(pk=finished.worker_id), finished.study
     newest = study.participations.filter(worker=worker).latest("pk")
-    if newest.step != Step.FINISHED or (stage := stage_for_newcomers(study, worker)) is None:
+    if newest.step != Step.FINISHED:
         return newest
-    return study.participations.create(worker=worker, assignment_id=finished.assignment_id, stage=stage.name)
+    return _admit(study, worker, finished.assignment_id, stage_to_enter(study, worker), None)
+
+
+def _admit(
+    study: Study, worker: Worker, assignment_id: str, stage: WorkerStage, terms: Terms | None
+) -> Participation:
+    settings = study.version.settings
+    participation = study.participations.create(
+        worker=worker,
+        assignment_id=assignment_id,
+        stage=stage.name,
+        base_reward=terms.base_reward if terms else settings.pay.minor(settings.pay.base),
+        fee_rate=terms.fee_rate if terms else settings.recruit.link.fee_rate,
+        last_call_at=database_now() + terms.time_allowed * (1 - TIME_TO_FINISH) if terms else None,
+    )
+    Reservation.objects.create(participation=participation, study=study)
+    if not reserve(participation, stage.rates(study.version).at_stake):
+        raise Refusal("no_budget", NO_WORK)
+    return participation
+
+
+def clear_for_more(participation: Participation, at_stake: int) -> str:
+    """Reserve for a stage's next piece of work; or say why it cannot start, as one of GATES."""
+    if participation.worker.blocked_for:
+        return "blocked"
+    if participation.last_call_at and participation.last_call_at < database_now():
+        return "time_up"
+    return "" if reserve(participation, at_stake) else "no_budget"
+
+
+def take_part(participation_id: int, version: StudyVersion) -> None:
+    """They have done enough for the base reward, which must be reserved."""
+    new = Participation.objects.filter(pk=participation_id, took_part=False)
+    for base in new.select_for_update(no_key=True).values_list("base_reward", flat=True):
+        new.update(took_part=True)
+        record_earning(participation_id, version, key=BASE, kind=BASE, amount=base)
+
+
+def turn_away(participation_id: int) -> None:
+    """Someone whom we admitted and have no work for earns the base reward."""
+    participation = _lock(participation_id)
+    if not participation.took_part and participation.step != Step.FINISHED and reserve(participation, 0):
+        take_part(participation_id, participation.study.version)
 
 
 def why_not_admitted(study: Study, worker: Worker | None = None) -> str:
@@ -57,7 +135,7 @@ def why_not_admitted(study: Study, worker: Worker | None = None) -> str:
         Study.State.DRAFT.value: "This study has not opened yet. Please come back later.",
         Study.State.PAUSED.value: "This study is paused for now. Please come back later.",
         Study.State.CLOSED.value: "This study has closed. Thank you for your interest.",
-    }.get(study.state, "This study has no work for you just now. There may be more later.")
+    }.get(study.state, NO_WORK)
 
 
 @transaction.atomic
@@ -90,7 +168,7 @@ def answer_quiz(participation_id: int, shown: StudyVersion, answers: Sequence[st
     quiz = stage_named(participation.stage).briefing(shown).quiz
     participation.quiz_attempts.append(attempt)
     if list(answers) == [question.answer for question in quiz.questions]:
-        participation.step = Step.WORKING
+        participation.step, participation.began_work_at = Step.WORKING, database_now()
     elif len(participation.quiz_attempts) >= quiz.attempts:
         _finish(participation, Outcome.FAILED_QUIZ)
     participation.save()
@@ -100,8 +178,17 @@ def finish_participation(participation_id: int, outcome: Participation.Outcome) 
     """Issue the completion code. A stage calls this, in its own transaction."""
     participation = _lock(participation_id)
     if participation.step != Step.FINISHED:
-        participation.completion_code = "".join(secrets.choice(_CODE_ALPHABET) for _ in range(10))
-        _finish(participation, outcome)
+        participation.completion_code = new_code()
+        _finish(participation, outcome if participation.took_part else Outcome.LEFT_EARLY)
+
+
+@transaction.atomic
+def end_participation(participation: Participation) -> None:
+    """For one who can no longer be paid for more. Raises Refusal while they are in a chat."""
+    if participation.step == Step.WORKING:
+        stage_named(participation.stage).finish(participation)
+    elif (locked := _lock(participation.pk)).step in (Step.CONSENT, Step.QUIZ):
+        _finish(locked, Outcome.LEFT_EARLY)
 
 
 def _lock(participation_id: int) -> Participation:
@@ -113,3 +200,4 @@ def _finish(participation: Participation, outcome: Participation.Outcome) -> Non
     participation.outcome = outcome
     participation.finished_at = database_now()
     participation.save()
+    release(participation)

@@ -80,6 +80,11 @@ def update_study(study: Study, file: StudyFile, options: ImageOptions) -> tuple[
             raise InputError(
                 f'pay.currency cannot change after launch; keep "{before.settings.pay.currency}".'
             )
+        for key in ("recruit.marketplace", "recruit.mturk.sandbox"):
+            if key in changed and Study.objects.filter(pk=study.pk, recruitment__isnull=False).exists():
+                raise InputError(
+                    f"{key} cannot change once workers are recruited; create another study for that."
+                )
         if changed:
             study.version = study.versions.create(
                 number=before.number + 1, values=_values(file), text=file.text
@@ -88,17 +93,19 @@ def update_study(study: Study, file: StudyFile, options: ImageOptions) -> tuple[
     return study, changed
 
 
+def check_move(study: Study, verb: str) -> None:
+    sources, goal = _MOVES[verb]
+    if study.state not in {*sources, goal}:
+        remedy = "launch it first" if study.state == _State.DRAFT else "create a new study to collect more"
+        raise InputError(f'Cannot {verb} "{study.name}", whose state is {study.state}; {remedy}.')
+
+
 def move_study(study: Study, verb: str) -> Study:
     """`verb` is launch, pause, resume or close. Repeating one changes nothing."""
-    sources, goal = _MOVES[verb]
     with transaction.atomic():
         study = lock_study(study.pk)
-        if study.state not in {*sources, goal}:
-            remedy = (
-                "launch it first" if study.state == _State.DRAFT else "create a new study to collect more"
-            )
-            raise InputError(f'Cannot {verb} "{study.name}", whose state is {study.state}; {remedy}.')
-        study.state = goal
+        check_move(study, verb)
+        study.state = _MOVES[verb][1]
         study.save(update_fields=["state"])
     return study
 

@@ -13,6 +13,7 @@ const JOIN_LABELS = {
   nobody_came: "Wait again",
   stopped_waiting: "Wait again",
   study_paused: "Try again",
+  no_budget: "Try again",
 };
 let place = "";
 
@@ -70,10 +71,11 @@ function drawBar(state) {
   setText(one("#earned"), `Earned ${state.earned_text}`);
 }
 
-function drawTerms({ per_chat_text: rate, breaks_left: breaks, barrier }) {
+function drawTerms({ per_chat_text: rate, breaks_left: breaks, base_text: base, barrier }) {
   const more = breaks > 1 ? `After ${breaks} more chats ended early by you` : "After this";
   const fill = (selector, text) => all(selector).forEach((element) => setText(element, text));
   fill("[data-rate]", rate && !barrier ? `A complete chat earns ${rate}.` : "");
+  fill("[data-base]", base && !barrier ? `The base reward of ${base} takes one chat, or one full wait.` : "");
   fill("[data-breaks]", breaks === null ? "" : `${more}, we cannot offer you another.`);
 }
 
@@ -119,7 +121,7 @@ function drawOutcome(state, holder) {
   const notice = state.notice ?? barrier ?? { title: "Ready to chat?", text: "" };
   const further = barrier && barrier.code !== notice.code ? ` ${sentence(barrier)}` : "";
   const credit = state.earned_here_text ? ` You earned ${state.earned_here_text} for this chat.` : "";
-  const mayJoin = !barrier || barrier.code === "study_paused";
+  const mayJoin = !barrier || ["study_paused", "no_budget"].includes(barrier.code);
   if (one("#outcome").parentElement !== holder) holder.append(one("#outcome"));
   setText(one("#outcome-title"), notice.title);
   setText(one("#outcome-text"), notice.text + credit + further);

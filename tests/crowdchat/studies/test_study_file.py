@@ -37,6 +37,7 @@ def test_the_starter_shows_every_key_and_the_true_defaults(load, tmp_path):
         written["chat"]["timers"],
         written["pay"],
         written["quiz"],
+        written["recruit"],
     ):
         assert [
             key for key in section if f"{key} = " not in starter.text and f"{key}]" not in starter.text

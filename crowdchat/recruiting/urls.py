@@ -1,9 +1,10 @@
 from django.urls import path
 
-from crowdchat.studies import views
+from crowdchat.recruiting import views
 
-app_name = "studies"
+app_name = "recruiting"
 urlpatterns = [
     path("join/<slug:name>/", views.join, name="join"),
+    path("join/<slug:name>/check", views.check, name="check"),
     path("p/<str:token>/", views.personal, name="personal"),
 ]

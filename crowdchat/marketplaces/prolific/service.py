@@ -1,0 +1,234 @@
+"""Prolific: one study for each listing."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from crowdchat.marketplaces.base import (
+    Account,
+    Arrival,
+    BadLink,
+    Bonus,
+    Departure,
+    Order,
+    Service,
+    Showing,
+    Standing,
+    Status,
+    Submitted,
+    WayBack,
+    read_ids,
+    to_major,
+)
+from crowdchat.marketplaces.environment import read_address, read_secret
+from crowdchat.marketplaces.errors import Refused
+from crowdchat.marketplaces.prolific import api
+from crowdchat.marketplaces.prolific.studies import internal_name, study_request
+
+PARAMETERS = ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID")
+SHORTEST_REJECTION = 100
+REJECTION_CATEGORIES = (
+    *(
+        "TOO_QUICKLY",
+        "TOO_SLOWLY",
+        "FAILED_INSTRUCTIONS",
+        "INCOMP_LONGITUDINAL",
+        "FAILED_CHECK",
+        "LOW_EFFORT",
+    ),
+    *("MALINGERING", "NO_CODE", "BAD_CODE", "NO_DATA", "UNSUPP_DEVICE", "OTHER"),
+)
+_STATUSES = {
+    "RESERVED": Status.ACTIVE,
+    "ACTIVE": Status.ACTIVE,
+    "AWAITING REVIEW": Status.SUBMITTED,
+    "APPROVED": Status.APPROVED,
+    "REJECTED": Status.REJECTED,
+    "RETURNED": Status.RETURNED,
+    "TIMED-OUT": Status.TIMED_OUT,
+}
+_SHOWING = dict.fromkeys(["ACTIVE", "PUBLISHING"], Showing.UP)
+_SHOWING |= dict.fromkeys(["AWAITING REVIEW", "COMPLETED"], Showing.RESTING)
+_FREES_ITS_PLACE = (Status.REJECTED, Status.RETURNED, Status.TIMED_OUT)
+_ID = re.compile("[A-Za-z0-9]{1,64}")
+_SAMPLE_REWARD = 100_000  # large, so that rounding does not show in the rate
+
+
+class Prolific(Service):
+    name, label = "prolific", "Prolific"
+    bonuses_at_once = 200
+    has_completion_codes = True
+    has_return_requests = True
+    bonuses_are_instant = False
+    minimum_wage = {"GBP": 600, "USD": 800}
+
+    @property
+    def endpoint(self) -> str:
+        return read_address("CROWDCHAT_PROLIFIC_ENDPOINT_URL") or "https://api.prolific.com"
+
+    @property
+    def worker_site(self) -> str:
+        return read_address("CROWDCHAT_PROLIFIC_WORKER_URL") or "https://app.prolific.com"
+
+    def read_arrival(self, query: Mapping[str, str]) -> Arrival:
+        worker, session, study = ids = read_ids(query, *PARAMETERS)
+        if not all(map(_ID.fullmatch, ids)):
+            raise BadLink("This study can be started only from Prolific. Please open it from its page there.")
+        return Arrival(worker, session, study, query.get("prolific_token", ""))
+
+    def way_back(self, departure: Departure) -> WayBack | None:
+        return WayBack("Return to Prolific", f"{self.worker_site}/submissions/complete?cc={departure.code}")
+
+    def check_credentials_are_set(self) -> None:
+        read_secret(api.TOKEN_VARIABLE)
+
+    def requirements(self) -> dict[str, Any]:
+        return self.settings.prolific.model_dump(mode="json")
+
+    def account(self) -> Account:
+        settings = self.settings.prolific
+        if not (settings.workspace and settings.project):
+            raise Refused(
+                "Prolific needs recruit.prolific.workspace and recruit.prolific.project; set them to the ids "
+                "in the addresses of their pages on Prolific, and run `crowdchat study update`"
+            )
+        try:
+            found = self._call("GET", f"/workspaces/{settings.workspace}/balance/")
+        except Refused as refusal:
+            raise Refused(f"{refusal}; check recruit.prolific.workspace") from None
+        return Account(found["currency_code"], int(found["available_balance"]))
+
+    def fee_rate(self) -> Decimal:
+        sample = {"reward": _SAMPLE_REWARD, "total_available_places": 1}
+        total = self._call("POST", "/study-cost-calculator/", json=sample)["total_cost"]
+        return Decimal(str(total)) / _SAMPLE_REWARD - 1
+
+    def listing_url(self, join_url: str) -> str:
+        return join_url + "".join(f"&{name}={{{{%{name}%}}}}" for name in PARAMETERS)
+
+    def confirm(self, arrival: Arrival, listing_url: str) -> None:
+        from crowdchat.marketplaces.prolific.tokens import token_vouches_for
+
+        if arrival.proof and token_vouches_for(arrival, listing_url, self.endpoint):
+            return
+        try:
+            found = self._call("GET", f"/submissions/{arrival.assignment}/")
+        except Refused:
+            found = {}
+        if (found.get("participant"), found.get("study_id")) != (arrival.worker, arrival.listing):
+            raise BadLink(
+                "Prolific does not know this link. Please open the study again from its page there."
+            )
+        if _STATUSES.get(found["status"]) != Status.ACTIVE:
+            raise BadLink("Your place in this study on Prolific has ended, so it cannot be started.")
+
+    def find_listing(self, key: str) -> str | None:
+        studies = api.every(self.endpoint, f"/projects/{self.settings.prolific.project}/studies/")
+        return next((each["id"] for each in studies if each.get("internal_name") == internal_name(key)), None)
+
+    def create_listing(self, order: Order) -> str:
+        """A draft, which `put_up` publishes once its id is stored."""
+        return str(self._call("POST", "/studies/", is_safe_to_repeat=False, json=study_request(order))["id"])
+
+    def read_listing(self, listing: str) -> tuple[Standing, list[Submitted]]:
+        study = self._call("GET", f"/studies/{listing}/")
+        rows = {
+            row["id"]: row
+            for row in api.every(self.endpoint, "/submissions/", study=listing, ordering="started_at")
+        }
+        submitted = [
+            Submitted(
+                id,
+                row["participant_id"],
+                _STATUSES.get(row["status"], Status.OTHER),
+                bool(row.get("return_requested")),
+            )
+            for id, row in rows.items()
+        ]
+        places, status = study["total_available_places"], study["status"]
+        free = max(0, places - sum(each.status not in _FREES_ITS_PLACE for each in submitted))
+        held = sum(each.status == Status.ACTIVE for each in submitted)
+        return Standing(places, free, held, _SHOWING.get(status, Showing.DOWN), status), submitted
+
+    def put_up(self, listing: str, standing: Standing, places: int) -> None:
+        status = standing.status
+        if status == "COMPLETED" and standing.free:  # only more places bring it back
+            places = max(places, standing.places + 1)
+        if places > standing.places:
+            status = self._call("PATCH", f"/studies/{listing}/", json={"total_available_places": places})[
+                "status"
+            ]
+        if status == "UNPUBLISHED":
+            self._move(listing, "PUBLISH", status)
+        elif status in ("PAUSED", "AWAITING REVIEW") and standing.free + places - standing.places > 0:
+            self._move(listing, "START", status)
+
+    def take_down(self, listing: str, standing: Standing, *, for_good: bool) -> None:
+        # Only a pause is documented to let people finish, so stopping waits for the last of them.
+        if for_good and not standing.held and standing.status in ("ACTIVE", "PAUSED"):
+            self._move(listing, "STOP", standing.status)
+        elif standing.status in ("ACTIVE", "PUBLISHING"):
+            self._move(listing, "PAUSE", standing.status)
+
+    def approve(self, assignment: str, *, was_rejected: bool) -> None:
+        if was_rejected:
+            raise Refused("Prolific's API cannot undo a rejection; overturn it on Prolific's site")
+        self._decide(assignment, "APPROVED", action="APPROVE")
+
+    def check_rejection(self, reason: str, category: str) -> None:
+        if len(reason) < SHORTEST_REJECTION:
+            raise Refused(
+                f"Prolific wants a reason of {SHORTEST_REJECTION} characters or more, "
+                f"and this has {len(reason)}"
+            )
+        if category not in REJECTION_CATEGORIES:
+            raise Refused(f"Prolific's categories are {', '.join(REJECTION_CATEGORIES).lower()}; choose one")
+
+    def reject(self, assignment: str, reason: str, category: str) -> None:
+        self._decide(assignment, "REJECTED", action="REJECT", message=reason, rejection_category=category)
+
+    def request_return(self, assignment: str, reason: str) -> None:
+        self._call(
+            "POST", f"/submissions/{assignment}/request-return/", json={"request_return_reasons": [reason]}
+        )
+
+    def bonuses(self, assignment: str) -> list[Bonus]:
+        found = self._call("GET", f"/submissions/{assignment}/")
+        return [Bonus(found["participant"], assignment, round(cents)) for cents in found["bonus_payments"]]
+
+    def prepare_bonuses(self, listing: str, bonuses: Sequence[Bonus]) -> Callable[[], None]:
+        rows = "\n".join(f"{bonus.assignment},{to_major(bonus.amount)}" for bonus in bonuses)
+        batch = self._call(
+            "POST", "/submissions/bonus-payments/", json={"study_id": listing, "csv_bonuses": rows}
+        )
+        if round(batch["amount"]) != (total := sum(bonus.amount for bonus in bonuses)):
+            raise Refused(
+                f"Prolific priced bonuses of {total} cents at {batch['amount']}, so they were not paid"
+            )
+
+        def pay() -> None:
+            self._call("POST", f"/bulk-bonus-payments/{batch['id']}/pay/", is_safe_to_repeat=False)
+
+        return pay
+
+    def message(self, listing: str, worker: str, subject: str, text: str) -> None:
+        body = {"recipient_id": worker, "body": text, "study_id": listing}
+        self._call("POST", "/messages/", is_safe_to_repeat=False, json=body)
+
+    def _decide(self, assignment: str, goal: str, **body: str) -> None:
+        """Prolific answers 200 to a decision that it ignores."""
+        status = self._call("POST", f"/submissions/{assignment}/transition/", json=body)["status"]
+        if status != goal:
+            raise Refused(f"Prolific left the submission as {status}")
+
+    def _move(self, listing: str, action: str, was: str) -> None:
+        """A repeated move is refused, so a refusal is checked against the study."""
+        try:
+            self._call("POST", f"/studies/{listing}/transition/", json={"action": action})
+        except Refused:
+            if self._call("GET", f"/studies/{listing}/")["status"] == was:
+                raise
+
+    def _call(self, method: str, path: str, **request: Any) -> Any:
+        return api.call(self.endpoint, method, path, **request)

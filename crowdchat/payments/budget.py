@@ -1,0 +1,84 @@
+"""Money is set aside before work starts, so the budget stops work and never pay.
+
+Locks are taken in this order: participation, the study's budget, reservation. Callers are in a transaction.
+"""
+
+from django.db import connection
+from django.db.models import Q, Sum
+from django.db.models.functions import Now
+
+from crowdchat.payments.actions import BASE
+from crowdchat.payments.models import Payout, Reservation
+from crowdchat.payments.money import with_fee
+from crowdchat.payments.queries import budget_left
+from crowdchat.runtime.database import BUDGET_LOCK
+from crowdchat.studies.models import Participation, Study
+
+
+def has_room_for(study: Study, cost: int) -> bool:
+    left = budget_left(study)
+    return left is None or cost <= left
+
+
+def reserve(participation: Participation, at_stake: int) -> bool:
+    """Hold what they have earned, their base reward and `at_stake`; False if the budget cannot."""
+    _lock_budget(participation.study)
+    reservation = lock_reservation(participation.pk)
+    base, rest = _earned(participation)
+    if participation.step != Participation.Step.FINISHED:
+        base = participation.base_reward
+    if (more := base + rest + at_stake - reservation.amount) > 0:
+        # The base and the rest are two payments, and each fee is rounded.
+        cost = with_fee(more, participation.fee_rate) + bool(
+            base and participation.fee_rate and not reservation.renewed_at
+        )
+        if not has_room_for(participation.study, cost):
+            return False
+        reservation.amount += more
+        reservation.cost += cost
+    reservation.renewed_at = Now()
+    reservation.save()
+    return True
+
+
+def reserve_extra(participation: Participation, amount: int, *, is_spent: bool = False) -> bool:
+    """For a payment on top of the work. One that `is_spent` already is counted even past the budget."""
+    _lock_budget(participation.study)
+    reservation, cost = lock_reservation(participation.pk), with_fee(amount, participation.fee_rate)
+    if not (is_spent or has_room_for(participation.study, cost)):
+        return False
+    reservation.amount += amount
+    reservation.cost += cost
+    reservation.save()
+    return True
+
+
+def release(participation: Participation) -> None:
+    """Hold only what they have earned. They must have no work in hand."""
+    reservation, rate = lock_reservation(participation.pk), participation.fee_rate
+    base, rest = _earned(participation)
+    bonuses = participation.payouts.filter(kind=Payout.Kind.BONUS).exclude(lines__entry__kind=BASE)
+    sent = list(bonuses.values_list("amount", flat=True))
+    reservation.cost = sum(with_fee(payment, rate) for payment in (base, *sent, rest - sum(sent)))
+    reservation.amount, reservation.renewed_at = base + rest, None
+    reservation.save()
+
+
+def lock_reservation(participation_id: int) -> Reservation:
+    """Also the lock on a participation's payouts."""
+    return Reservation.objects.select_for_update(no_key=True).get(pk=participation_id)
+
+
+def _lock_budget(study: Study) -> None:
+    if study.version.settings.pay.budget is not None:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s, %s)", [BUDGET_LOCK, study.pk])
+
+
+def _earned(participation: Participation) -> tuple[int, int]:
+    """The base reward, and the rest."""
+    totals = participation.ledger.aggregate(
+        base=Sum("amount", filter=Q(kind=BASE), default=0),
+        rest=Sum("amount", filter=~Q(kind=BASE), default=0),
+    )
+    return totals["base"], totals["rest"]

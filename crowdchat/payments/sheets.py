@@ -1,0 +1,172 @@
+"""The payout sheet, for a researcher who pays by their own means."""
+
+import csv
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db import transaction
+
+from crowdchat.corpus.dates import is_a_date
+from crowdchat.corpus.formats.table import defuse
+from crowdchat.corpus.tables import Columns, Row, read_table_file
+from crowdchat.errors import InputError
+from crowdchat.files import replacing
+from crowdchat.payments.models import Payout
+from crowdchat.payments.money import format_money, read_amounts, to_major
+from crowdchat.payments.payouts import mark_paid, plan_payout, unclaimed
+from crowdchat.payments.queries import ledger_of, payouts_of
+from crowdchat.studies.models import Study
+
+SHEET_FORMAT = 1
+_HEADER = ("reference", "worker", "assignment", "code", "stage", "amount", "currency", "paid", "first_listed")
+_COLUMNS = Columns(
+    {"reference": ["reference", "ref"], "amount": ["amount"], "paid": ["paid"]},
+    one_of=["reference"],
+    without_header="use the sheet that `crowdchat pay --sheet` wrote, with its header",
+)
+_YES = {
+    "yes",
+    "y",
+    "x",
+    "true",
+    "1",
+    "paid",
+    "done",
+    "ok",
+    "sent",
+    "✓",
+    "✔",
+    "☑",
+    "✅",
+    "ja",
+    "oui",
+    "si",
+    "sí",
+    "wahr",
+    "vrai",
+}
+_NO = {
+    "",
+    "no",
+    "n",
+    "false",
+    "0",
+    "unpaid",
+    "not paid",
+    "pending",
+    "-",
+    "–",
+    "nein",
+    "non",
+    "falsch",
+    "faux",
+}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    rows: int
+    amount: int
+    listed_before: int
+
+
+@dataclass(frozen=True)
+class Marked:
+    rows: int
+    amount: int
+    already_paid: int
+    left_unpaid: int
+
+
+@transaction.atomic
+def write_sheet(study: Study, out: Path) -> Sheet:
+    """A row keeps its reference and amount on every sheet until it is marked as paid."""
+    listed = payouts_of(study).filter(kind=Payout.Kind.BY_HAND).exclude(state=Payout.State.PAID)
+    before = listed.count()
+    owed = ledger_of(study).filter(line=None).values("participation")
+    for participation in study.participations.filter(pk__in=owed, worker__marketplace="link").order_by("pk"):
+        plan_payout(participation, unclaimed(participation), Payout.Kind.BY_HAND)
+    listed.update(state=Payout.State.SENT)
+    payouts, currency = list(listed.select_related("participation__worker").order_by("pk")), _currency(study)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow([*_HEADER, "format_version"])
+    for payout in payouts:
+        one = payout.participation
+        who = (one.worker.external_id or one.worker.pseudonym, one.assignment_id, one.completion_code or "")
+        amount = (to_major(payout.amount, currency), currency)
+        writer.writerow(
+            [
+                payout.reference,
+                *map(defuse, who),
+                one.stage,
+                *amount,
+                "",
+                payout.created_at.date(),
+                SHEET_FORMAT,
+            ]
+        )
+    with replacing(out) as file:
+        file.write(text.getvalue().encode("utf-8-sig"))  # the mark tells Excel it is UTF-8
+    return Sheet(len(payouts), sum(payout.amount for payout in payouts), before)
+
+
+@transaction.atomic
+def mark_sheet_paid(study: Study, path: Path, *, every_row: bool) -> Marked:
+    """Marks nothing unless the whole sheet is sound."""
+    known = payouts_of(study).filter(kind=Payout.Kind.BY_HAND).in_bulk(field_name="reference")
+    rows = [row for row in read_table_file(path, _COLUMNS) if _is_a_payout(path, row)]
+    paid = {}
+    for row in rows:
+        if _is_marked(path, row, blank_means=every_row):
+            paid[row["reference"].upper()] = _payout_in(path, row, known, _currency(study))
+    if rows and not paid:
+        raise InputError(
+            f'{path}: no row is marked; write yes in the column "paid", or add --all if all are paid.'
+        )
+    fresh = [payout for payout in paid.values() if mark_paid(payout, f"marked in {path.name}")]
+    unmarked = {row["reference"].upper() for row in rows} - set(paid)
+    return Marked(len(fresh), sum(payout.amount for payout in fresh), len(paid) - len(fresh), len(unmarked))
+
+
+def _currency(study: Study) -> str:
+    return study.version.settings.pay.currency
+
+
+def _is_a_payout(path: Path, row: Row) -> bool:
+    """People add totals and remarks below a table."""
+    if row["reference"].upper().startswith("P-"):
+        return True
+    if row["paid"].casefold() in _YES:
+        raise InputError(
+            f"{path}, row {row.number}: it is marked as paid, but has no reference; put it back."
+        )
+    return False
+
+
+def _is_marked(path: Path, row: Row, *, blank_means: bool) -> bool:
+    mark = row["paid"].casefold().rstrip(".!\ufe0f")
+    if not mark:
+        return blank_means
+    if mark not in _YES | _NO and not is_a_date(mark):
+        raise InputError(
+            f'{path}, row {row.number}: "paid" holds "{row["paid"][:40]}"; write yes, no or a date.'
+        )
+    return mark not in _NO
+
+
+def _payout_in(path: Path, row: Row, known: dict[str, Payout], currency: str) -> Payout:
+    place = f"{path}, row {row.number}"
+    if (payout := known.get(row["reference"].upper())) is None:
+        raise InputError(
+            f'{place}: this study has no payout "{row["reference"][:40]}", or its work was rejected since; '
+            "check the study's name, or remove the row."
+        )
+    if row["amount"] and payout.amount not in read_amounts(row["amount"], currency):
+        raise InputError(
+            f'{place}: the amount is "{row["amount"][:40]}", '
+            f"but {format_money(payout.amount, currency)} is owed; "
+            "pay that, and add anything more with `crowdchat worker bonus`."
+        )
+    return payout

@@ -1,0 +1,93 @@
+"""From a link to a participation, by whichever way the study recruits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import connection, transaction
+
+from crowdchat.errors import Refusal
+from crowdchat.marketplaces.base import Arrival, BadLink, Marketplace, Service, Status, read_ids
+from crowdchat.marketplaces.choosing import marketplace_for
+from crowdchat.marketplaces.errors import MarketplaceError
+from crowdchat.recruiting.models import Listing
+from crowdchat.recruiting.single_use import is_signed
+from crowdchat.studies.actions import entry
+from crowdchat.studies.models import Participation, Study, Worker
+
+
+@dataclass(frozen=True)
+class Visit:
+    study: Study
+    marketplace: Marketplace
+    arrival: Arrival
+    listing: Listing | None
+
+    @property
+    def terms(self) -> entry.Terms | None:
+        if self.listing is None:
+            return None
+        offer = self.listing.offer
+        allowed = timedelta(minutes=offer.minutes_allowed)
+        return entry.Terms(
+            self.marketplace.name, self.listing.stage, offer.reward, self.listing.fee_rate, allowed
+        )
+
+    @property
+    def worker(self) -> Worker | None:
+        known = Worker.objects.filter(marketplace=self.marketplace.name).exclude(external_id="")
+        return known.filter(external_id=self.arrival.worker).first()
+
+    @property
+    def begun(self) -> Participation | None:
+        return entry.resumable(
+            self.study, self.arrival.worker, self.arrival.assignment, self.marketplace.name
+        )
+
+
+def read_visit(study: Study, query: Mapping[str, str]) -> Visit:
+    """Or raise BadLink."""
+    recruit = study.version.settings.recruit
+    marketplace = marketplace_for(recruit)
+    arrival = marketplace.read_arrival(query)
+    if not isinstance(marketplace, Service):
+        visit = Visit(study, marketplace, arrival, None)
+        if recruit.link.single_use and not is_signed(study, arrival) and not visit.begun:
+            raise BadLink("This link is not one that we gave out. Please check that you have all of it.")
+        return visit
+    [key] = read_ids(query, "listing")
+    listing = Listing.objects.filter(recruitment=study.pk, key=key).first()
+    if listing is None or listing.external_id not in ("", arrival.listing):
+        raise BadLink(f"This link is not from a task of ours. Please open it again on {marketplace.label}.")
+    return Visit(study, marketplace, arrival, listing)
+
+
+def admit_visitor(visit: Visit) -> Participation:
+    """Or raise Refusal."""
+    arrival, listing = visit.arrival, visit.listing
+    if listing is None or not isinstance(visit.marketplace, Service):
+        return entry.start_participation(visit.study, arrival.worker, arrival.assignment)
+    connection.close()  # the marketplace may be slow, and the pool is small
+    try:
+        visit.marketplace.confirm(arrival, listing.url)
+    except BadLink as bad:
+        raise Refusal("unconfirmed", str(bad)) from None
+    except MarketplaceError:
+        label = visit.marketplace.label
+        raise Refusal(
+            "try_again", f"We could not check your place with {label} just now. Please press Start again."
+        ) from None
+    with transaction.atomic():
+        participation = entry.start_participation(
+            visit.study, arrival.worker, arrival.assignment, visit.terms
+        )
+        submission, _ = listing.submissions.update_or_create(
+            assignment_id=arrival.assignment,
+            worker_external_id=arrival.worker,
+            defaults={"participation": participation},
+        )
+        if submission.status != Status.ACTIVE:
+            raise Refusal(
+                "over", f"Your place on {visit.marketplace.label} has ended, so it cannot be started."
+            )
+    return participation

@@ -1,0 +1,183 @@
+"""Checking a launch without changing anything, and then carrying it out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import ROUND_UP, Decimal
+from math import ceil
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from crowdchat.errors import InputError
+from crowdchat.marketplaces.base import Account, Marketplace, Service
+from crowdchat.marketplaces.choosing import marketplace_for
+from crowdchat.payments.money import format_money, to_major, with_fee
+from crowdchat.payments.queries import budget_left, ledger_of, total, unpaid
+from crowdchat.payments.wages import HOUR
+from crowdchat.recruiting.actions.tending import tend
+from crowdchat.recruiting.lock import holding
+from crowdchat.recruiting.models import Recruitment
+from crowdchat.recruiting.offers import Estimate, cost_to_admit, estimate, offer_for
+from crowdchat.recruiting.queries import recruitment_of
+from crowdchat.recruiting.site_check import check_site
+from crowdchat.studies.actions.lifecycle import check_move, lock_study, move_study
+from crowdchat.studies.links import site_url
+from crowdchat.studies.models import Study
+from crowdchat.studies.stages import WorkerStage, worker_stages_of
+
+TRIES = 4
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    marketplace: Marketplace
+    site_url: str
+    estimates: list[Estimate]
+    fee_rate: Decimal
+    account: Account | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def plan_launch(study: Study, stage_names: Sequence[str] = ()) -> Plan:
+    """Raises InputError or MarketplaceError for anything that would make the launch fail."""
+    check_move(study, "launch")
+    recruit, stages = study.version.settings.recruit, _choose_stages(study, stage_names)
+    marketplace = marketplace_for(recruit)
+    if not isinstance(marketplace, Service):
+        rate = recruit.link.fee_rate
+        return Plan(study, marketplace, site_url(), [estimate(study, stage, rate) for stage in stages], rate)
+    if not stages:
+        raise InputError(f'Every stage of "{study.name}" is done; raise its target, or close it.')
+    recruitment = recruitment_of(study)
+    service = recruitment.service if recruitment else marketplace
+    warnings = [warning for stage in stages for warning in _check_reward(study, stage, service)]
+    account, fee_rate = service.account(), service.fee_rate().quantize(Decimal("0.000001"), ROUND_UP)
+    plan = Plan(
+        study,
+        service,
+        site_url(),
+        [estimate(study, s, fee_rate) for s in stages],
+        fee_rate,
+        account,
+        warnings,
+    )
+    _check_money(plan, stages, account)
+    check_site(plan.site_url, study, service)
+    return plan
+
+
+def launch(plan: Plan) -> None:
+    """Records the go-ahead. `catch_up` or the server then lists it."""
+    if not isinstance(plan.marketplace, Service):
+        move_study(plan.study, "launch")
+        return
+    terms = {"endpoint": plan.marketplace.endpoint, "site_url": plan.site_url, "fee_rate": plan.fee_rate}
+    with transaction.atomic():
+        if lock_study(plan.study.pk).version.number != plan.study.version.number:
+            raise InputError(
+                f'"{plan.study.name}" was updated meanwhile; run this again to see its new terms.'
+            )
+        recruitment, _ = Recruitment.objects.update_or_create(
+            study=plan.study, defaults=terms | {"halted": ""}
+        )
+        recruitment.stages = [*dict.fromkeys([*recruitment.stages, *(each.stage for each in plan.estimates)])]
+        recruitment.due_at = Now()
+        recruitment.save(update_fields=["stages", "due_at"])
+        move_study(plan.study, "launch")
+
+
+def move_and_wake(study: Study, verb: str) -> None:
+    """Pause, resume or close."""
+    with transaction.atomic():
+        if (
+            verb == "resume"
+            and study.version.settings.recruit.marketplace != "link"
+            and not recruitment_of(study)
+        ):
+            raise InputError(
+                f'"{study.name}" has not been listed yet; run `crowdchat study launch {study.name}`.'
+            )
+        move_study(study, verb)
+        Recruitment.objects.filter(study=study).update(
+            due_at=Now(), **({"halted": ""} if verb == "resume" else {})
+        )
+
+
+def catch_up(study: Study) -> None:
+    """Bring the marketplace into line now, even without the server; or raise MarketplaceError."""
+    error = None
+    for _ in range(TRIES if recruitment_of(study) else 0):
+        with holding(study.pk) as recruitment:
+            if (error := tend(recruitment, pay=False)) is None:
+                return
+    if error:
+        raise error
+
+
+def _choose_stages(study: Study, names: Sequence[str]) -> list[WorkerStage]:
+    stages, names = worker_stages_of(study.version), [name.lower() for name in names]
+    known = [stage.name for stage in stages]
+    if unknown := [name for name in names if name not in (*known, "all")]:
+        raise InputError(
+            f'"{study.name}" has no stage "{unknown[0]}" for workers; use {", ".join(known)} or all.'
+        )
+    left = [stage for stage in stages if not stage.is_done(study)]
+    return [stage for stage in left if stage.name in names or "all" in names] if names else left[:1]
+
+
+def _check_reward(study: Study, stage: WorkerStage, service: Service) -> list[str]:
+    offer, currency = offer_for(study.version, stage, service), study.version.settings.pay.currency
+    minimum = service.minimum_wage.get(currency, 0)
+    if offer.reward < (least := max(1, ceil(minimum * offer.minutes / 60))):
+        why = f" for a task of {offer.minutes} minutes" if minimum else ""
+        raise InputError(
+            f"{service.label} needs a base reward of at least {format_money(least, currency)}{why}; "
+            f"set pay.base = {to_major(least, currency)} or more, and run `crowdchat study update`."
+        )
+    longest = estimate(study, stage, Decimal()).longest
+    if offer.reward * HOUR >= minimum * longest.seconds:
+        return []
+    return [
+        f"{service.label} asks for more money if the reward comes to "
+        f"under {format_money(minimum, currency)} an hour "
+        "at the median time taken, and may not count bonuses. "
+        f"This one covers {offer.reward * 60 // minimum} minutes, "
+        f"and a worker in {stage.name} can stay about {longest.seconds // 60}: "
+        "raise pay.base, or let each do less."
+    ]
+
+
+def _check_money(plan: Plan, stages: Sequence[WorkerStage], account: Account) -> None:
+    study, label = plan.study, plan.marketplace.label
+    currency, left = study.version.settings.pay.currency, budget_left(study)
+
+    def show(minor: int) -> str:
+        return format_money(minor, currency)
+
+    if account.currency != currency:
+        raise InputError(
+            f'The {label} account is in {account.currency}; set pay.currency = "{account.currency}".'
+        )
+    costs = [each.most_cost for each in plan.estimates]
+    most = None if None in costs else sum(filter(None, costs))
+    if left is None:
+        about = f", which should cost at most {show(most)} with fees" if most else ""
+        raise InputError(
+            f"{label} needs a budget for this study{about}; set pay.budget, and run `crowdchat study update`."
+        )
+    first = stages[0]
+    start = first.rates(study.version).workers_per_unit * cost_to_admit(study.version, first, plan.fee_rate)
+    if left < start and not study.reservations.exclude(renewed_at=None).exists():
+        raise InputError(
+            f"The budget has {show(max(0, left))} left, "
+            f"and starting reserves {show(start)}; raise pay.budget."
+        )
+    owed = with_fee(total(unpaid(ledger_of(study))), plan.fee_rate)
+    if account.balance < (needed := owed + min(left, max(start, most or left))):
+        raise InputError(
+            f"The {label} balance is {show(account.balance)}, and this launch can cost {show(needed)}; "
+            "add funds there, or lower pay.budget."
+        )
+    if sum(each.least_cost or 0 for each in plan.estimates) > left:
+        plan.warnings.append(f"The {show(left)} left in the budget will run out before the work is done.")

@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class RecruitingConfig(AppConfig):
+    name = "crowdchat.recruiting"
+    label = "crowdchat_recruiting"

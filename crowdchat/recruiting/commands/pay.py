@@ -1,0 +1,233 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from crowdchat.errors import InputError
+from crowdchat.recruiting.commands.shared import (
+    confirm,
+    explained,
+    opened_study,
+    read_amount,
+    show,
+    yes_option,
+)
+from crowdchat.runtime.terminal import counted, json_option, note, progress, report
+
+if TYPE_CHECKING:
+    from crowdchat.studies.models import Study
+
+MOST_ROWS_SHOWN = 30
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--top-up-to", "wage", metavar="WAGE", help="Add what brings each worker up to this hourly wage."
+)
+@click.option(
+    "--sheet", type=click.Path(path_type=Path), help="Write what link workers are owed to this CSV file."
+)
+@click.option(
+    "--mark-paid",
+    "marked",
+    type=click.Path(path_type=Path),
+    help='Read a sheet back: rows with "paid" filled in.',
+)
+@click.option("--all", "every_row", is_flag=True, help="With --mark-paid: unmarked rows are paid too.")
+@click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
+@yes_option
+@json_option
+def pay(
+    name: str,
+    wage: str | None,
+    sheet: Path | None,
+    marked: Path | None,
+    every_row: bool,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Show what workers are owed, ask, and send it; or keep the payout sheet of a study by link."""
+    if every_row and not marked:
+        raise InputError("--all goes with --mark-paid FILE.")
+    if dry_run and (sheet or marked):
+        raise InputError("--dry-run cannot go with --sheet or --mark-paid, which send no money anyway.")
+    with opened_study(name) as study:
+        from crowdchat.payments.sheets import mark_sheet_paid, write_sheet
+
+        found: dict[str, Any] = {"dry_run": dry_run}
+        lines = []
+        if marked:
+            done = mark_sheet_paid(study, marked, every_row=every_row)
+            found["marked"] = asdict(done)
+            lines.append(
+                f"Marked {counted(done.rows, 'row')} as paid, {show(done.amount, study)} in all; "
+                f"{done.already_paid:,} had been before, and {done.left_unpaid:,} stay unpaid."
+            )
+        found |= _send(study, read_amount(wage, study) if wage else None, dry_run=dry_run, yes=yes)
+        if sheet:
+            written = write_sheet(study, sheet)
+            found["sheet"] = asdict(written) | {"out": str(sheet)}
+            lines.append(
+                f"Wrote {counted(written.rows, 'payout')} to {sheet}, {show(written.amount, study)} in all."
+            )
+            if written.listed_before:
+                lines.append(
+                    f"{written.listed_before:,} of them were on an earlier sheet "
+                    "and are not marked as paid: do not pay those twice."
+                )
+            lines.append(
+                f'Pay them, write yes under "paid", and run: crowdchat pay {study.name} --mark-paid {sheet}'
+            )
+        status, summary = _summary(study)
+        if not sheet and status["recruiting"]["marketplace"] == "link" and status["money"]["outstanding"]:
+            summary += f"\nTo pay it by your own means: crowdchat pay {study.name} --sheet payouts.csv"
+    report(
+        as_json,
+        found | {key: status[key] for key in ("money", "wage", "needs_a_person")},
+        "\n".join([*lines, summary]),
+    )
+
+
+def _send(study: "Study", wage: int | None, *, dry_run: bool, yes: bool) -> dict[str, Any]:
+    from crowdchat.payments.money import with_fee
+    from crowdchat.payments.wages import top_up, top_ups_to
+    from crowdchat.recruiting.actions import paying
+    from crowdchat.recruiting.lock import holding
+    from crowdchat.recruiting.queries import recruitment_of
+
+    if listed := recruitment_of(study):
+        with holding(study.pk) as recruitment:
+            paying.refresh(recruitment)
+    payments = paying.payments_ready(study)
+    top_ups = top_ups_to(study, wage) if wage else {}
+    names = study.participations.filter(pk__in=[stint.participation_id for stint in top_ups]).select_related(
+        "worker"
+    )
+    workers = {each.pk: each.worker.external_id or each.worker.pseudonym for each in names}
+    extra = [
+        {"worker": workers[stint.participation_id], "top_up": amount} for stint, amount in top_ups.items()
+    ]
+    rows = [each.as_json() for each in payments] + extra
+    amount = sum(each.reward + each.bonus for each in payments) + sum(top_ups.values())
+    for row in rows[:MOST_ROWS_SHOWN]:
+        parts = (
+            f"{key.replace('_', '-')} {show(row[key], study)}"
+            for key in ("reward", "bonus", "top_up")
+            if row.get(key)
+        )
+        note(f"  {row['worker']}: {', '.join(parts)}")
+    if rows[MOST_ROWS_SHOWN:]:
+        note(f"  and {len(rows) - MOST_ROWS_SHOWN:,} more, which --json lists")
+    if rows:
+        fees = f", or about {show(with_fee(amount, listed.fee_rate), study)} with fees" if listed else ""
+        note(f"{show(amount, study)} for {counted(len({row['worker'] for row in rows}), 'worker')}{fees}.")
+    elif wage or listed:
+        note("Everyone who has finished is at that wage or above." if wage else "There is nothing to send.")
+    if rows and not dry_run:
+        confirm("Send it?" if listed else "Add it to what they are owed?", yes=yes)
+        top_up(study, top_ups)
+    if listed and not dry_run:
+        paying.approve_payments(study, payments)
+        deliver(study)
+    return {"payments": rows, "amount": amount}
+
+
+def deliver(study: "Study") -> None:
+    """Send what has been decided, if the study is on a marketplace."""
+    from crowdchat.recruiting.actions.paying import send_what_is_due
+    from crowdchat.recruiting.queries import recruitment_of
+
+    if recruitment_of(study):
+        after = (
+            f"Nothing is lost or paid twice: the server keeps trying, as would `crowdchat pay {study.name}`."
+        )
+        with explained("Not everything could be sent.", after):
+            send_what_is_due(study)
+
+
+def _summary(study: "Study") -> tuple[dict[str, Any], str]:
+    from crowdchat.recruiting.actions.bonuses import open_bonuses
+    from crowdchat.recruiting.status import aligned, describe_matters, describe_pay, full_status
+
+    status = full_status(study)
+    lines = describe_pay(status)
+    if waiting := open_bonuses(study).filter(state__in=["sent", "unknown"], needs_person=False).count():
+        lines.append(
+            ("Under way", f"{waiting:,} sent as a bonus, to count as paid once the marketplace shows it")
+        )
+    return status, aligned(lines + describe_matters(status))
+
+
+@click.command()
+@click.argument("name")
+@click.argument("references", nargs=-1, required=True)
+@click.option("--paid", "outcome", flag_value="paid", help="The worker has it.")
+@click.option("--resend", "outcome", flag_value="resend", help="The worker does not have it, so send it now.")
+@json_option
+def settle(name: str, references: tuple[str, ...], outcome: str | None, as_json: bool) -> None:
+    """Say how a payout ended that the marketplace's API could not settle. Look on its site first."""
+    if not outcome:
+        raise InputError("Say which: --paid or --resend.")
+    with opened_study(name) as study:
+        from crowdchat.payments.payouts import settle_payout
+        from crowdchat.payments.queries import payouts_of
+        from crowdchat.recruiting.lock import holding
+
+        payouts = payouts_of(study).in_bulk(
+            [each.strip().upper() for each in references if each.isprintable()], field_name="reference"
+        )
+        for reference in references:
+            if (payout := payouts.get(reference.strip().upper())) is None:
+                raise InputError(
+                    f'"{study.name}" has no payout {reference}; '
+                    f"`crowdchat pay {study.name}` lists those to settle."
+                )
+            if not payout.needs_person:
+                raise InputError(f"Payout {reference} needs no decision: it is {payout.state}.")
+        with holding(study.pk):
+            for payout in payouts.values():
+                settle_payout(payout, was_paid=outcome == "paid")
+        deliver(study)
+        status, summary = _summary(study)
+    report(
+        as_json,
+        {"settled": list(payouts), "money": status["money"], "needs_a_person": status["needs_a_person"]},
+        summary,
+    )
+
+
+@click.command()
+@click.argument("name")
+@json_option
+def audit(name: str, as_json: bool) -> None:
+    """Compare the ledger with the marketplace, worker by worker. Sends nothing; fails if they differ."""
+    with opened_study(name) as study, progress("Submissions") as on_progress:
+        from crowdchat.recruiting.actions.auditing import audit_study
+
+        found = audit_study(study, on_progress)
+        status, summary = _summary(study)
+        lines = [summary]
+        if found["received"] is None:
+            lines.append(
+                "There is no marketplace to compare with, so only the ledger's own sums were checked."
+            )
+        else:
+            by_hand = (
+                f", and {show(found['paid_by_hand'], study)} was paid by hand"
+                if found["paid_by_hand"]
+                else ""
+            )
+            lines.append(
+                f"The marketplace shows {show(found['received'], study)} paid "
+                f"to {counted(found['workers'], 'worker')}{by_hand}."
+            )
+        for each in found["differences"]:
+            there = "" if each["received"] is None else f", marketplace {show(each['received'], study)}"
+            lines.append(f"  {each['worker']}: ledger {show(each['paid'], study)}{there}. {each['problem']}")
+        lines += [] if found["differences"] else ["The records agree."]
+    report(as_json, found | {"needs_a_person": status["needs_a_person"]}, "\n".join(lines))
+    if found["differences"]:
+        raise click.ClickException(f"The records differ for {counted(len(found['differences']), 'worker')}.")

@@ -1,0 +1,196 @@
+"""Who can be paid how, and what waits for a person."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q, QuerySet, Sum
+
+from crowdchat.errors import InputError
+from crowdchat.marketplaces.base import Status
+from crowdchat.payments.actions import BASE
+from crowdchat.payments.models import LedgerEntry, Payout
+from crowdchat.payments.queries import ledger_of, payouts_of, totals_by
+from crowdchat.recruiting.models import Recruitment, Submission
+from crowdchat.studies.models import Participation, Study
+
+LAPSED = (Status.RETURNED, Status.TIMED_OUT, Status.ABANDONED)
+Decision, Step = Submission.Decision, Participation.Step
+
+
+@dataclass(frozen=True)
+class Debt:
+    """Earnings that are in no payout, of a worker whose time on the marketplace is over."""
+
+    submission: Submission
+    participation: Participation
+    amount: int
+    carrier: Submission | None  # the submission that a bonus can be sent on
+    is_approved: bool
+
+    @property
+    def entries(self) -> QuerySet[LedgerEntry]:
+        """The base reward comes by approval, unless there can be none."""
+        entries = self.participation.ledger.all()
+        return entries.exclude(kind=BASE) if self.submission.status == Status.REJECTED else entries
+
+
+def recruitment_of(study: Study) -> Recruitment | None:
+    if found := Recruitment.objects.filter(study=study).first():
+        found.study = study
+    return found
+
+
+def submissions_in(study: Study) -> QuerySet[Submission]:
+    return Submission.objects.filter(listing__recruitment=study.pk).order_by("pk")
+
+
+def approvable(study: Study) -> QuerySet[Submission]:
+    """Submitted, undecided, and by our own records the work was done."""
+    done = Q(participation__took_part=True, participation__step=Step.FINISHED)
+    submitted = submissions_in(study).filter(done | Q(listing__stage="", participation__isnull=False))
+    return submitted.filter(status=Status.SUBMITTED, decision="")
+
+
+def unclaimed_in(study: Study) -> dict[int, int]:
+    """By participation."""
+    totals = ledger_of(study).filter(line=None).values_list("participation").annotate(owed=Sum("amount"))
+    return {key: int(owed) for key, owed in totals.filter(owed__gt=0)}
+
+
+def debts_in(study: Study) -> list[Debt]:
+    owed = unclaimed_in(study)
+    over = submissions_in(study).filter(status__in=[Status.APPROVED, Status.REJECTED, *LAPSED])
+    own = over.exclude(listing__stage="").filter(participation__in=owed, participation__step=Step.FINISHED)
+    submissions = list(own.select_related("participation__worker", "listing"))
+    unreported = [each.worker_external_id for each in submissions if not each.is_reported]
+    approved = over.filter(status=Status.APPROVED, worker_external_id__in=unreported).select_related(
+        "listing"
+    )
+    others = {each.worker_external_id: each for each in approved}
+    is_automatic = study.version.settings.recruit.approval == "automatic"
+    return [
+        Debt(
+            each,
+            each.participation,
+            owed[each.participation.pk],
+            each if each.is_reported else others.get(each.worker_external_id),
+            is_automatic or each.status not in LAPSED or each.decision == Decision.APPROVE,
+        )
+        for each in submissions
+        if each.participation
+    ]
+
+
+def find_participations(study: Study, who: str, stage: str | None = None) -> list[Participation]:
+    """`who` is a worker's id or pseudonym, a completion code or an assignment's id."""
+    who, found = who.strip(), study.participations.select_related("worker").order_by("pk")
+    named = Q(worker__external_id=who) | Q(worker__pseudonym=who) | Q(completion_code=who.upper())
+    found = found.filter(stage=stage) if stage else found
+    if not who or not who.isprintable():
+        return []
+    return list(found.filter(named) or found.filter(assignment_id=who, submissions__isnull=False).distinct())
+
+
+def no_such_worker(study: Study, who: str) -> InputError:
+    return InputError(
+        f'"{study.name}" has no worker, code or assignment "{who[:80]}"; check it, or look in the console.'
+    )
+
+
+def needing_a_person(study: Study) -> list[dict[str, Any]]:
+    """Each has the worker, the amount, what is wrong, and the command that settles it."""
+    return [
+        {
+            "worker": worker,
+            "amount": amount,
+            "problem": problem,
+            "command": command and f"crowdchat {command}",
+        }
+        for worker, amount, problem, command in (
+            *_stuck_payouts(study),
+            *_undecided(study),
+            *_stuck_debts(study),
+        )
+    ]
+
+
+Matter = tuple[str, int, str, str]
+
+
+def _stuck_payouts(study: Study) -> Iterator[Matter]:
+    stuck = payouts_of(study).filter(Q(needs_person=True) | Q(state=Payout.State.FAILED))
+    for payout in stuck.select_related("participation__worker").order_by("pk"):
+        worker = payout.participation.worker.external_id
+        if payout.needs_person:
+            yield (
+                worker,
+                payout.amount,
+                payout.problem,
+                f"settle {study.name} {payout.reference} --paid|--resend",
+            )
+        else:
+            yield worker, payout.amount, f"{payout.problem}; it is tried again later", f"pay {study.name}"
+
+
+def _undecided(study: Study) -> Iterator[Matter]:
+    is_manual = study.version.settings.recruit.approval == "manual"
+    sound = set(approvable(study).values_list("pk", flat=True))
+    waiting = submissions_in(study).filter(Q(status__in=[Status.SUBMITTED, Status.OTHER]) | ~Q(problem=""))
+    owed = totals_by(
+        ledger_of(study).filter(line=None, participation__submissions__in=waiting), "participation"
+    )
+    for each in waiting.select_related("participation"):
+        who, decide = each.worker_external_id, f"worker approve|reject {study.name} {each.worker_external_id}"
+        amount = owed.get(each.participation_id, 0)
+        if each.problem:
+            yield who, amount, f"The decision to {each.decision} failed. {each.problem}", f"pay {study.name}"
+        elif each.status == Status.OTHER:
+            yield (
+                who,
+                amount,
+                "The marketplace shows a status that crowdchat cannot act on",
+                f"worker paid {study.name} {who}",
+            )
+        elif each.pk in sound:
+            if is_manual and each.listing.stage:
+                yield who, amount, "Submitted, and waiting for approval", f"pay {study.name}"
+        elif each.decision == Decision.RETURN:
+            yield (
+                who,
+                amount,
+                "Asked to return it; if they do not, the marketplace approves it in time",
+                decide,
+            )
+        elif not each.decision and (not each.participation or each.participation.step == Step.FINISHED):
+            yield (
+                who,
+                amount,
+                "Submitted without taking part; left alone, the marketplace approves it in time",
+                decide,
+            )
+
+
+def _stuck_debts(study: Study) -> Iterator[Matter]:
+    debts = debts_in(study)
+    invited = being_compensated(study) if debts else set()
+    for debt in debts:
+        who = debt.submission.worker_external_id
+        if debt.carrier is None and who in invited:
+            yield who, debt.amount, "A compensation task is waiting for them to take it", ""
+        elif debt.carrier is None:
+            yield (
+                who,
+                debt.amount,
+                "Never submitted, so no bonus can reach them",
+                f"worker compensate {study.name} {who}",
+            )
+        elif not debt.is_approved:
+            yield who, debt.amount, "Did not submit, and is waiting for approval", f"pay {study.name}"
+
+
+def being_compensated(study: Study) -> set[str]:
+    listings = Recruitment.objects.filter(study=study, listings__stage="", listings__is_settled=False)
+    return {
+        worker for only_for in listings.values_list("listings__only_for", flat=True) for worker in only_for
+    }

@@ -1,0 +1,66 @@
+"""Links that each admit one worker: an id, with our signature as its assignment."""
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from crowdchat.corpus.formats.table import defuse
+from crowdchat.corpus.tables import Columns, read_table_file
+from crowdchat.errors import InputError
+from crowdchat.files import replacing
+from crowdchat.marketplaces.base import MAX_ID_CHARACTERS, Arrival
+from crowdchat.marketplaces.link import Link
+from crowdchat.studies.links import join_url
+from crowdchat.studies.models import Study
+
+_COLUMNS = Columns(
+    {
+        "worker": [
+            "worker",
+            "worker id",
+            "id",
+            "participant",
+            "participant id",
+            "student",
+            "student id",
+            "email",
+        ]
+    },
+    one_of=["worker"],
+    without_header='put "worker" above the ids',
+)
+
+
+def is_signed(study: Study, arrival: Arrival) -> bool:
+    return constant_time_compare(arrival.assignment, _signature(study, arrival.worker))
+
+
+def read_worker_ids(path: Path) -> list[str]:
+    ids = []
+    for row in read_table_file(path, _COLUMNS):
+        worker = row["worker"]
+        if not worker or len(worker) > MAX_ID_CHARACTERS or not worker.isprintable():
+            raise InputError(
+                f"{path}, row {row.number}: an id must be one line of 1 to {MAX_ID_CHARACTERS} characters."
+            )
+        ids.append(worker)
+    if not ids:
+        raise InputError(f"{path}: there is no id below the header; add some.")
+    return list(dict.fromkeys(ids))
+
+
+def write_links(study: Study, workers: Sequence[str], out: Path) -> None:
+    link, join, text = Link(study.version.settings.recruit), join_url(study), io.StringIO()
+    rows = [
+        (defuse(worker), f"{join}?{link.query_for(worker, _signature(study, worker))}") for worker in workers
+    ]
+    csv.writer(text).writerows([("worker", "link"), *rows])
+    with replacing(out) as file:
+        file.write(text.getvalue().encode("utf-8-sig"))
+
+
+def _signature(study: Study, worker: str) -> str:
+    return salted_hmac("crowdchat.single-use", f"{study.pk}:{worker}", algorithm="sha256").hexdigest()[:20]

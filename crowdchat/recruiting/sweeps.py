@@ -1,0 +1,13 @@
+"""The ticker's part in recruiting: calls to a marketplace can be slow, so Celery makes them."""
+
+from crowdchat.recruiting.models import Recruitment
+from crowdchat.recruiting.tasks import tend_study
+from crowdchat.runtime.calls import CALL_AGAIN_AFTER, claim_call
+from crowdchat.runtime.clock import Tick
+
+
+def call_on_marketplaces(tick: Tick) -> None:
+    due = Recruitment.objects.filter(due_at__lte=tick.now).exclude(called_at__gt=tick.now - CALL_AGAIN_AFTER)
+    for study_id in due.values_list("pk", flat=True):
+        if claim_call(Recruitment.objects.filter(pk=study_id), tick):
+            tend_study.apply_async([study_id], retry=False)

@@ -1,0 +1,134 @@
+"""A worker's way in from a marketplace or a link, and their way back."""
+
+from typing import Any
+
+from django.core.signing import BadSignature
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from crowdchat.errors import Refusal
+from crowdchat.marketplaces.base import TO_SUBMIT, BadLink, Departure, Status
+from crowdchat.marketplaces.choosing import marketplace_for
+from crowdchat.payments.money import format_money
+from crowdchat.payments.queries import earned_by, total, unpaid
+from crowdchat.recruiting.actions.arrival import Visit, admit_visitor, read_visit
+from crowdchat.recruiting.models import Listing
+from crowdchat.recruiting.queries import LAPSED
+from crowdchat.recruiting.site_check import answer_check
+from crowdchat.studies.access import personal_view, worker_view
+from crowdchat.studies.actions import entry
+from crowdchat.studies.links import personal_path
+from crowdchat.studies.models import Participation, Study
+from crowdchat.studies.queries import stage_for_newcomers
+from crowdchat.studies.stages import stage_named, worker_stages_of
+from crowdchat.studies.views import page_context, step_page
+
+Step = Participation.Step
+
+
+@worker_view
+def join(request: HttpRequest, name: str) -> HttpResponse:
+    """Looking creates nothing, so link previews and crawlers start no participation."""
+    study = get_object_or_404(Study, name=name)
+    try:
+        visit = read_visit(study, request.GET.dict())
+    except BadLink as bad:
+        return render(request, "recruiting/bad_link.html", {"problem": str(bad)}, status=404)
+    if visit.listing and not visit.listing.stage:
+        return _compensation(request, visit, visit.listing)
+    if participation := visit.begun:
+        return redirect(personal_path(participation))
+    stages = worker_stages_of(study.version)
+    stage = next((each for each in stages if visit.listing and each.name == visit.listing.stage), stages[0])
+    refusal = None
+    try:
+        stage = entry.stage_to_enter(study, visit.worker, visit.terms)
+        if request.method == "POST" and not visit.arrival.is_preview:
+            return redirect(personal_path(admit_visitor(visit)))
+    except Refusal as refused:
+        if participation := visit.begun:  # a double click
+            return redirect(personal_path(participation))
+        refusal = refused
+    facts = dict(stage.facts(study.version))
+    pay = study.version.settings.pay
+    if visit.terms and visit.terms.base_reward != pay.minor(pay.base):
+        facts["Base reward"] = format_money(visit.terms.base_reward, pay.currency)
+    context = page_context(study, stage.name) | {
+        "facts": facts.items(),
+        "refusal": refusal,
+        "visit": visit,
+        "worker_id": visit.arrival.worker,
+    }
+    return render(
+        request, "recruiting/preview.html", context, status=409 if request.method == "POST" else 200
+    )
+
+
+@personal_view
+def personal(request: HttpRequest, participation: Participation) -> HttpResponse:
+    if participation.step != Step.FINISHED:
+        return step_page(request, participation)
+    if "reconsider" in request.POST:
+        entry.reconsider_consent(participation.pk)
+        return redirect(request.path)
+    context = page_context(participation.study, participation.stage) | _way_back(participation)
+    # On a marketplace each stage has a listing, and a reward, of its own.
+    if participation.completion_code and participation.study.version.settings.recruit.marketplace == "link":
+        try:
+            if "next_stage" in request.POST:
+                return redirect(personal_path(entry.start_next_stage(participation)))
+            context |= _more_work(participation)
+        except Refusal as refusal:
+            context["problem"] = refusal.message
+    context |= {"participation": participation, "earned": earned_by(participation.pk)}
+    return render(request, "recruiting/finished.html", context)
+
+
+@worker_view
+def check(request: HttpRequest, name: str) -> HttpResponse:
+    try:
+        return JsonResponse(answer_check(get_object_or_404(Study, name=name), request.GET.get("proof", "")))
+    except BadSignature:
+        return render(request, "404.html", status=404)
+
+
+def _way_back(finished: Participation) -> dict[str, Any]:
+    marketplace = marketplace_for(finished.study.version.settings.recruit, finished.worker.marketplace)
+    submission = finished.submissions.exclude(listing__stage="").select_related("listing").first()
+    code = submission.listing.codes.get(finished.outcome) if submission else None
+    code = code or finished.completion_code
+    departure = Departure(finished.worker.external_id, finished.assignment_id, finished.outcome, code or "")
+    can_go_back = submission is None or submission.status in (Status.ACTIVE, Status.ABANDONED)
+    return {
+        "marketplace": marketplace,
+        "submission": submission,
+        "code": code,
+        "way_back": marketplace.way_back(departure) if can_go_back else None,
+        "is_to_submit": finished.outcome in TO_SUBMIT,
+        "has_lapsed": submission and submission.status in LAPSED,
+        "bonus": earned_by(finished.pk) - finished.base_reward * finished.took_part,
+        "owed": total(unpaid(finished.ledger.all())),
+    }
+
+
+def _more_work(finished: Participation) -> dict[str, Any]:
+    study = finished.study
+    later = (
+        study.participations.filter(worker=finished.worker, pk__gt=finished.pk)
+        .exclude(step=Step.FINISHED)
+        .last()
+    )
+    stage = stage_named(later.stage) if later else stage_for_newcomers(study, finished.worker)
+    if stage is None or finished.worker.blocked_for:
+        return {}
+    return {"more": stage.briefing(study.version), "facts": stage.facts(study.version)}
+
+
+def _compensation(request: HttpRequest, visit: Visit, listing: Listing) -> HttpResponse:
+    arrival = visit.arrival
+    departure = Departure(arrival.worker, arrival.assignment, Participation.Outcome.DONE, "compensation")
+    context = {
+        "offer": listing.offer,
+        "way_back": None if arrival.is_preview else visit.marketplace.way_back(departure),
+    }
+    return render(request, "recruiting/compensation.html", context)

@@ -1,0 +1,53 @@
+"""What the sections of a study file are made of."""
+
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number, not true or false")
+    return value
+
+
+def _unlimited_as_none(value: Any) -> Any:
+    if isinstance(value, str) and not value.strip().isdigit():
+        if value.strip().lower() != "unlimited":
+            raise ValueError('must be a whole number, or "unlimited"')
+        return None
+    if value == 0 and not isinstance(value, bool):
+        raise ValueError('must be at least 1; for no limit write "unlimited"')
+    return value
+
+
+def _has_words(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("holds a NUL character; remove it")
+    if not text.strip():
+        raise ValueError("is empty; write something between the quotes")
+    return text.strip()
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_switch)]
+Count = Annotated[Whole, Field(ge=1, le=100_000_000)]
+Limit = Annotated[Count | None, BeforeValidator(_unlimited_as_none)]
+Line = Annotated[str, Field(max_length=1000), AfterValidator(_has_words)]
+Markdown = Annotated[str, Field(max_length=100_000), AfterValidator(_has_words)]
+Amount = Annotated[Decimal, Field(ge=0, le=1_000_000)]
+
+
+def one_of(*choices: str) -> BeforeValidator:
+    """For a Literal that is typed in any letter case."""
+
+    def choose(value: Any) -> str:
+        if (written := str(value).strip().lower()) not in choices:
+            raise ValueError("must be " + " or ".join(f'"{choice}"' for choice in choices))
+        return written
+
+    return BeforeValidator(choose)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)

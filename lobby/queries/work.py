@@ -1,0 +1,41 @@
+"""The chat as paid work: its rates, and how many workers it could use."""
+
+from datetime import timedelta
+
+from django.conf import settings
+
+from crowdchat.runtime.clock import database_now
+from crowdchat.studies.models import Study, StudyVersion
+from crowdchat.studies.stages import Demand, Rates
+from lobby.models import Attendance
+from lobby.queries.progress import places_left, presence_window
+from lobby.settings import chat_settings
+
+SEATS = 2
+
+
+def chat_rates(version: StudyVersion) -> Rates:
+    chat, pay = chat_settings(version), version.settings.pay
+    return Rates(
+        "chat",
+        pay.minor(pay.per_chat),
+        chat.expected_seconds,
+        chat.chats_per_worker,
+        workers_per_unit=SEATS,
+        per_minute_waiting=pay.minor(pay.per_minute_waiting),
+        waiting_cap=pay.minor(pay.waiting_cap) if pay.pays_waiting else 0,
+    )
+
+
+def chat_demand(study: Study) -> Demand:
+    now, unfinished = database_now(), places_left(study, count_running=False)
+    present = study.attendances.filter(presence__last_seen__gt=now - presence_window())
+    patience = timedelta(seconds=settings.CROWDCHAT_POLL_SECONDS)
+    stranded = present.filter(state=Attendance.State.WAITING, wait_began_at__lt=now - patience).count()
+    working = present.exclude(state=Attendance.State.FINISHED).count()
+    loading = study.participations.filter(
+        stage="chat", began_work_at__gt=now - presence_window(), attendance=None
+    )
+    working += loading.count()
+    workers = None if unfinished is None else SEATS * unfinished
+    return Demand(places_left(study, count_running=True), workers, working, stranded)
