@@ -8,12 +8,12 @@ from django.apps import apps
 from django.db import connection
 from hypothesis import settings
 
+from crowdchat.marketplaces import errors
+from crowdchat.marketplaces.emulators.starting import emulator_of
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.database import WEB_PROCESS_LOCK, libpq_keywords
 from tests.support import world
 from tests.support.markets import Market
-from crowdchat.marketplaces import errors
-from crowdchat.marketplaces.emulators.starting import emulator_of
 from tests.support.processes import Server
 from tests.support.systems import write_tiny_backbone
 from tests.support.tabs import Tab
