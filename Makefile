@@ -10,12 +10,13 @@ demo: .venv/.runtime
 install: .venv/.development
 
 # Without a Chromium on PATH, Playwright's own is fetched. Without either, the browser tests are skipped,
-# as are those of pretrained backbones if their weights cannot be fetched.
+# as are those of pretrained backbones if their weights cannot be fetched. The tests start hundreds of
+# processes, so bytecode is cached even where the environment says not to.
 test: lint
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
 		|| $(BIN)/playwright install chromium || true
 	$(BIN)/python -m tests.support.pretrained || true
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -49,7 +49,10 @@ def run_site(home: Home, listener: socket.socket, *, web_processes: int = 1, onl
     with supervise(listener, web_processes) as supervisor:
         studies = Study.objects.filter(name=only) if only else Study.objects.filter(state=Study.State.OPEN)
         for study in studies.order_by("-pk"):
-            click.echo(f"Join: {join_url(study)}")
+            if (marketplace := study.version.settings.recruit.marketplace) == "link":
+                click.echo(f"Join: {join_url(study)}")
+            else:
+                note(f'"{study.name}" is open, and its workers come from {marketplace}.')
         click.echo(f"Console: {site_url()}{reverse('console:studies')}")
         if not studies:
             note("No study is open yet. `crowdchat study launch NAME` opens one, and prints its link.")
@@ -60,6 +63,19 @@ def run_site(home: Home, listener: socket.socket, *, web_processes: int = 1, onl
             supervisor.watch()
         finally:
             note("Stopping.")
+            _warn_of_listings()
+
+
+def _warn_of_listings() -> None:
+    from django.db import Error
+
+    from crowdchat.recruiting.queries import studies_on_offer
+
+    with suppress(Error):
+        for name in studies_on_offer():
+            note(
+                f'"{name}" is still listed; unless you start again soon, run `crowdchat study pause {name}`.'
+            )
 
 
 def _check_public_url(url: str) -> None:

@@ -1,5 +1,7 @@
 """One worker's work and pay in a study."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from crowdchat.payments.money import format_money
@@ -7,6 +9,8 @@ from crowdchat.payments.queries import total, totals_by, unpaid
 from crowdchat.recruiting.queries import find_participations, no_such_worker, submissions_in
 from crowdchat.recruiting.status import aligned
 from crowdchat.studies.models import Participation, Study
+
+_PAYOUT_KINDS = {"reward": "as the reward", "bonus": "as a bonus", "by_hand": "by hand"}
 
 
 def dossier_of(study: Study, who: str) -> dict[str, Any]:
@@ -53,45 +57,39 @@ def _participation(participation: Participation) -> dict[str, Any]:
 
 
 def describe_dossier(dossier: dict[str, Any]) -> str:
-    def show(minor: int) -> str:
-        return format_money(minor, dossier["currency"])
-
     lines = [("Worker", ", ".join(filter(None, [dossier["worker"], dossier["pseudonym"]])))]
-    lines += [("Blocked", dossier["blocked_for"])] if dossier["blocked_for"] else []
-    for each in dossier["participations"]:
-        kinds = ", ".join(f"{kind} {show(amount)}" for kind, amount in each["earned"].items() if amount)
-        lines += [
-            (each["stage"].title(), each["outcome"] + (f", code {each['code']}" if each["code"] else "")),
-            (
-                "",
-                (
-                    f"earned {show(sum(each['earned'].values()))}{kinds and f' ({kinds})'}, "
-                    f"outstanding {show(each['outstanding'])}"
-                ),
-            ),
-            *(
-                ("", f"{p['reference']}: {p['kind']} of {show(p['amount'])}, {p['state']}. {p['problem']}")
-                for p in each["payouts"]
-            ),
-        ]
-    lines = [
-        (label, value if label == "Worker" or label == "Blocked" else value.replace("_", " ").rstrip())
-        for label, value in lines
-    ]
-    lines += [("Note", text) for each in dossier["participations"] for text in each["notes"]]
-    for each in dossier["submissions"]:
-        asked = (
-            ", asked to return it"
-            if each["decision"] == "return" and each["status"] in ("active", "submitted")
-            else ""
-        )
-        lines.append(
-            (
-                "Submission",
-                (
-                    f"{each['assignment']} ({each['stage'] or 'compensation'}): "
-                    f"{each['status'].replace('_', ' ')}{asked}"
-                ),
-            )
-        )
-    return aligned(lines)
+    if dossier["blocked_for"]:
+        lines.append(("Blocked", dossier["blocked_for"]))
+    for participation in dossier["participations"]:
+        lines += _describe_participation(participation, dossier["currency"])
+    return aligned(lines + [("Submission", _describe_submission(each)) for each in dossier["submissions"]])
+
+
+def _describe_participation(participation: dict[str, Any], currency: str) -> Iterator[tuple[str, str]]:
+    show, earned, code = (
+        partial(format_money, currency=currency),
+        participation["earned"],
+        participation["code"],
+    )
+    kinds = ", ".join(f"{_in_words(kind)} {show(amount)}" for kind, amount in earned.items() if amount)
+    yield (
+        participation["stage"].title(),
+        _in_words(participation["outcome"]) + (f", code {code}" if code else ""),
+    )
+    yield "", f"earned {show(sum(earned.values()))}{kinds and f' ({kinds})'}"
+    yield "", f"outstanding {show(participation['outstanding'])}"
+    for payout in participation["payouts"]:
+        what = f"{show(payout['amount'])} {_PAYOUT_KINDS[payout['kind']]}"
+        yield "", f"{payout['reference']}: {what}, {payout['state']}. {payout['problem']}".rstrip()
+    yield from (("Note", text) for text in participation["notes"])
+
+
+def _describe_submission(submission: dict[str, Any]) -> str:
+    stage = submission["stage"] or "compensation"
+    text = f"{submission['assignment']} ({stage}): {_in_words(submission['status'])}"
+    is_asked_back = submission["decision"] == "return" and submission["status"] in ("active", "submitted")
+    return f"{text}, asked to return it" if is_asked_back else text
+
+
+def _in_words(code: str) -> str:
+    return code.replace("_", " ")

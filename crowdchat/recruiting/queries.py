@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Q, QuerySet, Sum
 
 from crowdchat.errors import InputError
-from crowdchat.marketplaces.base import Status
+from crowdchat.marketplaces.base import Showing, Status
 from crowdchat.payments.actions import BASE
 from crowdchat.payments.models import LedgerEntry, Payout
 from crowdchat.payments.queries import ledger_of, payouts_of, totals_by
@@ -39,6 +39,12 @@ def recruitment_of(study: Study) -> Recruitment | None:
     if found := Recruitment.objects.filter(study=study).first():
         found.study = study
     return found
+
+
+def studies_on_offer() -> list[str]:
+    """By name: those with places that a worker can take now."""
+    listed = Study.objects.filter(recruitment__listings__showing=Showing.UP)
+    return list(listed.order_by("name").values_list("name", flat=True).distinct())
 
 
 def submissions_in(study: Study) -> QuerySet[Submission]:

@@ -1,5 +1,7 @@
 """Opening a home: its folder, Django, its database and its schema."""
 
+import atexit
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -26,6 +28,7 @@ def configure() -> Home:
         raise InputError("DATABASE_URL must name a PostgreSQL database: postgres://USER:PASSWORD@HOST/NAME.")
     django.setup()
     import_module("crowdchat.celery")  # tasks go to the default app, which this configures
+    atexit.register(gc.freeze)  # the last garbage collection takes a fifth of a short command's time
     return home
 
 

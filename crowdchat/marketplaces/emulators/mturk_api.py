@@ -1,14 +1,10 @@
 """The emulated MTurk's requester API: the operations that crowdchat uses, with their documented rules."""
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
-from xml.etree import ElementTree
-from xml.sax.saxutils import escape
 
-from crowdchat.marketplaces.emulators.books import ApiError, Json, Place, check, is_secure
+from crowdchat.marketplaces.emulators.books import ApiError, Json, Place, check
 from crowdchat.marketplaces.emulators.mturk_books import (
     COMPARISONS,
     MASTERS,
@@ -17,42 +13,19 @@ from crowdchat.marketplaces.emulators.mturk_books import (
     MTurkBooks,
     new_id,
 )
+from crowdchat.marketplaces.emulators.mturk_shapes import (
+    INVALID,
+    cents,
+    check_shapes,
+    dollars,
+    external_url,
+    page_of,
+    show_assignment,
+)
 from crowdchat.marketplaces.emulators.server import Api, Reply, Request
 
-SCHEMAS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/"
 TOKEN_LASTS = timedelta(hours=24)
 SEARCH_LAG = timedelta(seconds=1)
-YEAR = 31_536_000
-_LENGTHS = {
-    **{
-        "Title": 128,
-        "Description": 2000,
-        "Keywords": 1000,
-        "RequesterAnnotation": 255,
-        "UniqueRequestToken": 64,
-    },
-    **{
-        "Subject": 200,
-        "MessageText": 4096,
-        "WorkerIds": 100,
-        "QualificationRequirements": 10,
-        "RequesterFeedback": 1024,
-    },
-}
-_RANGES = {
-    **{"AssignmentDurationInSeconds": (30, YEAR), "LifetimeInSeconds": (30, YEAR), "MaxResults": (1, 100)},
-    **{
-        "AutoApprovalDelayInSeconds": (0, 2_592_000),
-        "MaxAssignments": (1, 10**9),
-        "NumberOfAdditionalAssignments": (1, 10**9),
-    },
-}
-_PATTERNS = {
-    **dict.fromkeys(["HITId", "AssignmentId", "QualificationTypeId"], "[A-Z0-9]{1,64}"),
-    **dict.fromkeys(["Reward", "BonusAmount"], r"\d+(\.\d{0,2})?"),
-    "WorkerId": "A[A-Z0-9]{1,63}",
-}
-_INVALID = "ParameterValidationError"
 
 
 class MTurkApi(Api):
@@ -74,11 +47,11 @@ class MTurkApi(Api):
         operation: Callable[[Json], Json] | None = getattr(self, f"do_{name}", None)
         if operation is None:
             raise ApiError("This emulator does not know that operation.", "UnknownOperationException")
-        _check_shapes(asked := request.json())
+        check_shapes(asked := request.json())
         try:
             return Reply.of(operation(asked))
         except KeyError as missing:
-            raise ApiError(f"Missing required parameter {missing}.", _INVALID) from None
+            raise ApiError(f"Missing required parameter {missing}.", INVALID) from None
 
     def refuse(self, error: ApiError) -> Reply:
         message = f"{error.message} ({int(self.books.now.timestamp() * 1000)})"
@@ -98,7 +71,7 @@ class MTurkApi(Api):
         )
 
     def do_get_account_balance(self, asked: Json) -> Json:
-        return {"AvailableBalance": _dollars(self.books.balance)}
+        return {"AvailableBalance": dollars(self.books.balance)}
 
     def do_create_hit(self, asked: Json) -> Json:
         books, earlier = self.books, self._earlier("CreateHIT", asked)
@@ -106,7 +79,7 @@ class MTurkApi(Api):
         check(
             asked["Title"] and asked["Description"] and asked["AssignmentDurationInSeconds"],
             "Empty value.",
-            _INVALID,
+            INVALID,
         )
         for requirement in asked.get("QualificationRequirements", []):
             self._check_requirement(requirement)
@@ -115,8 +88,8 @@ class MTurkApi(Api):
         hit = Hit(
             new_id(),
             asked,
-            _external_url(asked["Question"]),
-            _cents(asked["Reward"]),
+            external_url(asked["Question"]),
+            cents(asked["Reward"]),
             places,
             books.now,
             expires_at,
@@ -134,7 +107,7 @@ class MTurkApi(Api):
         return {"HIT": self._show_hit(self._hit(asked))}
 
     def do_list_hits(self, asked: Json) -> Json:
-        return _page("HITs", [self._show_hit(hit) for hit in reversed(self.books.hits.values())], asked)
+        return page_of("HITs", [self._show_hit(hit) for hit in reversed(self.books.hits.values())], asked)
 
     def do_create_additional_assignments_for_hit(self, asked: Json) -> Json:
         hit, more = self._hit(asked), asked["NumberOfAdditionalAssignments"]
@@ -154,13 +127,13 @@ class MTurkApi(Api):
     def do_list_assignments_for_hit(self, asked: Json) -> Json:
         wanted = asked.get("AssignmentStatuses", ["Submitted", "Approved", "Rejected"])
         places = [place for place in self.books.places_in(self._hit(asked).id) if place.status in wanted]
-        return _page(
-            "Assignments", [_show_assignment(place) for place in places if place.submitted_at], asked
+        return page_of(
+            "Assignments", [show_assignment(place) for place in places if place.submitted_at], asked
         )
 
     def do_get_assignment(self, asked: Json) -> Json:
         place = self._assignment(asked)
-        return {"Assignment": _show_assignment(place), "HIT": self._show_hit(self.books.hits[place.listing])}
+        return {"Assignment": show_assignment(place), "HIT": self._show_hit(self.books.hits[place.listing])}
 
     def do_approve_assignment(self, asked: Json) -> Json:
         books, place = self.books, self._assignment(asked)
@@ -178,7 +151,7 @@ class MTurkApi(Api):
         return {}
 
     def do_send_bonus(self, asked: Json) -> Json:
-        books, place, amount = self.books, self._assignment(asked), _cents(asked["BonusAmount"])
+        books, place, amount = self.books, self._assignment(asked), cents(asked["BonusAmount"])
         self._check_is_new("SendBonus", asked)
         check(
             place.worker == asked["WorkerId"],
@@ -198,12 +171,12 @@ class MTurkApi(Api):
         places = self.books.places_in(self._hit(asked).id) if "HITId" in asked else [self._assignment(asked)]
         ids = {place.id for place in places}
         rows = [
-            {"WorkerId": each.worker, "AssignmentId": each.place, "BonusAmount": _dollars(each.amount)}
+            {"WorkerId": each.worker, "AssignmentId": each.place, "BonusAmount": dollars(each.amount)}
             | {"Reason": each.reason, "GrantTime": each.at.timestamp()}
             for each in self.books.payments
             if each.place in ids and each.kind == "bonus"
         ]
-        return _page("BonusPayments", rows, asked)
+        return page_of("BonusPayments", rows, asked)
 
     def do_notify_workers(self, asked: Json) -> Json:
         known = {
@@ -235,7 +208,7 @@ class MTurkApi(Api):
         check(
             asked["Description"] and asked["QualificationTypeStatus"] in ("Active", "Inactive"),
             "Invalid.",
-            _INVALID,
+            INVALID,
         )
         types[id := new_id()] = (asked["Name"], self.books.now)
         return {"QualificationType": {"QualificationTypeId": id, "Name": asked["Name"]}}
@@ -246,7 +219,7 @@ class MTurkApi(Api):
             for id, (name, born) in self.books.qualification_types.items()
             if asked.get("Query", "") in name and self.books.now - born > SEARCH_LAG
         ]
-        return _page("QualificationTypes", rows, asked)
+        return page_of("QualificationTypes", rows, asked)
 
     def do_associate_qualification_with_worker(self, asked: Json) -> Json:
         self.books.qualifications[asked["WorkerId"], self._own_type(asked)] = asked.get("IntegerValue", 1)
@@ -330,72 +303,9 @@ class MTurkApi(Api):
         }
 
 
-def _check_shapes(asked: Json) -> None:
-    """botocore checks neither lengths nor patterns."""
-    for name, value in asked.items():
-        low, high = _RANGES.get(name, (value, value))
-        fits = (name not in _RANGES or low <= value <= high) and (
-            name not in _LENGTHS or len(value) <= _LENGTHS[name]
-        )
-        fits = fits and (name not in _PATTERNS or re.fullmatch(_PATTERNS[name], value))
-        check(fits, f"The value of {name} failed to satisfy its constraint.", _INVALID)
-
-
 def _check_status(place: Place, *allowed: str) -> None:
     check(
         place.status in allowed,
         f"This operation can be called with a status of: {', '.join(allowed)}",
         "InvalidAssignmentState",
     )
-
-
-def _external_url(question: str) -> str:
-    space = f"{{{SCHEMAS}2006-07-14/ExternalQuestion.xsd}}"
-    with suppress(ElementTree.ParseError):
-        root = ElementTree.fromstring(question)
-        url, height = root.findtext(f"{space}ExternalURL", ""), root.findtext(f"{space}FrameHeight", "")
-        if (
-            root.tag == f"{space}ExternalQuestion"
-            and is_secure(url)
-            and height.isdigit()
-            and len(question.encode()) < 65_536
-        ):
-            return url
-    raise ApiError("There was an error parsing the XML question.", "XMLParseError")
-
-
-def _show_assignment(place: Place) -> Json:
-    answers = "".join(
-        f"<Answer><QuestionIdentifier>{escape(name)}</QuestionIdentifier><FreeText>{escape(text)}</FreeText></Answer>"
-        for name, text in place.details["answers"].items()
-    )
-    return {
-        **{
-            "AssignmentId": place.id,
-            "WorkerId": place.worker,
-            "HITId": place.listing,
-            "AssignmentStatus": place.status,
-        },
-        "AcceptTime": place.taken_at.timestamp(),
-        "Answer": (
-            "<QuestionFormAnswers "
-            f'xmlns="{SCHEMAS}2005-10-01/QuestionFormAnswers.xsd">{answers}</QuestionFormAnswers>'
-        ),
-    }
-
-
-def _page(key: str, rows: Sequence[Json], asked: Json) -> Json:
-    """The last full page has a token too, so a client must go on until there is none."""
-    start = int(asked.get("NextToken", "p:0").removeprefix("p:"))
-    page = rows[start : start + (size := asked.get("MaxResults", 10))]
-    return {key: page, "NumResults": len(page)} | (
-        {"NextToken": f"p:{start + size}"} if len(page) == size else {}
-    )
-
-
-def _cents(dollars: str) -> int:
-    return int(Decimal(dollars) * 100)
-
-
-def _dollars(cents: int) -> str:
-    return f"{Decimal(cents) / 100:.2f}"
