@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from crowdchat.marketplaces import errors
 from crowdchat.marketplaces.emulators.starting import emulator_of
+from crowdchat.recruiting.models import Recruitment
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.database import WEB_PROCESS_LOCK, libpq_keywords
 from tests.support import world
@@ -113,3 +114,19 @@ def open_market(web_process, tmp_path, monkeypatch):
 @pytest.fixture(params=["mturk", "prolific"])
 def either(request, open_market):
     return lambda **options: open_market(request.param, **options)
+
+
+@pytest.fixture
+def served_market(database, either, tmp_path):
+    """With a real server, whose Celery worker deals with the marketplace."""
+    Recruitment.objects.update(due_at=None)  # earlier tests' emulators are gone
+    with ExitStack() as stack:
+
+        def open(**options):
+            market = either(**options)
+            market.server = Server("serve", log=tmp_path / "log", CROWDCHAT_POLL_SECONDS=0.5)
+            stack.enter_context(market.server)
+            return market
+
+        yield open
+    assert "Traceback" not in (tmp_path / "log").read_text()

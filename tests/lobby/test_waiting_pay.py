@@ -9,19 +9,21 @@ from crowdchat.studies.models import Participation
 from lobby import sweeps
 from lobby.actions import waiting
 from lobby.actions.attendance import settle_waiting
-from lobby.models import Attendance
 from tests.support import world
-from tests.support.world import ago, arrive, change, earnings, last_heard, new_room, rejoin, standing, tick
+from tests.support.world import (
+    ago,
+    arrive,
+    change,
+    earnings,
+    has_waited,
+    last_heard,
+    new_room,
+    rejoin,
+    standing,
+    tick,
+)
 
 pytestmark = pytest.mark.usefixtures("web_process")
-
-
-def has_waited(worker, seconds, allowed=300):
-    began = ago(seconds)
-    deadline = began + timedelta(seconds=allowed)
-    Attendance.objects.filter(pk=worker).update(
-        wait_began_at=began, unpaid_since=began, wait_deadline=deadline
-    )
 
 
 def test_when_nobody_comes_there_is_a_paid_way_out(make_study):

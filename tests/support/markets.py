@@ -60,7 +60,7 @@ def visit(url, form=None):
 class Market:
     def __init__(self, name, emulator, folder, listed=True, **settings):
         self.name, self.emulator, self.books = name, emulator, emulator.books
-        self.books.bonus_delay = timedelta()
+        self.books.bonus_delay, self.folder = timedelta(), folder
         self.study = world.make_study(
             folder, launch=False, recruit__marketplace=name, **(SETTINGS | settings)
         )
@@ -68,6 +68,10 @@ class Market:
         if listed:
             self.give_go_ahead()
             assert self.tend() is None
+
+    def beside(self):
+        """Another study of the same account."""
+        return Market(self.name, self.emulator, self.folder)
 
     def give_go_ahead(self, stage=0):
         study = Study.objects.get(pk=self.study.pk)
@@ -191,3 +195,8 @@ class Market:
 
     def received(self, *participations):
         return [self.books.received()[each.name] for each in participations]
+
+    def take_compensation(self, worker):
+        [task] = [each for each in self.books.tasks_for(worker) if each.title.startswith("Payment")]
+        form = BeautifulSoup(visit(self.link(self.books.accept(worker, task.id))).text, "html.parser").form
+        self.books.submit({field["name"]: field["value"] for field in form.select("input")})

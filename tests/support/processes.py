@@ -23,11 +23,12 @@ def command(*arguments):
     return [sys.executable, "-P", "-m", "crowdchat", *map(str, arguments)]
 
 
-def run(*arguments, cwd=None, **variables):
+def run(*arguments, cwd=None, answer="", **variables):
     return subprocess.run(
         command(*arguments),
         env=environment(**variables),
         cwd=cwd,
+        input=answer,
         capture_output=True,
         text=True,
         timeout=400,

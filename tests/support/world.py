@@ -101,6 +101,14 @@ def last_heard(worker, seconds_ago):
     Presence.objects.filter(pk=worker).update(last_seen=ago(seconds_ago), process_key=PROCESS_KEY)
 
 
+def has_waited(worker, seconds, allowed=300):
+    began = ago(seconds)
+    deadline = began + timedelta(seconds=allowed)
+    Attendance.objects.filter(pk=worker).update(
+        wait_began_at=began, unpaid_since=began, wait_deadline=deadline
+    )
+
+
 def ago(seconds):
     return database_now() - timedelta(seconds=seconds)
 

@@ -52,7 +52,7 @@ def test_a_stranger_is_sent_to_the_login_which_cannot_be_framed(study):
 def test_the_status_page(study, researcher):
     assert study.name in researcher.get("/console/").text
     page = researcher.get(f"/console/studies/{study.name}/").text
-    assert "earned $1.80" in page
+    assert "<dt>Earned</dt><dd>$1.80</dd>" in page
     assert "&lt;b&gt;bad" in page
     assert "Is this turn 1?" in page
 

@@ -1,0 +1,55 @@
+"""From the marketplace's own pages to its payments, with only the server doing the researcher's part."""
+
+from playwright.sync_api import expect
+
+from tests.support.pages import DESKTOP, PHONE, button, enter, get_ready, heading, pick, say
+from tests.support.processes import run_json
+from tests.support.world import eventually
+
+
+def accept(page, market):
+    """Returns what holds the task: a frame on MTurk, and the window itself on Prolific."""
+    if market.name == "prolific":
+        button(page, "Accept").click()
+        page.get_by_role("link", name="Open the study").click()
+        return page
+    page.get_by_role("link", name="Preview").click()
+    preview = page.frame_locator("#task")
+    expect(preview.get_by_text("This is a preview")).to_be_visible()
+    expect(button(preview, "Start")).to_have_count(0)
+    button(page, "Accept").click()
+    page.wait_for_url("**/work?*")
+    return page.frame_locator("#task")
+
+
+def test_two_browsers_accept_chat_submit_and_are_approved_with_their_bonus(served_market, window):
+    market = served_market(listed=False, chat__target_conversations=1, chat__ask_for_rating=False)
+    run_json("study", "launch", market.study.name, "--yes")
+    site = market.books.worker_site
+    windows = [window(f"{site}/?worker={name}", size) for name, size in (("ANNA", DESKTOP), ("ALI", PHONE))]
+    tasks = [accept(page, market) for page in windows]
+    for task in tasks:
+        enter(task)
+    opener, responder = get_ready(*tasks)
+    pick(opener)
+    say(opener, "My favourite place.")
+    windows[tasks.index(responder)].reload()  # on MTurk this opens the HIT's own address again
+    say(responder, "Where is it?")
+
+    for page, task in zip(windows, tasks, strict=True):
+        expect(task.get_by_text("Earned $1.60")).to_be_visible()
+        task.get_by_role("button", name="Finish").click()
+        expect(task.get_by_text("$0.60 that follows as a bonus")).to_be_visible()
+        assert page.context.cookies(market.server.url) == []
+        task.get_by_text("Submit the HIT" if market.name == "mturk" else "Return to Prolific").click()
+        expect(
+            heading(task, "HIT submitted" if market.name == "mturk" else "Submission received")
+        ).to_be_visible()
+
+    eventually(lambda: market.money["paid"] == 320)
+    for page in windows:
+        page.goto(site)
+        expect(page.get_by_role("listitem")).to_contain_text(["approved", "Reward: 1.00", "Bonus: 0.60"])
+    assert market.books.received() == {"ANNA": 160, "ALI": 160}
+    assert run_json("audit", market.study.name)["differences"] == []
+    assert market.books.secret not in market.server.output

@@ -1,0 +1,34 @@
+import pytest
+
+from crowdchat.rehearsal.money import balance_workers
+from tests.support.processes import run_json
+
+
+@pytest.mark.parametrize("marketplace", ["prolific", "mturk", "link"])
+def test_a_short_rehearsal_under_faults_pays_everyone_once(tmp_path, marketplace):
+    run_json("init", tmp_path)
+    options = ("--chats", 12, "--marketplace", marketplace, "--faults", "--seed", 1)
+    result = run_json("rehearse", tmp_path, *options, "--out", tmp_path / "out")
+    money = result["money"]
+    assert (result["chats_completed"], money["overpaid"], money["workers_unbalanced"]) == (12, 0, 0)
+    assert money["received"] + money["outstanding"] == money["earned"] >= 12 * 2 * 60
+    assert money["outstanding"] == (money["in_doubt"] if marketplace == "prolific" else 0)
+    of_the_service = {"reply_lost", "throttled", "doubled_task"} if marketplace != "link" else set()
+    assert set(result["faults"]) >= {"killed_celery_worker", *of_the_service}
+
+
+@pytest.mark.parametrize(
+    ("received", "outstanding", "overpaid", "unbalanced"),
+    [
+        ({"a": 100, "b": 20}, {"b": 30}, 0, 0),
+        ({"a": 200, "b": 50}, {}, 100, 1),
+        ({"a": 50, "b": 100}, {}, 50, 2),
+        ({"a": 100}, {}, 0, 1),
+        ({"a": 100, "b": 50}, {"b": 50}, 0, 1),
+        ({"a": 100, "b": 50, "c": 1}, {}, 1, 1),
+    ],
+    ids=["sound", "paid twice", "swapped", "debt forgotten", "paid and still owed", "a stranger paid"],
+)
+def test_the_check_notices_each_wrong_payment(received, outstanding, overpaid, unbalanced):
+    found = balance_workers({"a": 100, "b": 50}, received, outstanding)
+    assert (found["overpaid"], found["workers_unbalanced"]) == (overpaid, unbalanced)
