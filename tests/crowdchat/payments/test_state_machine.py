@@ -43,7 +43,7 @@ class Walk:
 
     def __init__(self, market, seed, budget):
         self.market, self.random, self.budget = market, random.Random(seed), budget
-        self.working, self.everyone, self.rooms = [], [], []
+        self.working, self.everyone, self.rooms, self.least_left = [], [], [], budget
         self.per_chat, self.promised, self.moves = 60, Counter(), Counter()
 
     @property
@@ -150,7 +150,7 @@ class Walk:
         world.change(self.market.study, pay__per_chat=Decimal(self.per_chat).scaleb(-2), pay__waiting_cap=cap)
 
     def raise_budget(self):
-        self.budget += self.random.randrange(1500)
+        self.budget += self.random.randrange(1, 500)
         world.change(self.market.study, pay__budget=Decimal(self.budget).scaleb(-2))
 
     def give_bonus(self):
@@ -199,7 +199,9 @@ class Walk:
         assert totals_by(chats, "participation") == self.promised, "nothing that was earned is withheld"
         held = totals_by(study.reservations, "participation")
         assert all(amount <= held[key] for key, amount in totals_by(ledger, "participation").items())
-        assert books.spent() <= self.market.money["committed"] <= self.budget
+        committed = self.market.money["committed"]
+        assert books.spent() <= committed <= self.budget
+        self.least_left = min(self.least_left, self.budget - committed)
 
     def wind_down(self):
         self.market.emulator.faults.stop()
@@ -211,6 +213,7 @@ class Walk:
         self.market.age(hours=3)
         self.market.tend(2)
         if self.market.name == "mturk":
+            self.budget += 100
             self.raise_budget()
             for worker in compensation.plan_compensation(
                 self.study, compensation.find_unreachable(self.study)
@@ -220,7 +223,7 @@ class Walk:
         self.market.tend(4)
 
 
-@pytest.mark.parametrize(("seed", "budget"), [(1, 1500), (2, 3000)])
+@pytest.mark.parametrize(("seed", "budget"), [(1, 1500), (2, 2000)])
 def test_the_ledger_balances_and_the_budget_holds(either, seed, budget):
     market = either(
         pay__budget=budget // 100,
@@ -232,7 +235,8 @@ def test_the_ledger_balances_and_the_budget_holds(either, seed, budget):
     for _ in range(STEPS):
         walk.step()
         walk.check()
-    assert min(walk.moves[move] for move in ("arrive", "end_chat", "hand_in", "tend")) >= 3, walk.moves
+    assert min(walk.moves[move] for move in ("arrive", "end_chat", "hand_in", "tend")) >= 2, walk.moves
+    assert walk.least_left < 250, "the walk came up against the budget"
     walk.wind_down()
     walk.check()
 
