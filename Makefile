@@ -36,5 +36,5 @@ lint: .venv/.development
 
 .venv/.development: .venv/.runtime requirements.txt requirements-dev.txt
 	@echo "Installing torch and the test tools into .venv, once."
-	$(PIP) -r requirements-dev.txt
+	$(PIP) --no-compile -r requirements-dev.txt
 	touch $@

@@ -12,7 +12,9 @@ from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 
 class _WithoutInputs(models.Manager["TaskSet"]):
     def get_queryset(self) -> "models.QuerySet[TaskSet]":
-        return super().get_queryset().defer("inputs")  # megabytes of candidates, seldom needed
+        return (
+            super().get_queryset().defer("inputs", "frozen_choice")
+        )  # megabytes of candidates, seldom needed
 
 
 class TaskSet(models.Model):
@@ -31,6 +33,8 @@ class TaskSet(models.Model):
     notes = models.JSONField(default=list)  # what was left out when the items were made
     quota = models.PositiveIntegerField()
     called_at = models.DateTimeField(null=True)
+    stocked_at = models.DateTimeField(null=True)  # when items were last made for workers who wait
+    frozen_choice = models.JSONField(null=True)  # of the best, once answers that it rested on are gone
 
     objects = _WithoutInputs()
 
@@ -40,6 +44,10 @@ class TaskSet(models.Model):
     @property
     def kind(self) -> Kind[Any]:
         return KINDS[self.name]
+
+    @property
+    def live_items(self) -> "models.QuerySet[Item]":
+        return self.items.filter(retired_for="")
 
     @cached_property
     def settings(self) -> Any:
@@ -68,6 +76,7 @@ class Item(models.Model):
     # The order of leasing. Were it the id, the planner would walk the primary key past every full item.
     lot = models.PositiveIntegerField()
     places = models.IntegerField()  # the quota, less held leases and counted answers
+    retired_for = models.CharField(max_length=16, default="")  # excluded or withdrawn: not given, not counted
 
     class Meta:
         indexes = [
@@ -108,6 +117,7 @@ class Lease(models.Model):
         SURPLUS = "surplus"  # answered after the lease ran out and its place was filled: paid, not counted
         SKIPPED = "skipped"
         EXPIRED = "expired"
+        WITHDRAWN = "withdrawn"  # its worker did, so only the time that it took is kept
 
     item = models.ForeignKey(Item, models.PROTECT, related_name="leases", db_index=False)
     participation = models.ForeignKey(Participation, models.PROTECT, related_name="leases")

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from itertools import groupby
 from math import ceil
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Least
 
+from annotation.kinds import KINDS
 from annotation.kinds.base import Json
 from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, Lease, Sighting, TaskSet
 from annotation.ratings import Labels, Ratings
-from crowdchat.studies.models import Worker
-from crowdchat.studies.stages import Demand
+from crowdchat.studies.models import Study, Worker
+from crowdchat.studies.stages import Demand, Progress
 
 ANSWERED = (Lease.State.ANSWERED, Lease.State.SURPLUS)
 USUAL_BATCH = 50
@@ -26,9 +28,14 @@ def leases_of(task_set: TaskSet) -> QuerySet[Lease]:
     return Lease.objects.filter(item__task_set=task_set)
 
 
+def offered_meanwhile(study: Study) -> TaskSet | None:
+    names = [name for name in KINDS if (study.version.values.get(name) or {}).get("while_waiting")]
+    return study.task_sets.filter(name__in=names).first() if names else None
+
+
 def items_for(task_set: TaskSet, worker: Worker) -> QuerySet[Item]:
     """Those that this worker may be given, with places or not, in the order in which they are leased."""
-    items = task_set.items.filter(
+    items = task_set.live_items.filter(
         ~Exists(Lease.objects.filter(item=OuterRef("pk"), worker=worker)),
         ~Exists(Author.objects.filter(item=OuterRef("pk"), pseudonym=worker.pseudonym)),
     )
@@ -45,7 +52,7 @@ def has_places(items: QuerySet[Item]) -> bool:
 def is_full(task_set: TaskSet) -> bool:
     """Every item has its quota of counted answers."""
     held = leases_of(task_set).filter(state=Lease.State.HELD, item__is_gold=False)
-    return not (has_places(task_set.items.all()) or held.exists())
+    return not (has_places(task_set.live_items) or held.exists())
 
 
 def is_settled(task_set: TaskSet) -> bool:
@@ -56,9 +63,9 @@ def is_settled(task_set: TaskSet) -> bool:
 
 def _answers(task_set: TaskSet, *states: str) -> Iterator[Lease]:
     """In the order of their items, with each item read once."""
-    items = task_set.items.in_bulk()
-    leases = leases_of(task_set).filter(state__in=states).select_related("worker").order_by("item", "pk")
-    for lease in leases.iterator():
+    items = task_set.live_items.in_bulk()
+    leases = leases_of(task_set).filter(state__in=states, item__retired_for="")
+    for lease in leases.select_related("worker").order_by("item", "pk").iterator():
         lease.item = items[lease.item_id]
         yield lease
 
@@ -109,15 +116,20 @@ def summary_of(task_set: TaskSet) -> Json:
         (item.sheet([]), [lease.answer or {} for lease in leases])
         for item, leases in groupby(counted, attrgetter("item"))
     ]
-    return task_set.kind.summarise(task_set.settings, answered) if answered else {}
+    summary = task_set.kind.summarise(task_set.settings, answered) if answered else {}
+    return summary | (task_set.frozen_choice or {})
 
 
 def status_of(task_set: TaskSet) -> dict[str, Any]:
-    items = task_set.items.filter(is_gold=False).count()
-    leases = leases_of(task_set).aggregate(
-        answers=Count("pk", filter=Q(state=Lease.State.ANSWERED, excluded=False, item__is_gold=False)),
-        held=Count("pk", filter=Q(state=Lease.State.HELD)),
-        skipped=Count("pk", filter=Q(state=Lease.State.SKIPPED)),
+    items = task_set.live_items.filter(is_gold=False).count()
+    leases = (
+        leases_of(task_set)
+        .filter(item__retired_for="")
+        .aggregate(
+            answers=Count("pk", filter=Q(state=Lease.State.ANSWERED, excluded=False, item__is_gold=False)),
+            held=Count("pk", filter=Q(state=Lease.State.HELD)),
+            skipped=Count("pk", filter=Q(state=Lease.State.SKIPPED)),
+        )
     )
     verdicts = task_set.verdicts.select_related("worker").order_by("worker__pseudonym")
     return {
@@ -131,8 +143,16 @@ def status_of(task_set: TaskSet) -> dict[str, Any]:
     }
 
 
+def progress_of(task_set: TaskSet, since: datetime) -> Progress:
+    lately = leases_of(task_set).filter(state=Lease.State.ANSWERED, excluded=False, answered_at__gt=since)
+    found, demand = lately.aggregate(count=Count("pk"), first=Min("answered_at")), demand_of(task_set)
+    return Progress((demand.units or 0) + demand.working, found["count"], found["first"])
+
+
 def demand_of(task_set: TaskSet) -> Demand:
-    left = task_set.items.filter(places__gt=0).aggregate(
+    if task_set.state == TaskSet.State.WAITING:
+        return Demand(0, 0, 0)
+    left = task_set.live_items.filter(places__gt=0).aggregate(
         all=Sum("places", default=0), most=Max("places", default=0)
     )
     working = leases_of(task_set).filter(state=Lease.State.HELD).count()
@@ -143,8 +163,10 @@ def demand_of(task_set: TaskSet) -> Demand:
 
 def seconds_on_items(task_set: TaskSet) -> dict[int, float]:
     """By participation. An item left open over a break counts only until its time ran out."""
-    answered = leases_of(task_set).filter(state__in=ANSWERED).values_list("participation")
-    times = answered.annotate(time=Sum(Least("answered_at", "deadline") - F("leased_at")))
+    answered = leases_of(task_set).filter(participation__stage=task_set.name).exclude(answered_at=None)
+    times = answered.values_list("participation").annotate(
+        time=Sum(Least("answered_at", "deadline") - F("leased_at"))
+    )
     return {participation: time.total_seconds() for participation, time in times}
 
 

@@ -1,10 +1,13 @@
 """Each kind of task, as a stage of a study."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from annotation.actions import leasing
@@ -12,13 +15,26 @@ from annotation.actions.opening import prepare_task_set
 from annotation.kinds import KINDS
 from annotation.kinds.base import TaskSettings
 from annotation.models import Lease, TaskSet
-from annotation.queries import demand_of, has_places, items_for, seconds_on_items, status_of
-from annotation.views import work_page
+from annotation.queries import demand_of, has_places, items_for, progress_of, seconds_on_items, status_of
+from annotation.views import preview_page, work_page
+from annotation.watching import answering_now, work_of
 from crowdchat.corpus.models import Image
 from crowdchat.runtime.terminal import counted
+from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
-from crowdchat.studies.stages import Briefing, Demand, Rates, Stage, WorkerStage
-from crowdchat.studies.studyfile import StudyFile
+from crowdchat.studies.pipeline import has_go_ahead
+from crowdchat.studies.stages import (
+    Briefing,
+    Demand,
+    Knob,
+    Meanwhile,
+    Preview,
+    Progress,
+    Rates,
+    Stage,
+    WorkerStage,
+)
+from crowdchat.studies.studyfile import StudyFile, check_inside_folder
 
 _COLLECTING = ("best", "references")  # they add to the dataset, so they come before any model is run
 
@@ -27,7 +43,29 @@ class TaskStage(WorkerStage):
     is_optional = True
 
     def __init__(self, name: str) -> None:
-        self.name, self.settings_model = name, KINDS[name].settings_model
+        kind = KINDS[name]
+        self.name, self.settings_model = name, kind.settings_model
+        self.label, self.summary = kind.label, kind.summary
+        self.knobs = (
+            Knob("answers_per_item", "Workers for each item"),
+            Knob("per_item", "Pay for an item"),
+            *kind.knobs,
+        )
+
+    def check_upload(self, section: TaskSettings) -> None:
+        for key, names in KINDS[self.name].files(section).items():
+            check_inside_folder(f"{self.name}.{key}", *names)
+
+    def obstacle(self, status: dict[str, Any]) -> str:
+        return _progress(status) if status["missing_file"] else ""
+
+    def offer_meanwhile(self, waiter: Participation) -> Meanwhile | None:
+        version = waiter.study.version
+        settings = self._settings(version)
+        if not (settings.while_waiting and has_go_ahead(waiter.study, self)):
+            return None
+        pay = version.settings.pay.show(settings.per_item) if settings.per_item else ""
+        return Meanwhile(reverse("annotation:meanwhile", args=[token_for(waiter)]), settings.title, pay)
 
     def is_used(self, version: StudyVersion) -> bool:
         return version.values.get(self.name) is not None
@@ -40,7 +78,8 @@ class TaskStage(WorkerStage):
 
     def needs_workers(self, study: Study, worker: Worker | None = None) -> bool:
         task_set = study.task_sets.get(name=self.name)
-        return has_places(items_for(task_set, worker) if worker else task_set.items.all())
+        items = items_for(task_set, worker) if worker else task_set.live_items
+        return task_set.state != TaskSet.State.WAITING and has_places(items)
 
     def is_done(self, study: Study) -> bool:
         return study.task_sets.filter(name=self.name, state=TaskSet.State.DONE).exists()
@@ -96,6 +135,21 @@ class TaskStage(WorkerStage):
     def console_panel(self, study: Study, status: dict[str, Any]) -> SafeString:
         context = {"name": self.name, "study": study, "status": status, "progress": _progress(status)}
         return render_to_string("annotation/status.html", context)
+
+    def progress(self, study: Study, since: datetime) -> Progress:
+        return progress_of(study.task_sets.get(name=self.name), since)
+
+    def live_panel(self, study: Study) -> SafeString:
+        context = answering_now(study, self.name) | {"study": study, "label": self.label}
+        return render_to_string("annotation/live.html", context)
+
+    def worker_panel(self, participation: Participation) -> SafeString:
+        return render_to_string(
+            "annotation/worker.html", work_of(participation) | {"study": participation.study}
+        )
+
+    def previews(self, visitor: Participation) -> dict[str, Preview]:
+        return {"An item": partial(preview_page, visitor=visitor)}
 
     def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
         details = [

@@ -6,5 +6,6 @@ app_name = "annotation"
 urlpatterns = [
     path("p/<str:token>/items/<int:lease_id>/", views.answer, name="answer"),
     path("p/<str:token>/items/<int:lease_id>/<int:place>.jpg", views.photo, name="photo"),
+    path("p/<str:token>/items/meanwhile/", views.meanwhile, name="meanwhile"),
     path("p/<str:token>/items/finish/", views.finish, name="finish"),
 ]

@@ -1,21 +1,23 @@
 """The page on which a worker does one item after another, and its photos."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from annotation.actions import leasing
-from annotation.kinds.base import Control, Json
-from annotation.models import Lease, TaskSet
-from annotation.queries import ANSWERED
+from annotation.kinds.base import Control, Json, TaskSettings
+from annotation.models import Item, Lease, TaskSet
+from annotation.queries import ANSWERED, offered_meanwhile
 from crowdchat.corpus.models import Image, Picture
 from crowdchat.corpus.serving import describe_image, jpeg_response
 from crowdchat.errors import Refusal
 from crowdchat.payments.queries import earned_by
 from crowdchat.studies.access import personal_view
-from crowdchat.studies.links import personal_path, token_for
+from crowdchat.studies.links import console_image_path, personal_path, token_for
 from crowdchat.studies.models import Participation, Study
 from crowdchat.studies.views import page_context
 
@@ -35,17 +37,53 @@ def work_page(request: HttpRequest, participation: Participation) -> HttpRespons
     return _render(request, participation, task_set, leasing.lease_item(task_set, participation))
 
 
+def preview_page(request: HttpRequest, visitor: Participation) -> HttpResponse:
+    """The stage's first item; or, before it has any, its form around a photo of the study."""
+    task_set, study = _task_set(visitor), visitor.study
+    settings, item = task_set.settings, task_set.live_items.order_by("pk").first()
+    if item is None and (image := study.dataset.images.exclude(picture=None).first()):
+        task, content = task_set.kind.sample_content()
+        question = "" if task == "question" else "And does their friend’s question stand here?"
+        panel = {"image": image.pk, "context": "A worker’s remark stands here.", "question": question}
+        item = Item(
+            task=task,
+            content=content,
+            panels=[panel] * (2 if getattr(settings, "method", "") == "rank" else 1),
+        )
+    context = item_context(visitor, task_set, settings) | {"token": "preview", "answered": 0, "earned": 0}
+    if item:
+        sheet = item.sheet(list(range(task_set.kind.count_options(item.panels, item.content))))
+        photos = [console_image_path(study, panel["image"]) for panel in item.panels]
+        controls = task_set.kind.controls(settings, sheet, task_set.form_inputs)
+        context |= {"lease": Lease(pk=0, item=item), "panels": panels_of(item.panels, photos, controls, {})}
+    return render(request, "annotation/page.html", context)
+
+
+@personal_view
+def meanwhile(request: HttpRequest, participation: Participation) -> HttpResponse:
+    """For a worker who is waiting for a partner. An item whose time ran out during a chat is still theirs."""
+    task_set = offered_meanwhile(participation.study)
+    if task_set is None or task_set.name == participation.stage:
+        raise Http404
+    newest = participation.leases.select_related("item", "version").order_by("pk").last()
+    kept = newest if newest and newest.state == Lease.State.EXPIRED else None
+    return _render(request, participation, task_set, kept or leasing.lease_item(task_set, participation))
+
+
 @personal_view
 def answer(request: HttpRequest, participation: Participation, lease_id: int) -> HttpResponse:
     lease = get_object_or_404(participation.leases, pk=lease_id)
+    task_set = participation.study.task_sets.get(items=lease.item_id)
     if request.method == "POST" and "skip" in request.POST:
         leasing.give_back(lease.pk)
+        participation.leases.filter(pk=lease.pk, state=Lease.State.EXPIRED).update(state=Lease.State.SKIPPED)
     elif request.method == "POST":
-        task_set = _task_set(participation)
         try:
             leasing.submit_answer(task_set, lease.pk, request.POST.dict())
         except Refusal as refusal:
             return _render(request, participation, task_set, lease, refusal.message)
+    if task_set.name != participation.stage:
+        return redirect("annotation:meanwhile", token_for(participation))
     return redirect(personal_path(participation))
 
 
@@ -81,35 +119,47 @@ def _render(
     lease: Lease | None,
     refusal: str = "",
 ) -> HttpResponse:
-    token, pay = token_for(participation), participation.study.version.settings.pay
+    token = token_for(participation)
     settings = task_set.settings_in(lease.version) if lease else task_set.settings
-    context = page_context(participation.study, participation.stage) | {
-        "participation": participation,
+    context = item_context(participation, task_set, settings) | {
         "token": token,
         "lease": lease,
         "refusal": refusal,
         "answered": participation.leases.filter(state__in=ANSWERED).count(),
         "earned": earned_by(participation.pk),
+    }
+    if lease:
+        controls = task_set.kind.controls(settings, lease.sheet, task_set.form_inputs)
+        shown = _in_order(lease)
+        photos = [reverse("annotation:photo", args=[token, lease.pk, place]) for place in range(len(shown))]
+        context["panels"] = panels_of(shown, photos, controls, request.POST.dict())
+    return render(request, "annotation/page.html", context, status=422 if refusal else 200)
+
+
+def item_context(participation: Participation, task_set: TaskSet, settings: TaskSettings) -> dict[str, Any]:
+    pay = participation.study.version.settings.pay
+    return page_context(participation.study, task_set.name) | {
+        "participation": participation,
+        "is_aside": participation.stage != task_set.name,
         "per_item": pay.show(settings.per_item) if settings.per_item else "",
         "base_to_earn": 0 if participation.took_part else participation.base_reward,
         "items_for_base": settings.items_for_base,
         "is_paused": participation.study.state == Study.State.PAUSED,
     }
-    if lease:
-        controls = task_set.kind.controls(settings, lease.sheet, task_set.form_inputs)
-        shown = _in_order(lease)
-        images = Image.objects.in_bulk([panel["image"] for panel in shown])
-        context["panels"] = [
-            Panel(
-                photo=reverse("annotation:photo", args=[token, lease.pk, place]),
-                description=describe_image(image.name, image.caption, image.tags),
-                credit=", ".join(filter(None, [image.credit, image.licence])),
-                context=panel["context"],
-                question=panel["question"],
-                controls=[
-                    (each, request.POST.get(each.name, "")) for each in controls if each.panel == place
-                ],
-            )
-            for place, (panel, image) in enumerate((panel, images[panel["image"]]) for panel in shown)
-        ]
-    return render(request, "annotation/page.html", context, status=422 if refusal else 200)
+
+
+def panels_of(
+    shown: Sequence[Json], photos: Sequence[str], controls: Sequence[Control], entered: Mapping[str, str]
+) -> list[Panel]:
+    images = Image.objects.in_bulk([panel["image"] for panel in shown])
+    return [
+        Panel(
+            photo=photos[place],
+            description=describe_image(image.name, image.caption, image.tags),
+            credit=", ".join(filter(None, [image.credit, image.licence])),
+            context=panel["context"],
+            question=panel["question"],
+            controls=[(each, entered.get(each.name, "")) for each in controls if each.panel == place],
+        )
+        for place, (panel, image) in enumerate((panel, images[panel["image"]]) for panel in shown)
+    ]

@@ -3,7 +3,7 @@
 import click
 
 from annotation.commands import rater
-from crowdchat.console.commands import serve
+from crowdchat.console.commands import account, serve
 from crowdchat.corpus.commands import export, import_file, split
 from crowdchat.marketplaces.emulators.commands import emulate
 from crowdchat.recruiting.commands.pay import audit, pay, settle
@@ -12,8 +12,10 @@ from crowdchat.recruiting.commands.worker import worker
 from crowdchat.rehearsal.commands import rehearse
 from crowdchat.runtime.commands import manage
 from crowdchat.runtime.terminal import CommandGroup
+from evaluation.commands.analyse import analyse
 from evaluation.commands.candidates import candidates, evaluate
 from evaluation.commands.jobs import job
+from evaluation.commands.release import release
 from evaluation.commands.report import report
 from evaluation.commands.saved import model
 from evaluation.commands.score import score
@@ -25,7 +27,7 @@ from lobby.commands import demo, init
     cls=CommandGroup,
     commands=[
         *(demo, init, study, serve, rehearse, import_file, split, export, report, rater, score, manage),
-        *(pay, audit, settle, worker, emulate),
+        *(pay, audit, settle, worker, emulate, analyse, release, account),
         *(features, train, generate, candidates, evaluate, job, model),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

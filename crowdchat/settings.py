@@ -1,5 +1,6 @@
 """Django settings, read from the environment. Importing this module creates nothing on disk."""
 
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -28,6 +29,32 @@ CROWDCHAT_STAGES = [
     "annotation.stage.collecting_stages",
     "evaluation.stage.candidate_stages",
     "annotation.stage.judging_stages",
+    "evaluation.release.stage.report_stages",
+]
+CROWDCHAT_KEEPERS = [
+    "lobby.keeping.ChatKeeper",
+    "annotation.keeping.ItemKeeper",
+    "evaluation.keeping.ModelKeeper",
+]
+CROWDCHAT_ERRANDS = {
+    "setup": "crowdchat.console.errands.apply_setup",
+    "export": "crowdchat.console.errands.make_export",
+    "results": "evaluation.errands.make_results",
+    "release": "evaluation.errands.make_release",
+    "sample": "evaluation.sample.making.make_sample",
+}
+# A study's pages in the console: the label, the route, and the stages of which it needs one.
+CROWDCHAT_CONSOLE_TABS: list[tuple[str, str, tuple[str, ...]]] = [
+    ("Overview", "console:study", ()),
+    ("Conversations", "console:conversations", ()),
+    ("Reports", "lobby_console:reports", ("chat",)),
+    ("Workers", "console:workers", ()),
+    ("Raters", "annotation_console:raters", ("best", "references", "rating", "context", "frames")),
+    ("Models", "evaluation_console:jobs", ("candidates",)),
+    ("Pay", "console:pay", ()),
+    ("Results", "evaluation_console:results", ()),
+    ("Set-up", "console:setup", ()),
+    ("Preview", "console:preview", ()),
 ]
 CROWDCHAT_SWEEPS = [
     "lobby.sweeps.end_overdue_rooms",
@@ -38,6 +65,10 @@ CROWDCHAT_SWEEPS = [
     "annotation.sweeps.advance_stages",
     "evaluation.sweeps.start_candidate_stages",
     "evaluation.sweeps.start_job_worker",
+    "evaluation.release.stage.start_reports",
+    "crowdchat.runtime.errands.start_errands",
+    "crowdchat.console.sweeps.call_for_screening",
+    "crowdchat.console.sweeps.call_for_tallies",
     "crowdchat.payments.sweeps.release_idle_reservations",
     "crowdchat.recruiting.sweeps.call_on_marketplaces",
 ]
@@ -60,9 +91,11 @@ INSTALLED_APPS = [
     "lobby",
     "annotation",
     "evaluation",
+    "axes",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
+    "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
 ]
@@ -73,7 +106,9 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "crowdchat.urls"
 ASGI_APPLICATION = "crowdchat.asgi.application"
@@ -87,6 +122,23 @@ TEMPLATES = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "console:login"
 LOGIN_REDIRECT_URL = "console:studies"
+CSRF_FAILURE_VIEW = "crowdchat.console.views.accounts.stale_form"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+DATA_UPLOAD_MAX_NUMBER_FILES = 1000
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+# By account alone: behind a proxy everybody has one address, and we store none.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+AXES_CLIENT_IP_CALLABLE = "crowdchat.console.accounts.no_address"
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_LOCKOUT_TEMPLATE = "console/locked.html"
 TIME_ZONE = "UTC"
 USE_I18N = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -147,6 +199,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "axes": {"level": "ERROR"},  # it would log what was typed as a name, which can be a password
         "psycopg": {"level": "ERROR"},  # an outage is reported once, not once a connection
     },
 }

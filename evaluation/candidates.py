@@ -16,7 +16,8 @@ from evaluation.reports.automatic import Written
 def candidates_of(job: Job, system: str) -> Iterator[Written]:
     items = items_by_conversation(Dataset.objects.get(pk=job.spec["dataset"]), job.spec["task"])
     for conversation_id, text in job.candidates.order_by("conversation").values_list("conversation", "text"):
-        yield Written(job.spec["task"], items[conversation_id], system, text)
+        if conversation_id in items:  # or it has been excluded or withdrawn since
+            yield Written(job.spec["task"], items[conversation_id], system, text)
 
 
 def model_of(job: Job) -> str | None:

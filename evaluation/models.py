@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from crowdchat.corpus.models import Conversation
+from crowdchat.runtime.models import Errand
 from crowdchat.studies.models import Study
 
 
@@ -107,3 +108,23 @@ class Run(models.Model):
 
     class Meta:
         ordering = ["pk"]
+
+
+class ReportSet(models.Model):
+    """The report stage of one study."""
+
+    study = models.OneToOneField(Study, models.PROTECT, related_name="report_set")
+    lexicon = models.JSONField(null=True)  # as it was read when the study was created or updated
+    errand = models.ForeignKey(
+        Errand, models.PROTECT, null=True, related_name="+"
+    )  # once the stage has begun
+
+
+class Release(models.Model):
+    """A record of one that was written, so that a withdrawal can name it."""
+
+    name = models.CharField(max_length=64)
+    place = models.TextField()
+    digest = models.CharField(max_length=64)  # of its checksums
+    people = models.JSONField()  # the pseudonyms of all whose work it holds
+    created_at = models.DateTimeField(db_default=Now())

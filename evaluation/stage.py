@@ -3,27 +3,68 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.conf import settings as django_settings
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from crowdchat.corpus.models import Image
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study, StudyVersion
-from crowdchat.studies.stages import Stage
-from crowdchat.studies.studyfile import StudyFile
+from crowdchat.studies.stages import Knob, Stage
+from crowdchat.studies.studyfile import StudyFile, check_inside_folder
+from evaluation.baselines.settings import (
+    BACKBONES,
+    DEFAULT_BACKBONE,
+    DEFAULT_VLM,
+    OWN,
+    SYSTEMS,
+    backbone_named,
+)
+from evaluation.choices import INSTALL_THE_EXTRA, has_models_extra
 from evaluation.jobs.queue import describe_jobs
 from evaluation.jobs.watching import with_training
 from evaluation.jobs.workers import is_any_worker_there
 from evaluation.models import CandidateSet, Job, Run
 from evaluation.reports.jobs import job_progress
-from evaluation.stage_actions import NAME, prepare_candidates, settings_of
+from evaluation.stage_actions import NAME, plan_when_due, prepare_candidates, settings_of
 from evaluation.stage_settings import CandidateSettings
 
 
 class CandidateStage(Stage):
     name = NAME
+    label = "Candidates"
+    summary = "Baseline models are trained on the train split, and write a line for each item to be rated."
     settings_model = CandidateSettings
     is_optional = True
+    knobs = (
+        Knob(
+            "systems", "Systems", "All but t-gen download an image model.", list(SYSTEMS), ["t-gen", "vt-ret"]
+        ),
+    )
+
+    def spends_money(self, version: StudyVersion) -> bool:
+        choices = CandidateSettings.model_validate(version.values[NAME]).choices
+        return any(choice.settings.get("endpoint") for choice in choices)
+
+    def follow_go_ahead(self, study: Study) -> None:
+        plan_when_due(study.pk)
+
+    def obstacle(self, status: dict[str, Any]) -> str:
+        return _progress(status).removeprefix("stopped: ") if status["problem"] else ""
+
+    def check_upload(self, section: CandidateSettings) -> None:
+        """Code would run on the server, and an endpoint would be sent its key."""
+        for choice in section.choices:
+            settings, remedy = choice.settings, "create this study with `crowdchat study create`"
+            if choice.kind is OWN or settings.get("endpoint"):
+                raise InputError(f"{choice.label}: the console takes no code and no endpoint; {remedy}.")
+            chat_model = choice.model if choice.system == "vlm" else None
+            backbone = backbone_named(str(settings.get("backbone", DEFAULT_BACKBONE)))
+            if backbone not in BACKBONES.values() or chat_model not in (None, DEFAULT_VLM):
+                raise InputError(f"{choice.label}: the console takes only the built-in weights; {remedy}.")
+            check_inside_folder(f"{NAME}.word2vec", str(settings.get("word2vec", "")))
+        if django_settings.CROWDCHAT_RUN_JOBS and not has_models_extra():
+            raise InputError(INSTALL_THE_EXTRA)
 
     def is_used(self, version: StudyVersion) -> bool:
         return version.values.get(NAME) is not None
@@ -75,8 +116,8 @@ class CandidateStage(Stage):
         return about | {"jobs": jobs, "notes": found.notes}
 
     def console_panel(self, study: Study, status: dict[str, Any]) -> SafeString:
-        jobs = [job | {"progress": job_progress(job)} for job in status["jobs"]]
-        context = {"progress": _progress(status), "notes": status["notes"], "jobs": jobs}
+        done = sum(job["state"] == Job.State.DONE for job in status["jobs"])
+        context = {"study": study, "progress": _progress(status), "status": status, "done": done}
         return render_to_string("evaluation/candidates.html", context)
 
     def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:

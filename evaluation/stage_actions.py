@@ -18,7 +18,8 @@ from crowdchat.errors import InputError
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Study
-from crowdchat.studies.stages import stages_before
+from crowdchat.studies.pipeline import has_go_ahead
+from crowdchat.studies.stages import stages_before, stages_of
 from evaluation.baselines.items import Item
 from evaluation.datasets import image_origin, shuffled
 from evaluation.jobs.queue import cancel_job, unfinished_jobs
@@ -46,6 +47,12 @@ def prepare_candidates(study: Study, folder: Path, images: Sequence[Image]) -> N
         return
     before = list(Run.objects.filter(candidate_set__study=study).values_list("job", "job__after"))
     CandidateSet.objects.filter(study=study).delete()
+    earlier = study.versions.filter(number=study.version.number - 1).first()
+    if (
+        earlier and earlier.values.get(NAME) != section and NAME in study.go_ahead
+    ):  # it was given for other systems
+        study.go_ahead.remove(NAME)
+        study.save(update_fields=["go_ahead"])
     if section is not None:
         candidate_set = CandidateSet.objects.create(study=study, folder=str(folder.resolve()))
         if is_due(candidate_set):
@@ -61,8 +68,10 @@ def prepare_candidates(study: Study, folder: Path, images: Sequence[Image]) -> N
 def is_due(candidate_set: CandidateSet) -> bool:
     if candidate_set.is_planned or candidate_set.problem:
         return False
-    return all(
-        stage.is_done(candidate_set.study) for stage in stages_before(candidate_set.study.version, NAME)
+    study = candidate_set.study
+    itself = next(stage for stage in stages_of(study.version) if stage.name == NAME)
+    return has_go_ahead(study, itself) and all(
+        stage.is_done(study) for stage in stages_before(study.version, NAME)
     )
 
 

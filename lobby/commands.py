@@ -12,7 +12,7 @@ from crowdchat.runtime.terminal import json_option, report
 from crowdchat.studies.commands import importing_images
 from lobby.protocols import PROTOCOLS
 
-DEMO_NAME = "demo"
+DEMO_NAME, SAMPLE_NAME = "demo", "sample"
 DEMO_SETTINGS = {
     "chat.practice_bot_after_seconds": 10,
     "chat.repeat_partners": True,
@@ -42,14 +42,38 @@ def init(folder: Path, protocol: str, as_json: bool) -> None:
 @click.command()
 @address_options
 @click.option("--images", type=click.Path(path_type=Path), help="Your own folder, zip or table of images.")
+@click.option("--no-sample", is_flag=True, help="Do not have bots and models make the finished sample study.")
 @private_urls_option
-def demo(host: str, port: int, public_url: str | None, images: Path | None, allow_private_urls: bool) -> None:
-    """Run a sample study. Open its link in two windows, or wait for the practice bot."""
+def demo(
+    host: str,
+    port: int,
+    public_url: str | None,
+    images: Path | None,
+    no_sample: bool,
+    allow_private_urls: bool,
+) -> None:
+    """Run a study to try, in two windows or with the practice bot, beside a finished sample."""
     if images and not images.exists():
         raise InputError(f"--images names {images}, which does not exist; correct the path.")
     with open_site(host, port, public_url) as (home, listener):
         _open_demo_study(home, images, allow_private_urls)
+        if not no_sample:
+            _ask_for_sample()
         run_site(home, listener, only=DEMO_NAME)
+
+
+def _ask_for_sample() -> None:
+    """Unless it is finished, or its name is taken by something real."""
+    from crowdchat.corpus.models import Dataset
+    from crowdchat.runtime.errands import ask_for, errands_of
+    from crowdchat.runtime.models import Errand
+    from crowdchat.studies.models import Study
+
+    earlier = errands_of(SAMPLE_NAME, SAMPLE_NAME)
+    is_taken = any(each.objects.filter(name=SAMPLE_NAME).exists() for each in (Study, Dataset))
+    earlier.exclude(state=Errand.State.DONE).update(state=Errand.State.QUEUED, attempt=0, error="")
+    if not (is_taken or earlier.exists()):
+        ask_for(SAMPLE_NAME, SAMPLE_NAME)
 
 
 def _open_demo_study(home: Home, images: Path | None, allow_private_urls: bool) -> None:

@@ -192,9 +192,14 @@ class Report(models.Model):
         PERSONAL = "personal", "Asking for or sharing personal details"
         OTHER = "other", "Something else"
 
+    class Outcome(models.TextChoices):
+        UPHELD = "upheld"
+        DISMISSED = "dismissed"
+
     seat = models.OneToOneField(Seat, models.PROTECT, related_name="report")  # the reporter's
     reason = models.CharField(max_length=16, choices=Reason)
     details = models.TextField(default="")
+    outcome = models.CharField(max_length=16, choices=Outcome, default="")  # empty until it is handled
     created_at = models.DateTimeField(db_default=Now())
 
 

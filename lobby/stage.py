@@ -1,6 +1,8 @@
 """The chat, as a stage of a study."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -13,7 +15,17 @@ from crowdchat.corpus.models import Image
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
-from crowdchat.studies.stages import Briefing, Demand, Rates, Stage, WorkerStage
+from crowdchat.studies.stages import (
+    Briefing,
+    Demand,
+    Knob,
+    Preview,
+    Progress,
+    Rates,
+    Stage,
+    WorkerStage,
+    worker_stages_of,
+)
 from crowdchat.studies.studyfile import StudyFile
 from crowdchat.studies.views import page_context
 from lobby.actions import waiting
@@ -21,7 +33,9 @@ from lobby.actions.attendance import admit
 from lobby.actions.gallery import check_target, stock_gallery
 from lobby.frames import MAX_NOTE_CHARACTERS
 from lobby.models import Attendance, Report
-from lobby.queries.progress import chat_status, places_left, recent_reports, study_barrier
+from lobby.previews import preview_screens
+from lobby.queries.progress import chat_progress, chat_status, places_left, study_barrier
+from lobby.queries.watching import chats_of, lobby_now
 from lobby.queries.work import chat_demand, chat_rates
 from lobby.settings import ChatSettings, chat_settings
 
@@ -30,7 +44,16 @@ RATING_LABELS = ("Very poor", "Poor", "Fair", "Good", "Very good")
 
 class ChatStage(WorkerStage):
     name = "chat"
+    label = "Chat"
+    summary = "Workers are paired in a lobby, pick a photo, and talk about it."
     settings_model = ChatSettings
+    knobs = (
+        Knob("target_conversations", "Conversations to collect", "Empty: as many as the images allow."),
+        Knob("uses_per_image", "Conversations about each image", 'A number, or "unlimited".'),
+        Knob("turns", "Messages in a chat"),
+        Knob("chats_per_worker", "Chats for one worker, at most"),
+        Knob("repeat_partners", "Two workers may chat more than once"),
+    )
 
     def check(self, section: ChatSettings, image_count: int) -> None:
         if section.uses_per_image:
@@ -58,11 +81,18 @@ class ChatStage(WorkerStage):
             ("Each chat", f"{chat.turns} messages, taking turns"),
             (
                 "How many",
-                f"Up to {counted(chat.chats_per_worker, 'chat')}" if chat.chats_per_worker else "As you like",
+                f"Up to {counted(chat.chats_per_worker, 'chat')}, while they last"
+                if chat.chats_per_worker
+                else "As you like",
             ),
         ]
         if pay.base:
-            facts.append(("Base reward", f"{pay.show(pay.base)}, for one chat or one full wait"))
+            facts.append(
+                (
+                    "Base reward",
+                    f"{pay.show(pay.base)} in all, once you have begun a chat or waited the full time",
+                )
+            )
         if pay.per_chat:
             facts.append(("Pay", f"{pay.show(pay.per_chat)} for each complete chat"))
         if pay.pays_waiting:
@@ -72,7 +102,12 @@ class ChatStage(WorkerStage):
         if pay.partner_left:
             facts.append(("If a partner leaves", pay.show(pay.partner_left)))
         if chat.broken_chats_per_worker:
-            facts.append(("If you end chats early", f"No more after {chat.broken_chats_per_worker:,}"))
+            facts.append(
+                (
+                    "Leaving chats early",
+                    f"After you leave {chat.broken_chats_per_worker:,}, you get no new ones",
+                )
+            )
         return facts
 
     def rates(self, version: StudyVersion) -> Rates:
@@ -85,6 +120,9 @@ class ChatStage(WorkerStage):
         states = [Attendance.State.WAITING, Attendance.State.SEATED]
         return Attendance.objects.filter(pk=participation.pk, state__in=states).exists()
 
+    def is_waiting(self, participation: Participation) -> bool:
+        return Attendance.objects.filter(pk=participation.pk, state=Attendance.State.WAITING).exists()
+
     def finish(self, participation: Participation) -> None:
         admit(token_for(participation))
         waiting.finish(participation.pk)
@@ -95,11 +133,29 @@ class ChatStage(WorkerStage):
 
     def page(self, request: HttpRequest, participation: Participation) -> HttpResponse:
         token = token_for(participation)
-        context = page_context(participation.study, self.name) | {
-            "participation": participation,
-            "chat": chat_settings(participation.study.version),
+        offers = (
+            stage.offer_meanwhile(participation) for stage in worker_stages_of(participation.study.version)
+        )
+        context = {
             "socket_path": f"/ws/chat/{token}/",
             "gallery_path": reverse("lobby:gallery", args=[token]),
+            "meanwhile": next(filter(None, offers), None),
+        }
+        return self._render(participation, context, request)
+
+    def previews(self, visitor: Participation) -> dict[str, Preview]:
+        return {
+            title: partial(self._render, visitor, {"script": "lobby/preview.js", "preview": screen})
+            for title, screen in preview_screens(visitor.study).items()
+        }
+
+    def _render(
+        self, participation: Participation, own: dict[str, Any], request: HttpRequest
+    ) -> HttpResponse:
+        context = page_context(participation.study, self.name) | own
+        context |= {
+            "participation": participation,
+            "chat": chat_settings(participation.study.version),
             "report_reasons": Report.Reason.choices,
             "rating_labels": RATING_LABELS,
             "max_note": MAX_NOTE_CHARACTERS,
@@ -110,7 +166,16 @@ class ChatStage(WorkerStage):
         return chat_status(study)
 
     def console_panel(self, study: Study, status: dict[str, Any]) -> SafeString:
-        return render_to_string("lobby/status.html", {"status": status, "reports": recent_reports(study)})
+        return render_to_string("lobby/status.html", {"status": status, "study": study})
+
+    def progress(self, study: Study, since: datetime) -> Progress:
+        return chat_progress(study, since)
+
+    def live_panel(self, study: Study) -> SafeString:
+        return render_to_string("lobby/live.html", lobby_now(study) | {"study": study})
+
+    def worker_panel(self, participation: Participation) -> SafeString:
+        return render_to_string("lobby/worker.html", chats_of(participation) | {"study": participation.study})
 
     def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
         reasons = ", ".join(

@@ -11,15 +11,18 @@ from annotation.kinds.references import ExtraReferences, gist, repeat
 from annotation.models import Item, Lease, Sighting, TaskSet
 from annotation.queries import ANSWERED, has_places, items_for
 from crowdchat.corpus.models import Reference
+from crowdchat.corpus.screening import screen_again
 from crowdchat.errors import Refusal
 from crowdchat.payments.actions import record_earning
-from crowdchat.payments.budget import has_room_for, reserve
+from crowdchat.payments.budget import has_room_for, reserve, reserve_aside
 from crowdchat.runtime.clock import Tick, database_now
 from crowdchat.studies.actions.entry import clear_for_more, finish_participation, take_part, turn_away
 from crowdchat.studies.models import Participation, Study
+from crowdchat.studies.stages import stage_named
 
 State = Lease.State
 GOLD_EVERY = 5
+LOOK_AGAIN_AFTER = timedelta(minutes=2)
 MOST_UNANSWERED = 20  # items that a worker may skip or abandon, so that nobody browses the whole set
 
 
@@ -43,6 +46,11 @@ def _lease_new(task_set: TaskSet, participation: Participation) -> Lease | None:
         task_set, worker.pk, done["answered"]
     ):
         return None
+    is_aside = participation.stage != task_set.name
+    if is_aside and not (
+        settings.while_waiting and stage_named(participation.stage).is_waiting(participation)
+    ):
+        return None
     items = items_for(task_set, worker)
     is_gold_due = done["all"] % GOLD_EVERY == 1 and has_places(items)
     item = (items.filter(is_gold=True).first() if is_gold_due else None) or _take_place(
@@ -51,7 +59,7 @@ def _lease_new(task_set: TaskSet, participation: Participation) -> Lease | None:
     if item is None:
         return None
     version = task_set.study.version
-    if gate := clear_for_more(participation, version.settings.pay.minor(settings.per_item)):
+    if gate := clear_for_more(participation, version.settings.pay.minor(settings.per_item), aside=is_aside):
         raise Refusal(gate, "")  # gives the place back
     order, now = list(range(task_set.kind.count_options(item.panels, item.content))), database_now()
     SystemRandom().shuffle(order)
@@ -108,13 +116,19 @@ def submit_answer(task_set: TaskSet, lease_id: int, form: Mapping[str, str]) -> 
 
 def _credit(task_set: TaskSet, lease: Lease) -> None:
     participation, leases = lease.participation, lease.participation.leases
-    if not participation.took_part and participation.step != Participation.Step.FINISHED:
+    is_aside = participation.stage != task_set.name
+    if not (is_aside or participation.took_part) and participation.step != Participation.Step.FINISHED:
         needed = task_set.settings_in(lease.version).items_for_base
         if _count_leases(participation)["answered"] >= needed:
             take_part(participation.pk, lease.version)
     amount = _price(task_set, lease)
     in_hand = sum(_price(task_set, held) for held in leases.filter(state=State.HELD))
-    if not reserve(participation, amount + in_hand):  # only once the item's time has run out
+    is_covered = (
+        reserve_aside(participation, in_hand, amount)
+        if is_aside
+        else reserve(participation, amount + in_hand)
+    )
+    if not is_covered:  # only once the item's time has run out
         raise Refusal(
             "no_budget", "This item’s time ran out, and the study cannot pay for more. Please skip it."
         )
@@ -130,9 +144,19 @@ def give_back(lease_id: int, tick: Tick | None = None) -> None:
     """Skip an item; or, given a tick, take it back if its time is up."""
     lease = _lock(lease_id)
     if lease.state == State.HELD and (tick is None or lease.deadline <= tick.now):
-        lease.state = State.EXPIRED if tick else State.SKIPPED
+        if tick and _was_called_away(lease):
+            lease.deadline = tick.now + LOOK_AGAIN_AFTER
+        else:
+            lease.state = State.EXPIRED if tick else State.SKIPPED
+            _free_places(lease.item, 1)
         lease.save()
-        _free_places(lease.item, 1)
+
+
+def _was_called_away(lease: Lease) -> bool:
+    """An item that was taken while waiting is kept for as long as the waits and chats go on."""
+    participation = lease.participation
+    is_aside = participation.stage != lease.item.task_set.name
+    return is_aside and stage_named(participation.stage).is_earning(participation)
 
 
 @transaction.atomic
@@ -185,3 +209,4 @@ def _add_reference(lease: Lease, text: str, *, counted: bool) -> None:
         )
     if counted:
         Reference.objects.create(**lease.reference)
+        screen_again(lease.item.conversation_id)

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
 from random import Random
 
 from django.db import transaction
 from django.db.models import F
+from django.db.models.fields.json import KT
 
 from annotation.actions.review import lock_task_set, review_workers
 from annotation.kinds.base import CHANGEABLE, Draft, Json, MissingInput, topic_of
@@ -17,19 +19,24 @@ from crowdchat.corpus.items import Opening, read_openings
 from crowdchat.corpus.queries import sole_writers
 from crowdchat.corpus.splitting import split_dataset
 from crowdchat.errors import InputError
+from crowdchat.runtime.clock import database_now
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.actions.lifecycle import lock_study
+from crowdchat.studies.actions.withdrawal import WITHDRAWN
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import stages_before, worker_stages_of
 
 State = TaskSet.State
 BATCH = 2000
+SLOWEST_COMMIT = timedelta(seconds=15)  # from a chat's end until others can see it
 
 
 def prepare_task_set(study: Study, name: str, folder: Path) -> None:
     """Take up the study's newest settings. Needs the study's lock."""
     section, existing = study.version.values.get(name), study.task_sets.filter(name=name).first()
     has_workers = study.participations.filter(stage=name).exists()
+    if section and section["while_waiting"]:
+        _check_early_start(TaskSet(study=study, name=name))
     if existing and (leases_of(existing).exists() or (section is None and has_workers)):
         _change_running(study, lock_task_set(existing.pk), folder)
         return
@@ -46,14 +53,14 @@ def prepare_task_set(study: Study, name: str, folder: Path) -> None:
         task_set.kind.check_inputs(_inputs(task_set))
     except MissingInput as missing:
         key, task_set.missing_file = missing.args[0], str(missing.args[1])
-        if worker_stages_of(study.version)[0].name == name:
+        if _is_first(task_set):
             raise InputError(
                 f"{name}.{key} names {task_set.missing_file}, which does not exist; correct it."
             ) from None
     task_set.save()
     if is_due(task_set):
         _open(task_set)
-        if not task_set.items.exists() and worker_stages_of(study.version)[0].name == name:
+        if not task_set.items.exists() and _is_first(task_set):
             why = "; ".join(task_set.notes) or "the dataset has no conversation with the turns that it needs"
             raise InputError(f"[{name}] would have no items: {why}; check the dataset, and {name}.splits.")
 
@@ -79,6 +86,41 @@ def advance(task_set_id: int) -> None:
             return
     if is_due(found):
         review_workers(task_set_id)
+
+
+@transaction.atomic
+def stock_early(task_set_id: int) -> None:
+    """Make items of the chats that have ended so far, for workers who are waiting. Safe to repeat."""
+    for study_id in TaskSet.objects.filter(pk=task_set_id).values_list("study", flat=True):
+        lock_study(study_id)
+    for task_set in TaskSet.objects.filter(pk=task_set_id, state=State.WAITING):
+        if task_set.settings.while_waiting:
+            since, task_set.stocked_at = task_set.stocked_at, database_now()
+            _make_items(task_set, since and since - SLOWEST_COMMIT)
+            task_set.save(update_fields=["stocked_at"])
+
+
+def has_new_chats(task_set: TaskSet) -> bool:
+    ended = task_set.study.dataset.usable_conversations()
+    since = task_set.stocked_at and task_set.stocked_at - SLOWEST_COMMIT
+    return (ended.filter(ended_at__gte=since) if since else ended).exists()
+
+
+def _is_first(task_set: TaskSet) -> bool:
+    return worker_stages_of(task_set.study.version)[0].name == task_set.name
+
+
+def _check_early_start(task_set: TaskSet) -> None:
+    name, earlier = task_set.name, stages_before(task_set.study.version, task_set.name)
+    if len(earlier) != 1 or earlier[0].is_optional:
+        raise InputError(
+            f"{name}.while_waiting is for the stage that comes straight after the chat; remove it."
+        )
+    if not task_set.kind.can_start_early(task_set.settings):
+        raise InputError(
+            f"{name}.while_waiting needs items that can be made one chat at a time, "
+            'so no ranking, no rating and sample = "unlimited"; change that, or remove it.'
+        )
 
 
 def _check_pay(task_set: TaskSet) -> None:
@@ -112,14 +154,23 @@ def _change_running(study: Study, task_set: TaskSet, folder: Path) -> None:
     if more := section["answers_per_item"] - task_set.quota:
         task_set.items.filter(is_gold=False).update(places=F("places") + more)
     if not is_settled(task_set):  # it is reviewed under the new quota and filter before it is called done
-        TaskSet.objects.filter(pk=task_set.pk).update(quota=section["answers_per_item"], state=State.OPEN)
+        state = State.WAITING if task_set.state == State.WAITING else State.OPEN
+        TaskSet.objects.filter(pk=task_set.pk).update(
+            quota=section["answers_per_item"], state=state, frozen_choice=None
+        )
 
 
 def _open(task_set: TaskSet) -> None:
+    task_set.state, task_set.notes = State.OPEN, _make_items(task_set)
+    task_set.save(update_fields=["state", "notes"])
+
+
+def _make_items(task_set: TaskSet, ended_since: datetime | None = None) -> list[str]:
+    """Those that it lacks. Returns notes on what was left out."""
     study, settings = task_set.study, task_set.settings
     splits = study.version.settings.splits
     split_dataset(study.dataset, splits.train, splits.seed)
-    everything, not_questions = read_openings(study.dataset)
+    everything, not_questions = read_openings(study.dataset, ended_since)
     kept = everything if task_set.name == PickTheBest.name else chosen_earlier(study, everything)
     in_splits = [opening for opening in kept if opening.split in settings.splits]
     usable = [opening for opening in in_splits if opening.has_picture]
@@ -132,12 +183,24 @@ def _open(task_set: TaskSet) -> None:
 
     random = Random(f"{splits.seed}:{task_set.name}")
     drafts = list(task_set.kind.draft_items(settings, usable, _inputs(task_set), random))
+    if task_set.stocked_at:
+        made = task_set.items.exclude(retired_for=WITHDRAWN)
+        made = made.filter(topic__in=[topic_of(each) for each in usable]) if ended_since else made
+        rows = list(made.values_list("conversation", "topic", "task", KT("panels__0__question")))
+        known = {row[1:] for row in rows} | {
+            (row[0], row[2]) for row in rows
+        }  # a redaction changes the topic
+        drafts = [each for each in drafts if known.isdisjoint(_identities(each))]
     random.shuffle(drafts)
     chosen = [draft for draft in drafts if not draft.is_gold][: settings.sample]
     _store(task_set, [*chosen, *(draft for draft in drafts if draft.is_gold)] if chosen else [], everything)
-    task_set.state, task_set.notes = State.OPEN, notes + task_set.inputs.get("notes", [])
-    task_set.notes += task_set.kind.remarks(chosen)
-    task_set.save(update_fields=["state", "notes"])
+    return [*notes, *task_set.inputs.get("notes", []), *task_set.kind.remarks(chosen)]
+
+
+def _identities(draft: Draft) -> list[tuple[object, ...]]:
+    first = draft.shown[0]
+    question = "" if draft.task == "question" else first.question
+    return [(topic_of(first), draft.task, question), (first.conversation_id, draft.task)]
 
 
 def _inputs(task_set: TaskSet) -> Json:
@@ -163,7 +226,7 @@ def _store(task_set: TaskSet, drafts: Sequence[Draft], everything: Sequence[Open
     for opening in everything:
         speakers[topic_of(opening)] |= opening.speakers
     items = []
-    for lot, draft in enumerate(drafts):
+    for lot, draft in enumerate(drafts, task_set.items.count()):
         topic, *others = map(topic_of, draft.shown)
         panels = [
             {

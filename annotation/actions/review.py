@@ -12,8 +12,9 @@ from annotation.models import Item, Lease, TaskSet, Verdict
 from annotation.quality.filters import judge
 from annotation.queries import is_full, is_settled, leases_of, ratings_of
 from crowdchat.corpus.models import Reference
+from crowdchat.corpus.screening import screen_again
 from crowdchat.errors import InputError
-from crowdchat.studies.models import Worker
+from crowdchat.studies.models import Study, Worker
 
 
 def lock_task_set(task_set_id: int) -> TaskSet:
@@ -25,7 +26,7 @@ def lock_task_set(task_set_id: int) -> TaskSet:
 def review_workers(task_set_id: int) -> None:
     """Findings are made afresh from all the answers, so they do not depend on when earlier reviews fell."""
     task_set = lock_task_set(task_set_id)
-    if is_settled(task_set):
+    if is_settled(task_set) or task_set.frozen_choice:
         return
     was_full = is_full(task_set)  # asked first, so that no answer that comes in meanwhile goes unreviewed
     if ratings := ratings_of(task_set, each_system=False):
@@ -59,9 +60,30 @@ def overrule(task_set_id: int, worker: Worker, ruling: str) -> None:
     task_set.verdicts.update_or_create(worker=worker, defaults={"ruling": ruling})
     _apply_verdicts(task_set)
     if isinstance(task_set.kind, PickTheBest):  # items made from its earlier choice are made again
+        TaskSet.objects.filter(pk=task_set.pk).update(frozen_choice=None)
         later = task_set.study.task_sets.exclude(pk=task_set.pk)
         Item.objects.filter(task_set__in=later).delete()
         later.update(state=TaskSet.State.WAITING, notes=[])
+
+
+@transaction.atomic
+def rule_on_rater(study: Study, who: str, ruling: str, stage: str | None) -> tuple[Worker, list[str]]:
+    """In every stage that they worked in, or in one. Returns the worker and those stages."""
+    known = Worker.objects.filter(Q(pseudonym=who) | Q(external_id=who), participations__study=study)
+    worker = known.first() if who and who.isprintable() else None
+    task_sets = [
+        each
+        for each in study.task_sets.order_by("pk")
+        if worker and stage in (None, each.name) and leases_of(each).filter(worker=worker).exists()
+    ]
+    if worker is None or not task_sets:
+        where = f'the stage "{stage}"' if stage else "any annotation stage"
+        raise InputError(
+            f'"{who}" has not worked in {where} of "{study.name}"; the console lists its workers.'
+        )
+    for task_set in task_sets:
+        overrule(task_set.pk, worker, "" if ruling == "auto" else ruling)
+    return worker, [each.name for each in task_sets]
 
 
 def _apply_verdicts(task_set: TaskSet) -> None:
@@ -78,6 +100,10 @@ def _apply_verdicts(task_set: TaskSet) -> None:
     Lease.objects.filter(pk__in=[pk for pk, *_ in changes]).update(excluded=~F("excluded"))
     if isinstance(task_set.kind, ExtraReferences):
         _show_counted_references([pk for pk, *_ in changes])
+    reopen_if_short(task_set)
+
+
+def reopen_if_short(task_set: TaskSet) -> None:
     if task_set.state == TaskSet.State.DONE and not is_full(task_set):
         TaskSet.objects.filter(pk=task_set.pk).update(state=TaskSet.State.OPEN)
 
@@ -89,3 +115,4 @@ def _show_counted_references(lease_ids: list[int]) -> None:
             Reference.objects.filter(**lease.reference).delete()
         else:
             Reference.objects.create(**lease.reference)
+        screen_again(lease.item.conversation_id)

@@ -16,6 +16,7 @@ from crowdchat.corpus.splits import split_named
 from crowdchat.errors import Refusal
 from crowdchat.sections import Amount, Limit, Line, Markdown, Section, Whole
 from crowdchat.studies.settings import Quiz
+from crowdchat.studies.stages import Knob
 
 Json = dict[str, Any]
 Quota = Annotated[Whole, Field(ge=1, le=1000)]
@@ -41,6 +42,7 @@ class TaskSettings(Section):
     items_for_base: Quota = 1
     splits: Splits = ["validation", "test"]
     sample: Limit = None
+    while_waiting: bool = False
 
 
 class JudgedSettings(TaskSettings):
@@ -51,6 +53,7 @@ class JudgedSettings(TaskSettings):
 CHANGEABLE = {
     *("title", "description", "instructions", "quiz", "answers_per_item"),
     *("items_per_worker", "per_item", "item_seconds", "expected_seconds", "items_for_base", "filter"),
+    "while_waiting",
 }
 S = TypeVar("S", bound=TaskSettings)
 
@@ -107,10 +110,25 @@ class Score:
 
 class Kind(ABC, Generic[S]):
     name: ClassVar[str]
+    label: ClassVar[str]
+    summary: ClassVar[str]
+    knobs: ClassVar[Sequence[Knob]] = ()
     settings_model: type[S]
     # Whether a worker must not have seen the same photo and context in any task before.
     needs_fresh_eyes: ClassVar[bool] = False
     form_uses_inputs: ClassVar[bool] = False
+
+    def files(self, settings: S) -> dict[str, list[str]]:
+        """Those that the section names, by key."""
+        return {}
+
+    def can_start_early(self, settings: S) -> bool:
+        """Whether each conversation makes its items alone, so that they need not wait for the rest."""
+        return settings.sample is None
+
+    def sample_content(self) -> tuple[str, Json]:
+        """A task and content to preview the form with."""
+        return "", {}
 
     def read_inputs(self, settings: S, folder: Path, openings: Sequence[Opening]) -> Json:
         """What the section's files hold. Raises MissingInput if one is yet to be written."""

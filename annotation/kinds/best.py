@@ -26,6 +26,7 @@ from annotation.kinds.base import (
 from crowdchat.corpus.items import Opening
 from crowdchat.errors import Refusal
 from crowdchat.sections import Line, Markdown, Whole
+from crowdchat.studies.stages import Knob
 
 _PLACES = ("Best", "2nd", "3rd", "4th", "5th", "6th")
 NO, YES = 1, 2
@@ -49,7 +50,16 @@ class BestSettings(JudgedSettings):
 
 class PickTheBest(Kind[BestSettings]):
     name = "best"
+    label = "Pick the best"
+    summary = "Judges score how each conversation begins, and the best go on to the later stages."
     settings_model = BestSettings
+    knobs = (
+        Knob("keep_share", "Share to keep"),
+        Knob("while_waiting", "Also offer it to workers who are waiting for a partner"),
+    )
+
+    def can_start_early(self, settings: BestSettings) -> bool:
+        return settings.method != "rank" and super().can_start_early(settings)
 
     def draft_items(
         self, settings: BestSettings, openings: Sequence[Opening], inputs: Json, random: Random

@@ -39,6 +39,8 @@ class ContextSettings(JudgedSettings):
 
 class ContextEffectiveness(Kind[ContextSettings]):
     name = "context"
+    label = "Context effectiveness"
+    summary = "Judges say how much each question needs the photo, and the remark before it."
     settings_model = ContextSettings
 
     def draft_items(

@@ -23,6 +23,7 @@ from crowdchat.corpus.tables import Columns, read_table_file
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError, Refusal
 from crowdchat.sections import Amount, Limit, Line, Markdown
+from crowdchat.studies.stages import Knob
 
 NONE = "none"
 MOST_FRAMES = 10_000
@@ -58,7 +59,13 @@ class FrameSettings(TaskSettings):
 class FrameLabels(Kind[FrameSettings]):
     name = "frames"
     settings_model = FrameSettings
+    label = "Frame labels"
+    summary = "Workers label each photo, remark and question from a list of frames, which you upload."
+    knobs = (Knob("inventory", "File of frames", "A table with the columns frame and slots."),)
     form_uses_inputs = True
+
+    def files(self, settings: FrameSettings) -> dict[str, list[str]]:
+        return {"inventory": [settings.inventory]}
 
     def read_inputs(self, settings: FrameSettings, folder: Path, openings: Sequence[Opening]) -> Json:
         path = folder / settings.inventory

@@ -62,9 +62,24 @@ class LikertRating(Kind[RatingSettings]):
     name = "rating"
     settings_model = RatingSettings
     needs_fresh_eyes = True  # or the human turn would be recognised
+    label = "Rating"
+    summary = (
+        "Raters see the human turn and every system's, blind. Without Candidates, "
+        "upload candidates.csv (id, task, system, text) once the chats are in."
+    )
+
+    def files(self, settings: RatingSettings) -> dict[str, list[str]]:
+        return {"candidates": settings.candidates, "gold": [settings.gold] if settings.gold else []}
+
+    def can_start_early(self, settings: RatingSettings) -> bool:
+        return False
+
+    def sample_content(self) -> tuple[str, Json]:
+        texts = ("A person’s own question stands here.", "So does each system’s.", "Their order is shuffled.")
+        return "question", {"options": [{"text": text} for text in texts]}
 
     def read_inputs(self, settings: RatingSettings, folder: Path, openings: Sequence[Opening]) -> Json:
-        for key, names in (("candidates", settings.candidates), ("gold", filter(None, [settings.gold]))):
+        for key, names in self.files(settings).items():
             for name in names:
                 if not (folder / name).exists():
                     raise MissingInput(key, folder / name)

@@ -41,7 +41,12 @@ class ReferenceSettings(TaskSettings):
 class ExtraReferences(Kind[ReferenceSettings]):
     name = "references"
     settings_model = ReferenceSettings
+    label = "Extra references"
+    summary = "Other workers write more questions and responses for each opening."
     needs_fresh_eyes = True
+
+    def sample_content(self) -> tuple[str, Json]:
+        return "question", {}
 
     def draft_items(
         self, settings: ReferenceSettings, openings: Sequence[Opening], inputs: Json, random: Random

@@ -1,8 +1,9 @@
 """Running the site: what `serve` and `demo` share."""
 
 import os
-import secrets
 import socket
+import sys
+import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
@@ -11,11 +12,8 @@ import click
 
 from crowdchat.errors import InputError
 from crowdchat.runtime.bootstrap import open_home
-from crowdchat.runtime.home import Home
+from crowdchat.runtime.home import LOCAL, Home
 from crowdchat.runtime.terminal import note
-
-FIRST_USER = "researcher"
-PASSWORD_FILE = "console-password"
 
 
 @contextmanager
@@ -34,28 +32,40 @@ def open_site(host: str, port: int, public_url: str | None) -> Iterator[tuple[Ho
         with open_home() as home:
             shown = socket.gethostname() if address == "0.0.0.0" else host
             home.remember_address(public_url.rstrip("/") if public_url else f"http://{shown}:{port}")
+            home.remember_address(f"http://{'127.0.0.1' if address == '0.0.0.0' else address}:{port}", LOCAL)
             yield home, listener
 
 
 def run_site(home: Home, listener: socket.socket, *, web_processes: int = 1, only: str | None = None) -> None:
-    """Serve until interrupted. `only` names the one study whose link is printed."""
+    """Serve until interrupted. `only` names a demo: just its link is printed, and the console opens."""
     from django.urls import reverse
 
+    from crowdchat.console.accounts import FIRST_USER, PASSWORD_FILE, create_first_account, sign_in_path
     from crowdchat.runtime.supervisor import supervise
     from crowdchat.studies.links import join_url, site_url
     from crowdchat.studies.models import Study
+    from crowdchat.studies.stages import worker_stages_of
 
-    _create_first_user(home)
+    create_first_account(home)
     with supervise(listener, web_processes) as supervisor:
         studies = Study.objects.filter(name=only) if only else Study.objects.filter(state=Study.State.OPEN)
         for study in studies.order_by("-pk"):
-            if (marketplace := study.version.settings.recruit.marketplace) == "link":
+            recruit = study.version.settings.recruit
+            if recruit.admits_single_use_links:
+                note(f'"{study.name}" is open to the links that `crowdchat study links` writes.')
+            elif recruit.marketplace != "link":
+                note(f'"{study.name}" is open, and its workers come from {recruit.marketplace}.')
+            elif worker_stages_of(study.version):
                 click.echo(f"Join: {join_url(study)}")
-            else:
-                note(f'"{study.name}" is open, and its workers come from {marketplace}.')
         click.echo(f"Console: {site_url()}{reverse('console:studies')}")
         if not studies:
             note("No study is open yet. `crowdchat study launch NAME` opens one, and prints its link.")
+        if only and (path := sign_in_path()):
+            note(f"This link opens the console signed in, once: {site_url()}{path}")
+            if sys.stdout.isatty() and (
+                sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+            ):
+                webbrowser.open(supervisor.local_url + path)
         if (home.path / PASSWORD_FILE).exists():
             note(f'Sign in to the console as "{FIRST_USER}"; the password is in {home.path / PASSWORD_FILE}')
         note("Ctrl-C stops the server.")
@@ -86,14 +96,3 @@ def _check_public_url(url: str) -> None:
     raise InputError(
         f'The public URL "{url}" must be a site\'s address with no path, like https://chat.example.org.'
     )
-
-
-def _create_first_user(home: Home) -> None:
-    from django.contrib.auth.hashers import make_password
-    from django.contrib.auth.models import User
-
-    if not User.objects.exists():
-        password = make_password(home.create_once(PASSWORD_FILE, secrets.token_urlsafe(15)))
-        User.objects.get_or_create(
-            username=FIRST_USER, defaults={"password": password, "is_staff": True, "is_superuser": True}
-        )

@@ -55,9 +55,17 @@ def read_split(context: click.Context, option: click.Parameter, written: str | N
 )
 @click.option("--practice", is_flag=True, help="Export the chats with the practice bot, and only those.")
 @click.option("--split", metavar="SPLIT", callback=read_split, help="Only train, validation or test.")
+@click.option("--with-excluded", is_flag=True, help="Also those that you excluded in review.")
 @json_option
 def export(
-    name: str, format: str | None, out: Path, status: str, practice: bool, split: str, as_json: bool
+    name: str,
+    format: str | None,
+    out: Path,
+    status: str,
+    practice: bool,
+    split: str,
+    with_excluded: bool,
+    as_json: bool,
 ) -> None:
     """Write a study's or a dataset's conversations to a file."""
     if out.suffix.lower() in (".xlsx", ".xls"):
@@ -70,13 +78,23 @@ def export(
         from crowdchat.corpus.exporting import export_dataset
         from crowdchat.corpus.queries import find_dataset
 
-        done = export_dataset(find_dataset(name), format, out, status=status, practice=practice, split=split)
+        done = export_dataset(
+            find_dataset(name),
+            format,
+            out,
+            status=status,
+            practice=practice,
+            split=split,
+            with_excluded=with_excluded,
+        )
     data = {"out": str(out), "format": format, **asdict(done)}
     report(as_json, data, f"Wrote {counted(done.conversations, 'conversation')} to {out}.")
     if done.reported:
         note(f"{done.reported:,} of them drew a report from a worker; read those before you publish.")
     if done.other_status and status == "complete":
         note(f"Left out {counted(done.other_status, 'unfinished conversation')}; see --status.")
+    if done.excluded:
+        note(f"Left out {counted(done.excluded, 'conversation')} that you excluded; see --with-excluded.")
     if done.other_origin and not practice:
         note(f"Left out {counted(done.other_origin, 'conversation')} with the practice bot; see --practice.")
 
@@ -125,8 +143,9 @@ def import_file(
     min_exchanges: int,
     as_json: bool,
 ) -> None:
-    """Add a file's conversations to a dataset. Running it again adds only what is missing."""
+    """Add a file's or a release's conversations to a dataset. Running it again adds only what is missing."""
     from crowdchat.corpus.formats.guessing import guess_format
+    from crowdchat.corpus.formats.release import release_holding
 
     if not NAME.fullmatch(name):
         raise InputError(f'"{name}" cannot name a dataset; use at most 64 letters, digits, - or _.')
@@ -148,7 +167,10 @@ def import_file(
                 name, sieve.apply(read()), split, lambda rows: update(rows + sieve.dropped, total)
             )
         with open_client(allow_private=allow_private_urls) as client, progress("Images") as update:
-            finder = PictureFinder(file.parent, images, None if no_fetch else partial(download, client))
+            fetch = None if no_fetch else partial(download, client)
+            finder = PictureFinder(
+                file if file.is_dir() else file.parent, images, fetch, release_holding(file)
+            )
             wanted = [
                 (image, finder.find(row)) for image, row in done.images.values() if image.picture_id is None
             ]

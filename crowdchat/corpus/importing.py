@@ -15,7 +15,7 @@ from crowdchat.corpus.models import Conversation, Dataset, Image, Reference, Spe
 from crowdchat.errors import InputError
 
 BATCH = 1000
-_COPIED = ("status", "reason", "protocol", "origin", "study_version", "started_at", "ended_at")
+_COPIED = ("status", "reason", "review", "protocol", "origin", "study_version", "started_at", "ended_at")
 
 
 @dataclass

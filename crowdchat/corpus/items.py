@@ -5,6 +5,7 @@ Questions that share an image and a context answer one item. So do responses tha
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 
@@ -40,9 +41,11 @@ class Opening:
         return self.response if task == "response" else self.question
 
 
-def read_openings(dataset: Dataset) -> tuple[list[Opening], int]:
+def read_openings(dataset: Dataset, ended_since: datetime | None = None) -> tuple[list[Opening], int]:
     """The openings, and the number of conversations left out because their second turn asks nothing."""
-    turns = Turn.objects.filter(conversation__in=dataset.usable_conversations(), number__lte=RESPONSE)
+    usable = dataset.usable_conversations()
+    usable = usable.filter(ended_at__gte=ended_since) if ended_since else usable
+    turns = Turn.objects.filter(conversation__in=usable, number__lte=RESPONSE)
     about = ("", "__public_id", "__image", "__image__name", "__image__picture", "__image__split")
     rows = turns.order_by("conversation", "number").values_list(
         *(f"conversation{field}" for field in about), "number", "speaker", "text"

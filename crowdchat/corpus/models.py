@@ -1,5 +1,10 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models.functions import Now
+
+# What splits, tasks and releases are made from.
+USABLE = models.Q(status="complete") & ~models.Q(origin="practice") & ~models.Q(review="excluded")
 
 
 class Dataset(models.Model):
@@ -8,9 +13,7 @@ class Dataset(models.Model):
     created_at = models.DateTimeField(db_default=Now())
 
     def usable_conversations(self) -> "models.QuerySet[Conversation]":
-        """Those that splits and tasks are made from: complete, and not with the practice bot."""
-        complete = self.conversations.filter(status=Conversation.Status.COMPLETE)
-        return complete.exclude(origin=Conversation.Origin.PRACTICE)
+        return self.conversations.filter(USABLE)
 
 
 class Picture(models.Model):
@@ -63,6 +66,10 @@ class Conversation(models.Model):
         REHEARSAL = "rehearsal"  # two rehearsal bots
         IMPORTED = "imported"  # from a file that does not say
 
+    class Review(models.TextChoices):
+        ACCEPTED = "accepted"
+        EXCLUDED = "excluded"
+
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="conversations")
     public_id = models.TextField()
     fingerprint = models.CharField(max_length=64, null=True)  # of an imported row, so that it is added once
@@ -74,13 +81,26 @@ class Conversation(models.Model):
     reason = models.CharField(max_length=32, default="")  # why it is unfinished
     started_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
+    review = models.CharField(max_length=16, choices=Review, default="")  # the researcher's
+    is_screened = models.BooleanField(default=False)  # whether its Screening is up to date
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["dataset", "public_id"], name="conversation_id_once_per_dataset"),
             models.UniqueConstraint(fields=["dataset", "fingerprint"], name="row_imported_once"),
         ]
-        indexes = [models.Index(fields=["dataset", "id"], name="conversation_in_order")]
+        indexes = [
+            models.Index(fields=["dataset", "id"], name="conversation_in_order"),
+            models.Index(fields=["dataset", "status", "review", "id"], name="conversation_by_review"),
+            models.Index(
+                fields=["dataset"],
+                condition=USABLE,
+                name="conversation_usable",
+            ),
+            models.Index(
+                fields=["dataset", "id"], condition=models.Q(is_screened=False), name="conversation_to_screen"
+            ),
+        ]
 
 
 class Speaker(models.Model):
@@ -100,6 +120,7 @@ class Speaker(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["conversation", "position"], name="speaker_once_per_position")
         ]
+        indexes = [models.Index(fields=["pseudonym"], name="speaker_by_pseudonym")]
 
 
 class Turn(models.Model):
@@ -136,3 +157,27 @@ class Reference(models.Model):
 
     class Meta:
         ordering = ["pk"]
+        indexes = [models.Index(fields=["speaker"], name="reference_by_speaker")]
+
+
+class Screening(models.Model):
+    """A conversation's flags and search terms. They are made after it ends, to keep turns quick."""
+
+    conversation = models.OneToOneField(
+        Conversation, models.CASCADE, primary_key=True, related_name="screening"
+    )
+    flags = models.JSONField()
+    terms = ArrayField(models.TextField())
+
+    class Meta:
+        indexes = [GinIndex(fields=["terms"], name="screening_terms", fastupdate=False)]
+
+
+class Wording(models.Model):
+    """The hash of a line that is long enough for a repeat of it to mean something."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="wordings")
+    digest = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["digest", "conversation"], name="wording_by_digest")]

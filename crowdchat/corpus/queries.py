@@ -81,6 +81,7 @@ def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict
                 "image": image.name,
                 "status": conversation.status,
                 "reason": conversation.reason or None,
+                "review": conversation.review or None,
                 "turns": turns[conversation.pk],
                 "speakers": speakers[conversation.pk],
                 "references": references[conversation.pk],

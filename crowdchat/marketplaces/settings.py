@@ -11,6 +11,11 @@ from crowdchat.sections import Line, Section, Whole, one_of
 
 NAMES = ("link", "prolific", "mturk")
 CURRENCIES = {"mturk": ("USD",), "prolific": ("GBP", "USD")}
+MARKETPLACE_NOTE = (
+    "AWS gives 30 September 2026 as MTurk's closing date; "
+    "Prolific is the marketplace that you can use today. "
+    "crowdchat's support for both was tested against emulators only, so start with a small budget."
+)
 PLACEHOLDERS = ("worker", "assignment", "code", "outcome")
 COMPARATORS = (
     *("LessThan", "LessThanOrEqualTo", "GreaterThan", "GreaterThanOrEqualTo"),
@@ -158,3 +163,7 @@ class Recruit(Section):
     link: LinkSettings = LinkSettings()
     prolific: ProlificSettings = ProlificSettings()
     mturk: MTurkSettings = MTurkSettings()
+
+    @property
+    def admits_single_use_links(self) -> bool:
+        return self.marketplace == "link" and self.link.single_use

@@ -1,5 +1,7 @@
 """Entries that a person's decision adds to the ledger: bonuses, top-ups and rejections."""
 
+from hashlib import sha256
+
 from django.db import transaction
 
 from crowdchat.errors import InputError
@@ -34,6 +36,12 @@ def grant(
         participation.pk, participation.study.version, key=key, kind=kind, amount=amount, note=note
     )
     return True
+
+
+def give_bonus(participation: Participation, amount: int, reason: str) -> bool:
+    """The same amount for the same reason is given once; False if it has been."""
+    key = f"bonus:{amount}:{sha256(reason.encode()).hexdigest()[:16]}"
+    return grant(participation, key=key, kind="bonus", amount=amount, note=reason)
 
 
 @transaction.atomic

@@ -4,7 +4,7 @@ Locks are taken in this order: participation, the study's budget, reservation. C
 """
 
 from django.db import connection
-from django.db.models import Q, Sum
+from django.db.models import F, Q, Sum
 from django.db.models.functions import Now
 
 from crowdchat.payments.actions import BASE
@@ -27,7 +27,7 @@ def reserve(participation: Participation, at_stake: int) -> bool:
     base, rest = _earned(participation)
     if participation.step != Participation.Step.FINISHED:
         base = participation.base_reward
-    if (more := base + rest + at_stake - reservation.amount) > 0:
+    if (more := base + rest + at_stake + reservation.aside - reservation.amount) > 0:
         # The base and the rest are two payments, and each fee is rounded.
         cost = with_fee(more, participation.fee_rate) + bool(
             base and participation.fee_rate and not reservation.renewed_at
@@ -38,6 +38,16 @@ def reserve(participation: Participation, at_stake: int) -> bool:
         reservation.cost += cost
     reservation.renewed_at = Now()
     reservation.save()
+    return True
+
+
+def reserve_aside(participation: Participation, in_hand: int, earned_now: int = 0) -> bool:
+    """For work done while waiting, on top of the wait and its chat; False if the budget cannot."""
+    _lock_budget(participation.study)
+    more = max(0, in_hand + earned_now - lock_reservation(participation.pk).aside)
+    if more and not reserve_extra(participation, more):
+        return False
+    Reservation.objects.filter(pk=participation.pk).update(aside=F("aside") + more - earned_now)
     return True
 
 
@@ -60,7 +70,7 @@ def release(participation: Participation) -> None:
     bonuses = participation.payouts.filter(kind=Payout.Kind.BONUS).exclude(lines__entry__kind=BASE)
     sent = list(bonuses.values_list("amount", flat=True))
     reservation.cost = sum(with_fee(payment, rate) for payment in (base, *sent, rest - sum(sent)))
-    reservation.amount, reservation.renewed_at = base + rest, None
+    reservation.amount, reservation.aside, reservation.renewed_at = base + rest, 0, None
     reservation.save()
 
 

@@ -5,6 +5,8 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from math import ceil
 
+from crowdchat.errors import InputError
+
 _WITHOUT_DECIMALS = {
     *("BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW"),
     *("PYG", "RWF", "UGX", "VND", "VUV", "XAF", "XOF", "XPF"),
@@ -50,3 +52,12 @@ def read_amounts(text: str, currency: str) -> set[int]:
                     to_minor(round(major, 9), currency)
                 )  # a spreadsheet's 0.6 can be 0.6000000000000001
     return amounts
+
+
+def read_typed_amount(text: str, currency: str) -> int:
+    """A typed amount has no thousands mark, since "1.500" could cost a thousand times too much."""
+    amounts = read_amounts(text, currency) - {0}
+    if len(amounts) != 1 or (re.search(r"[.,]\d{3}", text) and decimals(currency) < 3):
+        example = to_major(12 * 10 ** decimals(currency), currency)
+        raise InputError(f'"{text[:40]}" is not an amount of {currency} above zero; write it like {example}.')
+    return amounts.pop()

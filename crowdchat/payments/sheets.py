@@ -2,6 +2,7 @@
 
 import csv
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from crowdchat.payments.models import Payout
 from crowdchat.payments.money import format_money, read_amounts, to_major
 from crowdchat.payments.payouts import mark_paid, plan_payout, unclaimed
 from crowdchat.payments.queries import ledger_of, payouts_of
+from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Study
 
 SHEET_FORMAT = 1
@@ -55,6 +57,11 @@ def write_sheet(study: Study, out: Path) -> Sheet:
     """A row keeps its reference and amount on every sheet until it is marked as paid."""
     listed = payouts_of(study).filter(kind=Payout.Kind.BY_HAND).exclude(state=Payout.State.PAID)
     before = listed.count()
+    if marked := _marked_in(out) & set(listed.values_list("reference", flat=True)):
+        raise InputError(
+            f"{out} has {counted(len(marked), 'row')} marked as paid and not recorded yet; "
+            f"run `crowdchat pay {study.name} --mark-paid {out}` first."
+        )
     owed = ledger_of(study).filter(line=None).values("participation")
     for participation in study.participations.filter(pk__in=owed, worker__marketplace="link").order_by("pk"):
         plan_payout(participation, unclaimed(participation), Payout.Kind.BY_HAND)
@@ -99,6 +106,14 @@ def mark_sheet_paid(study: Study, path: Path, *, every_row: bool) -> Marked:
     fresh = [payout for payout in paid.values() if mark_paid(payout, f"marked in {path.name}")]
     unmarked = {row["reference"].upper() for row in rows} - set(paid)
     return Marked(len(fresh), sum(payout.amount for payout in fresh), len(paid) - len(fresh), len(unmarked))
+
+
+def _marked_in(sheet: Path) -> set[str]:
+    """Any mark counts, since writing over one could have a worker paid twice."""
+    with suppress(InputError):  # it is no payout sheet
+        rows = read_table_file(sheet, _COLUMNS) if sheet.is_file() else ()
+        return {row["reference"].upper() for row in rows if row["paid"].casefold() not in _NO}
+    return set()
 
 
 def _currency(study: Study) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from crowdchat.payments.adjustments import forfeited
 from crowdchat.payments.money import format_money
 from crowdchat.payments.queries import total, totals_by, unpaid
 from crowdchat.recruiting.queries import find_participations, no_such_worker, submissions_in
@@ -27,6 +28,7 @@ def dossier_of(study: Study, who: str) -> dict[str, Any]:
         "worker": worker.external_id if worker else submissions[0].worker_external_id,
         "pseudonym": worker and worker.pseudonym,
         "blocked_for": (worker and worker.blocked_for) or None,
+        "withdrew": bool(worker and worker.withdrew_at),
         "currency": study.version.settings.pay.currency,
         "participations": [_participation(each) for each in participations],
         "submissions": [
@@ -46,8 +48,9 @@ def _participation(participation: Participation) -> dict[str, Any]:
     return {
         "stage": participation.stage,
         "outcome": participation.outcome or participation.step,
-        "code": participation.completion_code,
+        "code": participation.completion_code if participation.worker.marketplace == "link" else None,
         "earned": totals_by(ledger, "kind"),
+        "cancelled": sum(forfeited(participation).values()),
         "outstanding": total(unpaid(ledger)),
         "notes": list(dict.fromkeys(ledger.exclude(note="").order_by("pk").values_list("note", flat=True))),
         "payouts": list(
@@ -60,6 +63,8 @@ def describe_dossier(dossier: dict[str, Any]) -> str:
     lines = [("Worker", ", ".join(filter(None, [dossier["worker"], dossier["pseudonym"]])))]
     if dossier["blocked_for"]:
         lines.append(("Blocked", dossier["blocked_for"]))
+    if dossier["withdrew"]:
+        lines.append(("Withdrew", "their work has been removed"))
     for participation in dossier["participations"]:
         lines += _describe_participation(participation, dossier["currency"])
     return aligned(lines + [("Submission", _describe_submission(each)) for each in dossier["submissions"]])
@@ -77,11 +82,13 @@ def _describe_participation(participation: dict[str, Any], currency: str) -> Ite
         _in_words(participation["outcome"]) + (f", code {code}" if code else ""),
     )
     yield "", f"earned {show(sum(earned.values()))}{kinds and f' ({kinds})'}"
+    if participation["cancelled"]:
+        yield "", f"{show(participation['cancelled'])} more was cancelled by a rejection"
     yield "", f"outstanding {show(participation['outstanding'])}"
     for payout in participation["payouts"]:
         what = f"{show(payout['amount'])} {_PAYOUT_KINDS[payout['kind']]}"
         yield "", f"{payout['reference']}: {what}, {payout['state']}. {payout['problem']}".rstrip()
-    yield from (("Note", text) for text in participation["notes"])
+    yield from (("Reason", text) for text in participation["notes"])
 
 
 def _describe_submission(submission: dict[str, Any]) -> str:

@@ -20,7 +20,6 @@ class Recruitment(models.Model):
     key = models.CharField(max_length=32, default=new_key)
     endpoint = models.TextField()
     site_url = models.TextField()  # as `launch` checked it
-    stages = models.JSONField(default=list)  # those with the go-ahead
     fee_rate = models.DecimalField(max_digits=9, decimal_places=6)
     halted = models.TextField(default="")  # why no more places are offered until a person says so
     problem = models.TextField(default="")  # from the last try

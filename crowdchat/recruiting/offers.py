@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from math import ceil
+from math import ceil, isqrt
 
 from bs4 import BeautifulSoup
 
@@ -71,6 +71,8 @@ def estimate(study: Study, stage: WorkerStage, fee_rate: Decimal) -> Estimate:
     version = study.version
     rates, units = stage.rates(version), stage.demand(study).units or None
     most = rates.most_per_worker or ceil(LONG_STAY_SECONDS / rates.seconds)
+    if units and not rates.repeats_partners:  # k chats each, all with strangers, make k(k + 1) / 2 at least
+        most = min(most, (isqrt(8 * units + 1) - 1) // 2)
     shortest = _stay(version, rates, rates.units_for_base)
     longest = _stay(version, rates, max(rates.units_for_base, min(most, units or most)))
 

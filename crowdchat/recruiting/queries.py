@@ -1,18 +1,21 @@
 """Who can be paid how, and what waits for a person."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet, Sum
 
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.base import Showing, Status
+from crowdchat.marketplaces.settings import NAMES
 from crowdchat.payments.actions import BASE
 from crowdchat.payments.models import LedgerEntry, Payout
 from crowdchat.payments.queries import ledger_of, payouts_of, totals_by
-from crowdchat.recruiting.models import Recruitment, Submission
-from crowdchat.studies.models import Participation, Study
+from crowdchat.recruiting.models import Listing, Recruitment, Submission
+from crowdchat.studies.models import Participation, Study, Worker
 
 LAPSED = (Status.RETURNED, Status.TIMED_OUT, Status.ABANDONED)
 Decision, Step = Submission.Decision, Participation.Step
@@ -91,37 +94,52 @@ def debts_in(study: Study) -> list[Debt]:
 def find_participations(study: Study, who: str, stage: str | None = None) -> list[Participation]:
     """`who` is a worker's id or pseudonym, a completion code or an assignment's id."""
     who, found = who.strip(), study.participations.select_related("worker").order_by("pk")
-    named = Q(worker__external_id=who) | Q(worker__pseudonym=who) | Q(completion_code=who.upper())
-    found = found.filter(stage=stage) if stage else found
     if not who or not who.isprintable():
         return []
+    workers = Worker.objects.filter(Q(marketplace__in=NAMES, external_id=who) | Q(pseudonym=who))
+    named = Q(worker__in=list(workers)) | Q(completion_code=who.upper())
+    found = found.filter(stage=stage) if stage else found
     return list(found.filter(named) or found.filter(assignment_id=who, submissions__isnull=False).distinct())
 
 
 def no_such_worker(study: Study, who: str) -> InputError:
+    for codes in Listing.objects.filter(recruitment=study.pk).values_list("codes", flat=True):
+        for outcome in (outcome for outcome, code in codes.items() if code == who.strip().upper()):
+            return InputError(
+                f'"{who}" is the code for "{outcome.replace("_", " ")}" that all workers of a listing share; '
+                "give the worker's id."
+            )
     return InputError(
         f'"{study.name}" has no worker, code or assignment "{who[:80]}"; check it, or look in the console.'
     )
 
 
+_REMEDIES = {
+    "settle": "settle {study} {reference} --paid    # or --resend",
+    "pay": "pay {study}",
+    "decide": "worker approve {study} {worker}    # or reject, with --reason",
+    "paid": "worker paid {study} {worker}",
+    "compensate": "worker compensate {study} {worker}",
+}
+
+
+class Matter(NamedTuple):
+    worker: str
+    amount: int
+    problem: str
+    remedy: str = ""
+    reference: str = ""  # of the payout, or the assignment
+
+
 def needing_a_person(study: Study) -> list[dict[str, Any]]:
-    """Each has the worker, the amount, what is wrong, and the command that settles it."""
-    return [
-        {
-            "worker": worker,
-            "amount": amount,
-            "problem": problem,
-            "command": command and f"crowdchat {command}",
-        }
-        for worker, amount, problem, command in (
-            *_stuck_payouts(study),
-            *_undecided(study),
-            *_stuck_debts(study),
+    """Each with the command that settles it."""
+    found = [each._asdict() for each in (*_stuck_payouts(study), *_undecided(study), *_stuck_debts(study))]
+    for each in found:
+        command = _REMEDIES.get(each["remedy"], "").format(
+            study=study.name, worker=shlex.quote(each["worker"]), reference=each["reference"]
         )
-    ]
-
-
-Matter = tuple[str, int, str, str]
+        each["command"] = command and f"crowdchat {command}"
+    return found
 
 
 def _stuck_payouts(study: Study) -> Iterator[Matter]:
@@ -129,14 +147,9 @@ def _stuck_payouts(study: Study) -> Iterator[Matter]:
     for payout in stuck.select_related("participation__worker").order_by("pk"):
         worker = payout.participation.worker.external_id
         if payout.needs_person:
-            yield (
-                worker,
-                payout.amount,
-                payout.problem,
-                f"settle {study.name} {payout.reference} --paid|--resend",
-            )
+            yield Matter(worker, payout.amount, payout.problem, "settle", payout.reference)
         else:
-            yield worker, payout.amount, f"{payout.problem}; it is tried again later", f"pay {study.name}"
+            yield Matter(worker, payout.amount, f"{payout.problem}; it is tried again later", "pay")
 
 
 def _undecided(study: Study) -> Iterator[Matter]:
@@ -146,34 +159,22 @@ def _undecided(study: Study) -> Iterator[Matter]:
     owed = totals_by(
         ledger_of(study).filter(line=None, participation__submissions__in=waiting), "participation"
     )
-    for each in waiting.select_related("participation"):
-        who, decide = each.worker_external_id, f"worker approve|reject {study.name} {each.worker_external_id}"
-        amount = owed.get(each.participation_id, 0)
+    for each in waiting.select_related("participation", "listing"):
+        has_reward = each.participation and each.participation.took_part
+        if_approved = owed.get(each.participation_id, 0) + (0 if has_reward else each.listing.offer.reward)
+        matter = partial(Matter, each.worker_external_id, if_approved, reference=each.assignment_id)
         if each.problem:
-            yield who, amount, f"The decision to {each.decision} failed. {each.problem}", f"pay {study.name}"
+            yield matter(f"The decision to {each.decision} failed. {each.problem}", "pay")
         elif each.status == Status.OTHER:
-            yield (
-                who,
-                amount,
-                "The marketplace shows a status that crowdchat cannot act on",
-                f"worker paid {study.name} {who}",
-            )
+            yield matter("The marketplace shows a status that crowdchat cannot act on", "paid")
         elif each.pk in sound:
             if is_manual and each.listing.stage:
-                yield who, amount, "Submitted, and waiting for approval", f"pay {study.name}"
+                yield matter("Submitted, and waiting for approval", "pay")
         elif each.decision == Decision.RETURN:
-            yield (
-                who,
-                amount,
-                "Asked to return it; if they do not, the marketplace approves it in time",
-                decide,
-            )
+            yield matter("Asked to return it; if they do not, the marketplace approves it in time", "decide")
         elif not each.decision and (not each.participation or each.participation.step == Step.FINISHED):
-            yield (
-                who,
-                amount,
-                "Submitted without taking part; left alone, the marketplace approves it in time",
-                decide,
+            yield matter(
+                "Submitted without taking part; left alone, the marketplace approves it in time", "decide"
             )
 
 
@@ -183,16 +184,11 @@ def _stuck_debts(study: Study) -> Iterator[Matter]:
     for debt in debts:
         who = debt.submission.worker_external_id
         if debt.carrier is None and who in invited:
-            yield who, debt.amount, "A compensation task is waiting for them to take it", ""
+            yield Matter(who, debt.amount, "A compensation task is waiting for them to take it")
         elif debt.carrier is None:
-            yield (
-                who,
-                debt.amount,
-                "Never submitted, so no bonus can reach them",
-                f"worker compensate {study.name} {who}",
-            )
+            yield Matter(who, debt.amount, "Never submitted, so no bonus can reach them", "compensate")
         elif not debt.is_approved:
-            yield who, debt.amount, "Did not submit, and is waiting for approval", f"pay {study.name}"
+            yield Matter(who, debt.amount, "Did not submit, and is waiting for approval", "pay")
 
 
 def being_compensated(study: Study) -> set[str]:

@@ -49,7 +49,7 @@ def read_worker_ids(path: Path) -> list[str]:
         ids.append(worker)
     if not ids:
         raise InputError(f"{path}: there is no id below the header; add some.")
-    return list(dict.fromkeys(ids))
+    return ids
 
 
 def write_links(study: Study, workers: Sequence[str], out: Path) -> None:

@@ -7,10 +7,13 @@ from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.payments.money import format_money
 from crowdchat.payments.wages import wage_in
 from crowdchat.recruiting.actions.listings import crowd_in
+from crowdchat.recruiting.advice import next_step
 from crowdchat.recruiting.models import Recruitment
+from crowdchat.recruiting.offers import cost_to_admit
 from crowdchat.recruiting.queries import needing_a_person, recruitment_of
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Study
+from crowdchat.studies.pipeline import has_go_ahead
 from crowdchat.studies.queries import study_status
 from crowdchat.studies.stages import worker_stages_of
 
@@ -20,7 +23,7 @@ def full_status(study: Study) -> dict[str, Any]:
     listings = list(recruitment.listings.order_by("pk")) if recruitment else []
     recruiting = {
         "marketplace": study.version.settings.recruit.marketplace,
-        "stages": recruitment.stages if recruitment else [],
+        "stages": study.go_ahead,
         "listings": [
             {"id": each.external_id or None, "stage": each.stage or None, "places": each.places}
             | {"free": each.free, "held": each.held, "up": each.showing == Showing.UP}
@@ -29,11 +32,12 @@ def full_status(study: Study) -> dict[str, Any]:
         "problem": (recruitment and (recruitment.halted or recruitment.problem)) or None,
         "note": _note(study, recruitment) or None,
     }
-    return study_status(study) | {
+    status = study_status(study) | {
         "recruiting": recruiting,
         "wage": wage_in(study),
         "needs_a_person": needing_a_person(study),
     }
+    return status | {"next": next_step(study, status)}
 
 
 def _note(study: Study, recruitment: Recruitment | None) -> str:
@@ -42,25 +46,26 @@ def _note(study: Study, recruitment: Recruitment | None) -> str:
         return ""
     recruit = study.version.settings.recruit
     for stage in worker_stages_of(study.version):
-        if not stage.needs_workers(study):
+        if not (stage.needs_workers(study) and has_go_ahead(study, stage)):
             continue
-        if recruit.marketplace != "link" and not (recruitment and stage.name in recruitment.stages):
-            return (
-                f"The stage {stage.name} is ready, "
-                f"and is listed once you run `crowdchat study launch {study.name}`"
-            )
         fee_rate = recruitment.fee_rate if recruitment else recruit.link.fee_rate
         if crowd_in(study, stage, fee_rate).is_short_of_money:
+            needed = stage.rates(study.version).workers_per_unit * cost_to_admit(
+                study.version, stage, fee_rate
+            )
             return (
-                "The budget can admit nobody more; to go on, "
-                "raise pay.budget and run `crowdchat study update`"
+                "The budget can admit nobody more, since that reserves "
+                f"{format_money(needed, study.version.settings.pay.currency)}; "
+                "to go on, raise pay.budget and run `crowdchat study update`"
             )
     return ""
 
 
 def describe_recruiting(study: Study, status: dict[str, Any]) -> list[tuple[str, str]]:
     recruiting, label = status["recruiting"], marketplace_for(study.version.settings.recruit).label
-    if recruiting["marketplace"] == "link":
+    if study.version.settings.recruit.admits_single_use_links:
+        lines = [("Join", f"by single-use links, which `crowdchat study links {study.name}` writes")]
+    elif recruiting["marketplace"] == "link":
         lines = [("Join", status["join_url"])]
     else:
         up = [each for each in recruiting["listings"] if each["up"]]

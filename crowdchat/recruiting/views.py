@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.core.signing import BadSignature
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from crowdchat.errors import Refusal
@@ -38,7 +38,8 @@ def join(request: HttpRequest, name: str) -> HttpResponse:
         return _compensation(request, visit, visit.listing)
     if participation := visit.begun:
         return redirect(personal_path(participation))
-    stages = worker_stages_of(study.version)
+    if not (stages := worker_stages_of(study.version)):
+        raise Http404
     stage = next((each for each in stages if visit.listing and each.name == visit.listing.stage), stages[0])
     refusal = None
     try:

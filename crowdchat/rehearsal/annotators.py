@@ -14,19 +14,22 @@ from crowdchat.rehearsal.doors import Door
 SPAMMER_EVERY = 5
 UNRELATED_QUALITY = 0.05
 MOST_REFUSALS = 20
-_WORDS = (
-    "happy",
-    "tired",
-    "lucky",
-    "proud",
-    "late",
-    "cold",
-    "home",
-    "alone",
-    "ready",
-    "there",
-    "lost",
-    "early",
+# Model-written parts of the lines that bots write. One of each makes a line.
+_QUESTION = (
+    (
+        "Did you enjoy",
+        "Who showed you",
+        "When did you first see",
+        "What did you make of",
+        "Will you remember",
+    ),
+    ("it", "all that", "the place", "the whole thing", "that view"),
+    ("?", ", really?", ", in the end?", ", do you think?", ", by the way?"),
+)
+_RESPONSE = (
+    ("Yes,", "Not really,", "Good question,", "Of course,", "Hard to say,"),
+    ("it was a long day", "I went with a friend", "I would go again", "it took some luck", "I just looked"),
+    (".", ", honestly.", ", you know.", ", as it happens.", "!"),
 )
 
 Scene = tuple[str, str]  # the remark, and the question if it is shown
@@ -114,6 +117,8 @@ class _Annotator:
 
     def _write(self, box: Tag, form: Tag) -> str:
         if not box.get("list"):
-            return f"Were you {' or '.join(self.chance.sample(_WORDS, 3))}?"
+            return "{} {}{}".format(
+                *map(self.chance.choice, _RESPONSE if form.select(".turn.mine") else _QUESTION)
+            )
         options = [str(option["value"]) for option in form.select(f"#{box['list']} option")]
         return options[0] if box["name"] == "slot" else self.chance.choice(options[:4])

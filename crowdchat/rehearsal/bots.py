@@ -23,6 +23,8 @@ REINFORCE_AFTER_SECONDS = 1.0
 GIVE_UP_AFTER_SECONDS = 60.0
 RESEND_SHARE = 0.1  # of turns, sent a second time as if the acknowledgement had been lost
 
+Script = Callable[[Frame], str]  # the next turn in a room
+
 # Model-written, with the kinds of text that careless software damages.
 _WORDS = [
     *("what", "a", "day", "that", "was", "we", "never", "expected", "the", "weather", "to", "hold"),
@@ -49,8 +51,14 @@ class Diary:
 
 class Bot:
     def __init__(
-        self, http: httpx.AsyncClient, diary: Diary, chance: random.Random, most_chats: float
+        self,
+        http: httpx.AsyncClient,
+        diary: Diary,
+        chance: random.Random,
+        most_chats: float,
+        script: Script | None,
     ) -> None:
+        self.script = script
         self.http, self.diary, self.chance, self.most_chats = http, diary, chance, most_chats
         self.is_waiting = self.has_come = False
 
@@ -113,7 +121,9 @@ class Bot:
             "room": room["id"],
             "id": f"{self.chance.getrandbits(96):x}",
             "number": number,
-            "text": self._compose(room["min_characters"], room["max_characters"]),
+            "text": self.script(room)
+            if self.script
+            else self._compose(room["min_characters"], room["max_characters"]),
         }
         if (answer := await self.client.request("turn", **turn)).get("code") == "room_ended":
             return
@@ -148,6 +158,8 @@ async def work_study(
     on_progress: Callable[[int, int], None],
     *,
     short_stays: bool = False,
+    script: Script | None = None,
+    most_at_once: int = MOST_BOTS_AT_ONCE,
 ) -> None:
     """Keep bots in the lobby until `chats` are complete, and the server has sent them all home."""
     working: dict[asyncio.Task[None], Bot] = {}
@@ -160,13 +172,15 @@ async def work_study(
                     raise UnexpectedAnswer(f"no turn was taken for {GIVE_UP_AFTER_SECONDS:.0f} seconds")
                 # If everyone is waiting they may all have met, and only a newcomer can pair.
                 is_stuck = quiet > REINFORCE_AFTER_SECONDS and all(bot.is_waiting for bot in working.values())
-                wanted = max(min(MOST_BOTS_AT_ONCE, 2 * missing) - len(working), is_stuck and missing > 0)
+                wanted = max(min(most_at_once, 2 * missing) - len(working), is_stuck and missing > 0)
                 if (places := await door.places(http)) is not None:  # the server decides how many come
                     wanted = places if all(bot.has_come for bot in working.values()) else 0
                 for _ in range(wanted):
                     hired += 1
                     chance = random.Random(f"{seed}:{hired}")
-                    bot = Bot(http, diary, chance, chance.choice(SHORT_STAYS) if short_stays else math.inf)
+                    bot = Bot(
+                        http, diary, chance, chance.choice(SHORT_STAYS) if short_stays else math.inf, script
+                    )
                     working[asyncio.create_task(bot.work(door, answers))] = bot
                 await asyncio.sleep(0.1)
                 for task in [task for task in working if task.done()]:

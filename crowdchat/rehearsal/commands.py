@@ -40,7 +40,7 @@ POLL_SECONDS = 0.5
     type=click.Choice(["chat", "all"]),
     default="chat",
     show_default=True,
-    help="`all` goes on through the annotation stages, with planted systems and spammers.",
+    help="`all` goes on through the annotation stages, with planted systems and spammers, to a release.",
 )
 @click.option(
     "--marketplace",

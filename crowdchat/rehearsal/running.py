@@ -30,7 +30,7 @@ from crowdchat.rehearsal.researcher import run_command
 from crowdchat.runtime.home import Home
 from crowdchat.runtime.supervisor import listen, supervise
 from crowdchat.runtime.terminal import progress
-from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, move_study, update_study
+from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study, update_study
 from crowdchat.studies.links import join_url
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import all_stages as known_stages
@@ -38,6 +38,7 @@ from crowdchat.studies.stages import worker_stages_of
 from crowdchat.studies.studyfile import load_study_file
 
 PAPER_STAGES = ("best", "references", "rating")
+REPORT = "report"  # which alone does not take the place of those
 
 
 class Rehearsal:
@@ -67,12 +68,12 @@ class Rehearsal:
         self.faults = Faults(seed, RATES if has_faults else {})
         self.money: dict[str, int] = {}
         later = [stage.name for stage in known_stages() if stage.is_optional]
-        wanted = [name for name in later if getattr(written, name)]
+        wanted = [name for name in later if getattr(written, name) and name != REPORT]
         self.overrides: dict[str, Any] = {} if all_stages else dict.fromkeys(later)
         if all_stages and not wanted:
             self.overrides |= {name: {} for name in PAPER_STAGES} | {"splits.train": 0}  # nothing trains
         for stage in known_stages():
-            if all_stages and stage.name in wanted:
+            if all_stages and stage.is_optional and getattr(written, stage.name):
                 self.overrides[stage.name] = stage.for_rehearsal(getattr(written, stage.name))
         self.overrides |= money.recruiting_overrides(written, marketplace)
         self.candidates = home.path / "planted.csv"
@@ -106,6 +107,7 @@ class Rehearsal:
         found |= {"seconds": seconds} | ({"money": self.money} if self.money else {})
         if self.all_stages and not failure:
             found |= stages.check_results(self.study, self.force, out / "results")
+            run_command("release", self.study.name, "--out", str(out / "release"))
         return found, failure or self._fault_in(found)
 
     def _update(self) -> None:
@@ -158,7 +160,7 @@ class Rehearsal:
     def _launch(self, door: Door, *options: str) -> None:
         if isinstance(door, MarketplaceDoor):
             run_command("study", "launch", self.study.name, "--yes", *options)
-        self.study = move_study(self.study, "launch")
+        self.study = launch_study(self.study)
 
     def _check_money(self, door: Door, received: Mapping[str, int], payments: int) -> None:
         self.money = money.check_money(self.study, received, door.earnings_shown) | {"payments": payments}

@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -41,31 +42,38 @@ def plant_candidates(study: Study, path: Path, force: Workforce) -> None:
 
 
 def work_stages(study: Study, force: Workforce, door: Door) -> None:
-    """Send waves of bots until the server says that each stage is done."""
     for stage in stages_of(study.version)[1:]:
-        if not isinstance(stage, WorkerStage):
-            _wait_for(study, stage)
-            continue
-        last_news = time.monotonic()
-        while not stage.is_done(study):
-            if stage.needs_workers(study) and asyncio.run(
-                force.send_wave(door, quiz_answers(study, stage), WAVE)
-            ):
+        note(f"Stage {stage.name}: running")
+        work_stage(study, stage, force, door)
+
+
+def work_stage(
+    study: Study,
+    stage: Stage,
+    force: Workforce,
+    door: Door,
+    before_each_wave: Callable[[], None] = lambda: None,
+) -> None:
+    """Send waves of bots until the server says that it is done."""
+    if not isinstance(stage, WorkerStage):
+        _wait_for(study, stage)
+        return
+    last_news = time.monotonic()
+    while not stage.is_done(study):
+        if stage.needs_workers(study):
+            before_each_wave()
+            if asyncio.run(force.send_wave(door, quiz_answers(study, stage), WAVE)):
                 last_news = time.monotonic()
-            elif time.monotonic() - last_news > GIVE_UP_AFTER_SECONDS:
-                raise UnexpectedAnswer(
-                    f"the stage {stage.name} stood still for {GIVE_UP_AFTER_SECONDS} seconds"
-                )
-            else:
-                time.sleep(0.2)
-        note(f"Stage {stage.name}: {stage.status(study)['answers']:,} answers")
+                continue
+        if time.monotonic() - last_news > GIVE_UP_AFTER_SECONDS:
+            raise UnexpectedAnswer(f"the stage {stage.name} stood still for {GIVE_UP_AFTER_SECONDS} seconds")
+        time.sleep(0.2)
 
 
 def _wait_for(study: Study, stage: Stage) -> None:
-    note(f"Stage {stage.name}: running")
     while not stage.is_done(study):
-        if (status := stage.status(study))["problem"]:
-            raise UnexpectedAnswer("; ".join(text for _, text in stage.describe(status)).rstrip("."))
+        if problem := stage.obstacle(stage.status(study)):
+            raise UnexpectedAnswer(f"the stage {stage.name} stopped: {problem}")
         time.sleep(0.5)
 
 

@@ -5,8 +5,11 @@ import signal
 import sys
 import threading
 import warnings
+from contextlib import suppress
+from pathlib import Path
 
 ON_DEMAND = "on-demand"  # begins the name of a job worker that ends when no job is left
+LOWEST_PRIORITY = 19
 
 
 def _die_with_supervisor() -> None:
@@ -55,15 +58,31 @@ def run_job_worker(*, until_idle: bool) -> None:
     )
 
 
+def _give_way() -> None:
+    os.nice(LOWEST_PRIORITY)
+    with suppress(OSError):  # Linux may share the processor out by session first, and this has its own
+        Path("/proc/self/autogroup").write_text(str(LOWEST_PRIORITY), encoding="ascii")
+
+
+def _run_errands() -> None:
+    from crowdchat.runtime.errands import run_errands
+
+    run_errands()
+
+
 def main(role: str, *arguments: str) -> None:
     from crowdchat.runtime.bootstrap import configure
 
     threading.Thread(target=_die_with_supervisor, daemon=True).start()
+    if role == "errands":
+        _give_way()
     configure()
     if role == "web":
         _run_web(*arguments)
     elif role == "ticker":
         _run_ticker()
+    elif role == "errands":
+        _run_errands()
     elif role == "jobs":
         run_job_worker(until_idle=True)
     else:

@@ -14,6 +14,7 @@ from typing import Any
 from crowdchat.errors import InputError
 
 HOME_FORMAT = 1
+PUBLIC, LOCAL = "address", "local-address"  # of the site: for workers, and from this machine
 DATABASE_USER = "crowdchat"
 DATABASE_PORT = 5432  # only names the socket file; the server opens no TCP port
 
@@ -76,11 +77,11 @@ class Home:
         file = self.path / "secret-key"
         return file.read_text(encoding="utf-8").strip() if file.exists() else ""
 
-    def remember_address(self, url: str) -> None:
-        (self.run / "address").write_text(url, encoding="utf-8")
+    def remember_address(self, url: str, which: str = PUBLIC) -> None:
+        (self.run / which).write_text(url, encoding="utf-8")
 
-    def last_address(self) -> str:
-        file = self.run / "address"
+    def last_address(self, which: str = PUBLIC) -> str:
+        file = self.run / which
         return file.read_text(encoding="utf-8") if file.exists() else "http://127.0.0.1:8000"
 
     def database_settings(self) -> dict[str, Any]:

@@ -98,6 +98,10 @@ def _terms(study: "Study") -> str:
         if isinstance(stage, WorkerStage):
             lines.append(f"In {stage.name}, workers are told:")
             lines += [f"  {label}: {value}" for label, value in stage.facts(study.version)]
+    if missing := study.version.settings.missing_for_listing:
+        lines.append(
+            f"Before it can be listed, set {', '.join(missing)}; `launch --dry-run` suggests amounts."
+        )
     return "\n".join(lines)
 
 

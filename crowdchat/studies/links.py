@@ -36,3 +36,7 @@ def site_url() -> str:
 
 def join_url(study: Study) -> str:
     return site_url() + reverse("recruiting:join", args=[study.name])
+
+
+def console_image_path(study: Study, image_id: int, size: str = "photo") -> str:
+    return reverse("console:image", args=[study.name, image_id, size])

@@ -26,6 +26,7 @@ class Study(models.Model):
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="studies")
     state = models.CharField(max_length=16, choices=State, default=State.DRAFT)
     purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.RESEARCH)
+    go_ahead = models.JSONField(default=list)  # the stages that may spend money
     created_at = models.DateTimeField(db_default=Now())
 
     @cached_property
@@ -61,6 +62,8 @@ class Worker(models.Model):
     external_id = models.CharField(max_length=200, default="")  # empty for an anonymous visitor
     pseudonym = models.CharField(max_length=32, unique=True, default=new_pseudonym)
     blocked_for = models.TextField(default="")  # the researcher's reason
+    withdrew_at = models.DateTimeField(null=True)
+    was_held_by = models.JSONField(default=dict)  # the models and releases that a withdrawal named
 
     class Meta:
         constraints = [
@@ -111,3 +114,4 @@ class Participation(models.Model):
                 fields=["study", "worker", "stage", "assignment_id"], name="participation_once_per_stage"
             )
         ]
+        indexes = [models.Index(fields=["study", "id"], name="participation_in_order")]

@@ -6,6 +6,7 @@ from crowdchat.corpus.queries import unknown_name
 from crowdchat.payments.queries import ledger_of, money_in, totals_by
 from crowdchat.studies.links import join_url
 from crowdchat.studies.models import Participation, Study, Worker
+from crowdchat.studies.pipeline import has_go_ahead, pipeline_of
 from crowdchat.studies.stages import WorkerStage, stages_of, worker_stages_of
 
 
@@ -28,7 +29,10 @@ def stage_for_newcomers(
         (
             each
             for each in worker_stages_of(study.version)
-            if only in (None, each.name) and each.name not in been_in and each.needs_workers(study, worker)
+            if only in (None, each.name)
+            and each.name not in been_in
+            and has_go_ahead(study, each)
+            and each.needs_workers(study, worker)
         ),
         None,
     )
@@ -39,15 +43,18 @@ def study_status(study: Study) -> dict[str, Any]:
     for step, outcome, count in study.participations.values_list("step", "outcome").annotate(Count("pk")):
         workers[outcome or step] += count
     earned = totals_by(ledger_of(study), "kind")
+    stages = {stage.name: stage.status(study) for stage in stages_of(study.version)}
+    titles = [stage.briefing(study.version).title for stage in worker_stages_of(study.version)]
     return {
         "name": study.name,
-        "title": worker_stages_of(study.version)[0].briefing(study.version).title,
+        "title": titles[0] if titles else study.name,
         "state": study.state,
         "version": study.version.number,
         "join_url": join_url(study),
         "workers": {"total": sum(workers.values()), **workers},
         "earned": {"currency": study.version.settings.pay.currency, "total": sum(earned.values()), **earned},
         "money": money_in(study),
-        "stages": [stage.name for stage in stages_of(study.version)],
-        **{stage.name: stage.status(study) for stage in stages_of(study.version)},
+        "stages": list(stages),
+        "pipeline": pipeline_of(study, stages),
+        **stages,
     }

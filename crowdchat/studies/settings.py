@@ -3,7 +3,7 @@
 import re
 from decimal import ROUND_UP, Decimal
 from importlib.resources import files
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
@@ -16,7 +16,7 @@ from pydantic import (
 from crowdchat.corpus.text import NAME
 from crowdchat.marketplaces.settings import CURRENCIES, Recruit
 from crowdchat.payments.money import format_money, to_major, to_minor
-from crowdchat.sections import Amount, Line, Markdown, Section, Whole
+from crowdchat.sections import Amount, Line, Markdown, Section, Whole, one_of
 
 STUDY_FORMAT = 1
 
@@ -119,6 +119,10 @@ class Splits(Section):
     seed: Whole = 0
 
 
+class Pipeline(Section):
+    go_ahead: Annotated[Literal["ask", "automatic"], one_of("ask", "automatic")] = "ask"
+
+
 class StudySettings(Section):
     """Each stage adds a section of its own to these."""
 
@@ -134,6 +138,19 @@ class StudySettings(Section):
     pay: Pay = Pay()
     recruit: Recruit = Recruit()
     splits: Splits = Splits()
+    pipeline: Pipeline = Pipeline()
+
+    @property
+    def missing_for_listing(self) -> list[str]:
+        """The keys that a marketplace needs and that are not set."""
+        marketplace, prolific = self.recruit.marketplace, self.recruit.prolific
+        needed: dict[str, object] = {"pay.base": self.pay.base, "pay.budget": self.pay.budget is not None}
+        if marketplace == "prolific":
+            needed |= {
+                "recruit.prolific.workspace": prolific.workspace,
+                "recruit.prolific.project": prolific.project,
+            }
+        return [key for key, is_set in needed.items() if not is_set and marketplace != "link"]
 
     @field_validator("format")
     @classmethod

@@ -1,8 +1,9 @@
 """What a higher app provides to become a stage of a study. CROWDCHAT_STAGES names their makers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Protocol
@@ -46,6 +47,7 @@ class Rates:
     workers_per_unit: int = 1
     per_minute_waiting: int = 0
     waiting_cap: int = 0
+    repeats_partners: bool = True
 
     @property
     def at_stake(self) -> int:
@@ -63,8 +65,41 @@ class Demand:
     stranded: int = 0  # waiting for a partner whom only a newcomer can be
 
 
+@dataclass(frozen=True)
+class Progress:
+    left: int | None  # units of work; None for no limit
+    recent: int  # done since the time that was asked about
+    first_recent_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Meanwhile:
+    """Paid work for someone who is waiting, as a page to be framed."""
+
+    path: str
+    title: str
+    pay: str
+
+
+@dataclass(frozen=True)
+class Knob:
+    """A key of the study file that the console's form has a field for."""
+
+    key: str
+    label: str
+    help: str = ""
+    choices: Sequence[str] = ()
+    start: Any = None  # in a new study, in place of the key's default
+
+
+Preview = Callable[[HttpRequest], HttpResponse]
+
+
 class Stage(ABC):
     name: str  # also its section of the study file
+    label: str
+    summary: str  # for a researcher who is choosing stages
+    knobs: Sequence[Knob] = ()
     settings_model: type[Section]
     is_optional = False  # whether the study file needs its section for the stage to exist
 
@@ -78,6 +113,21 @@ class Stage(ABC):
     def for_rehearsal(self, section: Any) -> dict[str, Any] | None:
         """The section as a throwaway home can run it, or None if it cannot."""
         return dict(section.model_dump(mode="json", exclude_unset=True))
+
+    def check_upload(self, section: Any) -> None:
+        """Raise InputError if it would reach beyond the study's folder, which the console may not."""
+        return
+
+    def spends_money(self, version: "StudyVersion") -> bool:
+        return False
+
+    def obstacle(self, status: dict[str, Any]) -> str:
+        """What keeps it from going on until a person acts, with the remedy."""
+        return ""
+
+    def follow_go_ahead(self, study: "Study") -> None:
+        """It has just been given one. The study is locked."""
+        return
 
     def hands_on(self, study: "Study") -> dict[str, Any]:
         """Inputs for the later stages."""
@@ -110,6 +160,18 @@ class Stage(ABC):
 class WorkerStage(Stage):
     """A stage that people do."""
 
+    def spends_money(self, version: "StudyVersion") -> bool:
+        rates = self.rates(version)
+        return bool(version.settings.pay.base or rates.at_stake)
+
+    def is_waiting(self, participation: "Participation") -> bool:
+        """Whether they have nothing to do just now but wait."""
+        return False
+
+    def offer_meanwhile(self, waiter: "Participation") -> Meanwhile | None:
+        """For a worker of an earlier stage."""
+        return None
+
     @abstractmethod
     def briefing(self, version: "StudyVersion") -> Briefing: ...
 
@@ -138,6 +200,21 @@ class WorkerStage(Stage):
     @abstractmethod
     def seconds_worked(self, study: "Study") -> dict[int, float]:
         """By participation, from the quiz on, with waiting and without breaks."""
+
+    @abstractmethod
+    def progress(self, study: "Study", since: datetime) -> Progress: ...
+
+    @abstractmethod
+    def live_panel(self, study: "Study") -> SafeString:
+        """Who is at work just now. Its cost must not grow with the study."""
+
+    @abstractmethod
+    def worker_panel(self, participation: "Participation") -> SafeString:
+        """One worker's work and quality signals."""
+
+    @abstractmethod
+    def previews(self, visitor: "Participation") -> dict[str, Preview]:
+        """Each of its pages by title, for a participation that is not stored. They change nothing."""
 
     @abstractmethod
     def page(self, request: HttpRequest, participation: "Participation") -> HttpResponse:

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError, create_model
 
+from crowdchat.corpus.images.sources import leaves_its_folder
 from crowdchat.corpus.text import MEGABYTE, decode
 from crowdchat.errors import InputError
 from crowdchat.studies.mistakes import explain
@@ -34,7 +35,11 @@ def load_study_file(path: Path, overrides: Mapping[str, Any] | None = None) -> S
     """`path` is the file or its folder. `overrides` maps dotted keys to the values that replace them."""
     if path.is_dir():
         path /= "study.toml"
-    text = _read(path)
+    return read_study_text(path, _read(path), overrides)
+
+
+def read_study_text(path: Path, text: str, overrides: Mapping[str, Any] | None = None) -> StudyFile:
+    """`path` is where the text is, or is to be kept."""
     values = {"name": name_from(path.resolve().parent.name), **_parse(path, text)}
     settings = _validate(path, values)
     if settings.dataset and (clash := next((key for key in ("chat", "images") if key in values), None)):
@@ -48,6 +53,19 @@ def load_study_file(path: Path, overrides: Mapping[str, Any] | None = None) -> S
             table[last] = value
         settings = _validate(path, values)
     return StudyFile(path, text, settings)
+
+
+def check_upload(settings: StudySettings) -> None:
+    """A study from the console may use only what was uploaded with it."""
+    check_inside_folder("images", settings.images)
+    for stage in all_stages():
+        if section := getattr(settings, stage.name):
+            stage.check_upload(section)
+
+
+def check_inside_folder(key: str, *paths: str | None) -> None:
+    for path in filter(leaves_its_folder, filter(None, paths)):
+        raise InputError(f'{key} names "{path}", which is outside this study; upload it, and give its name.')
 
 
 def _read(path: Path) -> str:

@@ -53,11 +53,13 @@ def candidates(
     choices = share_settings([read_choice(each, {}, {}) for each in systems], settings)
     options.require_models_extra(choices)
     with open_home(create=False):
+        from crowdchat.studies.actions.lifecycle import give_go_ahead
         from crowdchat.studies.queries import study_status
         from crowdchat.studies.settings import STUDY_FORMAT, default_text, name_from
         from evaluation.models import Job
         from evaluation.reports.automatic import automatic_as_text, score_automatically
         from evaluation.reports.study_bleu import candidates_in
+        from evaluation.stage import CandidateStage
         from evaluation.stage_actions import open_ratings_after
 
         written: dict[str, Any] = {"systems": list(map(_from_anywhere, systems)), "data": train_on}
@@ -74,6 +76,7 @@ def candidates(
         }
         running = set(Job.objects.filter(state__in=Job.UNFINISHED))
         study = _create_or_resume(out / "study.toml", values)
+        give_go_ahead(study, [CandidateStage()])  # to any endpoint, which was named just now
         jobs = list(Job.objects.filter(runs__candidate_set__study=study).order_by("pk"))
         own = [each for job in jobs for each in (job, job.after) if each and each not in running]
         if not options.wait_or_detach(jobs, own, detach, as_json):

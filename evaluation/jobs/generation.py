@@ -27,7 +27,8 @@ def generate_candidates(attempt: Attempt) -> None:
     job, spec = attempt.job, attempt.job.spec
     items = items_by_conversation(Dataset.objects.get(pk=spec["dataset"]), spec["task"])
     written = set(job.candidates.values_list("conversation", flat=True))
-    left, total = [pk for pk in spec["items"] if pk not in written], len(spec["items"])
+    left = [pk for pk in spec["items"] if pk not in written and pk in items]  # some may be excluded since
+    total = len(written) + len(left)
     if left:
         is_trained = SYSTEMS.get(spec["system"], OWN).is_trained
         write, size = (

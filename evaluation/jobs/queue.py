@@ -15,6 +15,7 @@ from kombu.exceptions import OperationalError
 
 from crowdchat.errors import InputError
 from crowdchat.runtime.database import JOB_LOCK, JOB_QUEUE_LOCK
+from crowdchat.runtime.locks import lock_holders
 from evaluation.models import Job
 
 State = Job.State
@@ -85,17 +86,6 @@ def unfinished_jobs() -> QuerySet[Job]:
 
 def runnable_jobs() -> QuerySet[Job]:
     return unfinished_jobs().filter(Q(after=None) | Q(after__state=State.DONE))
-
-
-def lock_holders(lock: int) -> list[int]:
-    """The second half of the key, for each session that holds one of these advisory locks."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT objid::bigint FROM pg_locks WHERE locktype = 'advisory' AND granted AND classid = %s "
-            "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())",
-            [lock],
-        )
-        return [key for (key,) in cursor.fetchall()]
 
 
 def call_worker(job_id: int) -> None:

@@ -17,7 +17,8 @@ from django.db.models.functions import Now
 from crowdchat.errors import InputError
 from crowdchat.runtime.database import JOB_LOCK, JOB_WORKER_LOCK, libpq_keywords
 from crowdchat.runtime.home import Home
-from evaluation.jobs.queue import call_worker, lock_holders, runnable_jobs, unfinished_jobs
+from crowdchat.runtime.locks import lock_holders
+from evaluation.jobs.queue import call_worker, runnable_jobs, unfinished_jobs
 
 ROUND_SECONDS = 0.5
 CALL_AGAIN_AFTER = timedelta(seconds=2)

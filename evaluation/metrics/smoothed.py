@@ -22,10 +22,14 @@ def smoothed_bleu(hypothesis: Sentence, references: Sequence[Sentence]) -> float
         for reference in references:
             allowed |= Counter(_ngrams(reference, order))
         product *= ((written & allowed).total() + (order > 1)) / max(1, written.total() + (order > 1))
+    return _with_brevity(product, len(hypothesis), list(map(len, references)))
+
+
+def _with_brevity(product: float, length: int, reference_lengths: Sequence[int]) -> float:
     if not product:
         return 0.0
-    closest = min(map(len, references), key=lambda length: (abs(length - len(hypothesis)), length))
-    return math.exp(math.log(product) / len(ORDERS) + min(0, 1 - closest / len(hypothesis)))
+    closest = min(reference_lengths, key=lambda other: (abs(other - length), other))
+    return math.exp(math.log(product) / len(ORDERS) + min(0, 1 - closest / length))
 
 
 def smoothed_bleu_matrix(pool: Sequence[Sentence]) -> NDArray[np.float64]:
@@ -68,6 +72,26 @@ def _clipped_matches(
             reached = (counts > level).astype(np.float32)
             matches += reached @ reached.T
     return matches
+
+
+def leave_one_out_bleu(pool: Sequence[Sentence]) -> list[float]:
+    """Each sentence against all the others, with its n-grams counted once."""
+    products = [1.0] * len(pool)
+    for order in ORDERS:
+        written = [Counter(_ngrams(tokens, order)) for tokens in pool]
+        counts: dict[tuple[str, ...], list[int]] = {}
+        for each in written:
+            for gram, count in each.items():
+                counts.setdefault(gram, []).append(count)
+        # Clipping to the most that another has is clipping to the second most of all.
+        second = {gram: sorted(found)[-2] for gram, found in counts.items() if len(found) > 1}
+        for place, each in enumerate(written):
+            matches = sum(min(count, second[gram]) for gram, count in each.items() if gram in second)
+            products[place] *= (matches + (order > 1)) / max(1, each.total() + (order > 1))
+    return [
+        _with_brevity(product, len(tokens), [len(other) for other in (*pool[:place], *pool[place + 1 :])])
+        for place, (product, tokens) in enumerate(zip(products, pool, strict=True))
+    ]
 
 
 def consensus(pool: Sequence[Sentence]) -> int:

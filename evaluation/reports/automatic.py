@@ -72,7 +72,7 @@ def _score_group(systems: dict[str, list[Written]]) -> Group:
 
 def automatic_as_text(groups: Sequence[Group]) -> str:
     parts = [
-        "\n".join([f"BLEU: {_label(group)}", aligned(_table(group, str)), *_remarks(group)])
+        "\n".join([f"BLEU: {group_label(group)}", aligned(bleu_table(group, str)), *_remarks(group)])
         for group in groups
     ]
     return "\n\n".join([*parts, _method(groups)])
@@ -81,10 +81,12 @@ def automatic_as_text(groups: Sequence[Group]) -> str:
 def write_automatic(groups: Sequence[Group], folder: Path) -> None:
     markdown, latex = ["# Automatic scores", _method(groups).replace("\n", "\n\n")], []
     for group in groups:
-        table = markdown_table(_table(group, markdown_text))
-        markdown += [f"## {_label(group).capitalize()}", table, *_remarks(group)]
+        table = markdown_table(bleu_table(group, markdown_text))
+        markdown += [f"## {group_label(group).capitalize()}", table, *_remarks(group)]
         latex.append(
-            latex_table(_table(group, latex_text), f"{_label(group).capitalize()}. {_method([group])}")
+            latex_table(
+                bleu_table(group, latex_text), f"{group_label(group).capitalize()}. {_method([group])}"
+            )
         )
     texts = {
         "json": json.dumps({"bleu": groups, "format_version": BLEU_FORMAT}, indent=2, ensure_ascii=False),
@@ -102,7 +104,7 @@ def describe_correlation(found: dict[str, Any], over: str) -> str:
     return f"Correlation with people's ratings, over {found['n']:,} {over}: {figures}."
 
 
-def _label(group: Group) -> str:
+def group_label(group: Group) -> str:
     return ", ".join(filter(None, (group["task"], group["split"])))
 
 
@@ -111,7 +113,7 @@ def _columns(group: Group) -> list[str]:
     return list(_AGAINST) if has_more else ["single"]
 
 
-def _table(group: Group, escape: Callable[[str], str]) -> Table:
+def bleu_table(group: Group, escape: Callable[[str], str]) -> Table:
     columns = _columns(group)
     table = [
         [

@@ -1,5 +1,7 @@
 import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from crowdchat.files import replacing
 from evaluation.reports.human import Report
@@ -8,15 +10,23 @@ from evaluation.reports.tables import as_csv, as_latex, as_markdown
 
 
 def write_report(report: Report, folder: Path) -> None:
-    texts = {
-        "scores.json": json.dumps(report, indent=2, ensure_ascii=False) + "\n",
+    write_files(folder, {"scores.json": as_json(report), **score_tables(report), **draw_scores(report)})
+
+
+def score_tables(report: Report) -> dict[str, str]:
+    return {
         "scores.csv": as_csv(report, "systems"),
         "comparisons.csv": as_csv(report, "comparisons"),
         "scores.md": as_markdown(report),
         "scores.tex": as_latex(report),
     }
-    files = {name: text.encode() for name, text in texts.items()}
-    files |= {f"scores.{format}": data for format, data in draw_scores(report).items()}
+
+
+def as_json(data: Any) -> str:
+    return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+
+
+def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
     for name, data in files.items():
         with replacing(folder / name) as file:
-            file.write(data)
+            file.write(data.encode() if isinstance(data, str) else data)

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from matplotlib import rc_context
@@ -22,16 +23,20 @@ _STYLE: dict[Any, Any] = {
 _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
-def draw_scores(report: Report) -> dict[str, bytes]:
-    """The plot, by file format."""
-    drawn = {}
+def drawn(name: str, make: Callable[[], Figure]) -> dict[str, bytes]:
+    """A figure in each format, by file name."""
+    files = {}
     with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = _figure(report)
+        figure = make()
         for format, metadata in _UNDATED.items():
             figure.savefig(data := io.BytesIO(), format=format, metadata=metadata, dpi=150)
-            drawn[format] = data.getvalue()
-    return drawn
+            files[f"{name}.{format}"] = data.getvalue()
+    return files
+
+
+def draw_scores(report: Report) -> dict[str, bytes]:
+    return drawn("scores", lambda: _figure(report))
 
 
 def _figure(report: Report) -> Figure:

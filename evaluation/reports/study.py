@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -21,36 +20,52 @@ from crowdchat.files import replacing
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import stages_of
 from evaluation.reports.automatic import score_automatically, write_automatic
-from evaluation.reports.files import write_report
+from evaluation.reports.files import as_json, write_files, write_report
 from evaluation.reports.human import SCORES_FORMAT, build_report
 from evaluation.reports.study_bleu import candidates_in
 
 
 def report_on_study(study: Study, out: Path | None) -> Json:
-    task_sets = {task_set.name: task_set for task_set in study.task_sets.all()}
-    if not (task_sets or study.version.values.get("candidates")):
+    if not (study.task_sets.exists() or study.version.values.get("candidates")):
         raise InputError(
             f'"{study.name}" has no annotation stage to report on; `crowdchat export` writes its chats.'
         )
-    results: Json = {"name": study.name, "stages": {}, "scores": None, "format_version": SCORES_FORMAT}
-    for stage in stages_of(study.version):
-        if task_set := task_sets.get(stage.name):
-            review_workers(task_set.pk)  # a stage that is not full has not been reviewed yet
-            task_set.refresh_from_db(fields=["state"])
-            results["stages"][stage.name] = status_of(task_set) | summary_of(task_set)
-            if stage.name == LikertRating.name:
-                results["scores"] = _scores(task_set)
-            if out:
-                _write_rows(out / f"{stage.name}.csv", answer_rows(task_set))
-    results["bleu"] = score_automatically(candidates_in(study))
+    review_stages(study)
+    results = results_of(study)
     if out:
-        if results["bleu"]:
-            write_automatic(results["bleu"], out)
-        with replacing(out / "results.json") as file:
-            file.write(json.dumps(results, indent=2, ensure_ascii=False).encode() + b"\n")
-        if results["scores"]:
-            write_report(results["scores"], out)
+        write_results(study, results, out)
     return results
+
+
+def review_stages(study: Study) -> None:
+    """A stage that is not full has not been reviewed yet."""
+    for task_set in task_sets_of(study):
+        review_workers(task_set.pk)
+
+
+def task_sets_of(study: Study) -> list[TaskSet]:
+    """In the order of their stages."""
+    task_sets = {task_set.name: task_set for task_set in study.task_sets.all()}
+    return [task_sets[stage.name] for stage in stages_of(study.version) if stage.name in task_sets]
+
+
+def results_of(study: Study) -> Json:
+    results: Json = {"name": study.name, "stages": {}, "scores": None, "format_version": SCORES_FORMAT}
+    for task_set in task_sets_of(study):
+        results["stages"][task_set.name] = status_of(task_set) | summary_of(task_set)
+        if task_set.name == LikertRating.name:
+            results["scores"] = _scores(task_set)
+    return results | {"bleu": score_automatically(candidates_in(study))}
+
+
+def write_results(study: Study, results: Json, out: Path) -> None:
+    for task_set in task_sets_of(study):
+        write_rows(out / f"{task_set.name}.csv", answer_rows(task_set))
+    if results["bleu"]:
+        write_automatic(results["bleu"], out)
+    write_files(out, {"results.json": as_json(results)})
+    if results["scores"]:
+        write_report(results["scores"], out)
 
 
 def _scores(task_set: TaskSet) -> Json | None:
@@ -72,7 +87,7 @@ def _scores(task_set: TaskSet) -> Json | None:
     return build_report(real, found) | {"filter": task_set.settings.filter}
 
 
-def _write_rows(path: Path, rows: Iterator[Json]) -> None:
+def write_rows(path: Path, rows: Iterator[Json]) -> None:
     if (first := next(rows, None)) is None:
         return
     with replacing(path) as file:

@@ -10,6 +10,7 @@ from annotation.kinds.rating import CONTROL, GOLD, HUMAN, LikertRating
 from annotation.models import TaskSet
 from annotation.queries import answer_rows
 from crowdchat.studies.models import Study
+from evaluation.candidates import candidates_of
 from evaluation.datasets import items_by_conversation
 from evaluation.models import Job, Run
 from evaluation.reports.automatic import Written
@@ -20,14 +21,15 @@ def candidates_in(study: Study) -> Iterator[Written]:
     rating = study.task_sets.filter(name=LikertRating.name).exclude(state=TaskSet.State.WAITING).first()
     if rating is None:
         for run in Run.objects.filter(candidate_set__study=study, job__state=Job.State.DONE):
-            for conversation_id, text in run.job.candidates.values_list("conversation", "text"):
-                yield Written(run.task, items(run.task)[conversation_id], run.system, text)
+            yield from candidates_of(run.job, run.system)
         return
     ratings, first_criterion = defaultdict(list), ("", rating.settings.criteria[0])
     for row in answer_rows(rating):
         if row["criterion"] in first_criterion and not (row["excluded"] or row["surplus"]):
             ratings[row["item"], row["task"], row["system"]].append(row["rating"])
-    for shown in rating.items.filter(is_gold=False).order_by("conversation"):
+    for shown in rating.live_items.filter(is_gold=False).order_by("conversation", "task"):
+        if shown.conversation_id not in items(shown.task):  # its question has been redacted away
+            continue
         for option in shown.content["options"]:
             for system in (name for name in option["systems"] if name not in (HUMAN, CONTROL, GOLD)):
                 given = ratings[shown.panels[0]["conversation"], shown.task, system]

@@ -64,14 +64,14 @@ def as_text(report: Report) -> str:
 def as_markdown(report: Report) -> str:
     parts = [
         "# Human ratings",
-        _caption(report),
-        markdown_table(_grid(report, markdown_text, "**{}**".format)),
+        score_caption(report),
+        markdown_table(score_grid(report, markdown_text, "**{}**".format)),
     ]
     if report["excluded"]:
         reasons = [[markdown_text(rater), reason] for rater, reason in report["excluded"].items()]
         parts += [
             "## With every rater",
-            markdown_table(_grid(report["unfiltered"], markdown_text, "**{}**".format)),
+            markdown_table(score_grid(report["unfiltered"], markdown_text, "**{}**".format)),
         ]
         parts += ["## Excluded raters", markdown_table([["Rater", "Reason"], *reasons])]
     before = dict(panels(report["unfiltered"]))
@@ -96,7 +96,7 @@ def as_markdown(report: Report) -> str:
 
 
 def as_latex(report: Report) -> str:
-    return latex_table(_grid(report, latex_text, "\\textbf{{{}}}".format), _caption(report))
+    return latex_table(score_grid(report, latex_text, "\\textbf{{{}}}".format), score_caption(report))
 
 
 def as_csv(report: Report, of: str) -> str:
@@ -118,7 +118,7 @@ def as_csv(report: Report, of: str) -> str:
     return "\ufeff" + text.getvalue()
 
 
-def _grid(scores: Report, escape: Callable[[str], str], bold: Callable[[str], str]) -> Table:
+def score_grid(scores: Report, escape: Callable[[str], str], bold: Callable[[str], str]) -> Table:
     """Systems down the side, and tasks and splits across."""
     columns = panels(scores)
     table = [["System", *(escape(label) for label, _ in columns)]]
@@ -135,7 +135,7 @@ def _grid(scores: Report, escape: Callable[[str], str], bold: Callable[[str], st
     return table
 
 
-def _caption(report: Report) -> str:
+def score_caption(report: Report) -> str:
     return (
         "Mean ratings, with 95% intervals that allow for both items and raters; "
         "the highest in each column is bold. "

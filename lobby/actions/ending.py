@@ -35,7 +35,7 @@ def end_room(locked: LockedRoom, ending: Room.Ending, ended_by: Collection[int] 
         conversation.status = Conversation.Status.COMPLETE if is_complete else Conversation.Status.UNFINISHED
         conversation.reason = "" if is_complete else ending
         conversation.ended_at = locked.now
-        conversation.save()
+        conversation.save(update_fields=["status", "reason", "ended_at"])
         if not is_complete and not room.practice:
             return_image(conversation.image_id)
     room.phase, room.ending, room.deadline, room.ended_at = Phase.ENDED, ending, None, locked.now

@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 
 from crowdchat.corpus.models import Conversation, Speaker
+from crowdchat.corpus.screening import screen_again
 from crowdchat.errors import Refusal
 from crowdchat.studies.models import Study, Worker
 from crowdchat.studies.writing import clean_text
@@ -93,6 +94,7 @@ def report_partner(participation_id: int, room_id: int, reason: str, details: st
         seat=seat, defaults={"reason": reason, "details": clean_text(details)}
     )
     locked.room.conversation.speakers.filter(position=seat.position).update(report=report.reason)
+    screen_again(locked.room.conversation.pk)
     if not locked.room.practice:
         Acquaintance.objects.filter(**_pair(locked)).update(reported=True)
     if locked.room.phase == Phase.ENDED:
@@ -110,6 +112,8 @@ def rate_chat(participation_id: int, room_id: int, rating: int | None, comment: 
         return
     mine = Speaker.objects.filter(conversation=locked.room.conversation_id, position=seat.position)
     mine.update(rating=rating, comment=clean_text(comment))
+    if comment and locked.room.conversation_id:
+        screen_again(locked.room.conversation_id)
     seat.rated = True
     seat.save()
     publish(locked.people[seat.position])

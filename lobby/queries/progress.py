@@ -1,17 +1,17 @@
 """How far a study has come, and who may still chat in it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from statistics import median
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Q
+from django.db.models import Count, Min, Q
 
 from crowdchat.studies.models import Study
+from crowdchat.studies.stages import Progress
 from lobby.barriers import barrier_for_all, barrier_for_one
 from lobby.models import Attendance, Lobby, Report, Room
 from lobby.settings import chat_settings
-
-RECENT_REPORTS = 20
 
 
 def presence_window() -> timedelta:
@@ -55,26 +55,21 @@ def chat_status(study: Study) -> dict[str, Any]:
         "images": images["all"],
         "images_used": images["used"],
         "reports": reports.count(),
+        "open_reports": reports.filter(outcome="").count(),
+        "missed_ready_checks": endings.get(Room.Ending.NOT_READY, 0),
+        "wait_seconds": _waits(study),
     }
 
 
-def recent_reports(study: Study) -> list[dict[str, Any]]:
-    """The newest reports, each with the conversation that it is about."""
-    reports = (
-        Report.objects.filter(seat__room__study=study)
-        .select_related("seat__room__conversation")
-        .prefetch_related("seat__room__conversation__speakers", "seat__room__conversation__turns")
-    )
-    found = []
-    for report in reports.order_by("-pk")[:RECENT_REPORTS]:
-        if conversation := report.seat.room.conversation:
-            speakers, position = list(conversation.speakers.all()), report.seat.position
-            found.append(
-                {
-                    "report": report,
-                    "conversation": conversation,
-                    "by": speakers[position],
-                    "of": speakers[1 - position],
-                }
-            )
-    return found
+def chat_progress(study: Study, since: datetime) -> Progress:
+    lately = study.rooms.filter(practice=False, ending=Room.Ending.COMPLETE, ended_at__gt=since)
+    found = lately.aggregate(count=Count("pk"), first=Min("created_at"))
+    return Progress(places_left(study, count_running=False), found["count"], found["first"])
+
+
+def _waits(study: Study) -> dict[str, float] | None:
+    """Each worker's seconds in the lobby, divided by the chats that they were given, or by one."""
+    seats = Count("seats", filter=Q(seats__room__began_at__isnull=False))
+    waited = study.attendances.filter(waited_ms__gt=0).annotate(chats=seats).values_list("waited_ms", "chats")
+    seconds = [milliseconds / 1000 / max(1, chats) for milliseconds, chats in waited]
+    return {"median": round(median(seconds), 1), "longest": round(max(seconds), 1)} if seconds else None

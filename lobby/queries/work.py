@@ -22,6 +22,7 @@ def chat_rates(version: StudyVersion) -> Rates:
         chat.expected_seconds,
         chat.chats_per_worker,
         workers_per_unit=SEATS,
+        repeats_partners=chat.repeat_partners,
         per_minute_waiting=pay.minor(pay.per_minute_waiting),
         waiting_cap=pay.minor(pay.waiting_cap) if pay.pays_waiting else 0,
     )

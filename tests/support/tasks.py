@@ -8,7 +8,7 @@ from crowdchat.corpus.formats import table
 from crowdchat.corpus.images.finding import PictureFinder
 from crowdchat.corpus.images.importing import attach_pictures
 from crowdchat.corpus.importing import import_conversations
-from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, move_study
+from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study
 from crowdchat.studies.studyfile import load_study_file
 from tests.support.world import picture, write_files
 
@@ -46,7 +46,7 @@ def make_task_study(parent, sections, count=3, files=None, dataset=None, extra_r
     dataset = dataset or make_dataset(folder, count, extra_rows)
     usual = {"candidates.csv": candidates(count), "frames.csv": FRAMES}
     write_files(folder, usual | (files or {}) | {"study.toml": f'dataset = "{dataset.name}"\n{sections}'})
-    study = move_study(create_study(load_study_file(folder), ImageOptions()), "launch")
+    study = launch_study(create_study(load_study_file(folder), ImageOptions()))
     study.folder, study.overrides = folder, {}
     return study
 

@@ -13,7 +13,7 @@ from PIL import Image
 from crowdchat.payments.models import LedgerEntry
 from crowdchat.runtime.clock import Tick, database_now
 from crowdchat.studies.actions import entry
-from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, move_study, update_study
+from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study, update_study
 from crowdchat.studies.links import token_for
 from crowdchat.studies.stages import stage_named
 from crowdchat.studies.studyfile import load_study_file
@@ -58,7 +58,7 @@ def make_study(parent, images=3, text="", launch=True, **settings):
         overrides["images"] = str(images)
     study = create_study(load_study_file(folder, overrides), ImageOptions())
     if launch:
-        study = move_study(study, "launch")
+        study = launch_study(study)
     study.folder, study.overrides = folder, overrides
     return study
 

@@ -5,6 +5,8 @@ import { keep, recall } from "../crowdchat/store.js";
 
 const RETRY_MS = 2000;
 const GIVE_UP_MS = 20000;
+const LOOK_AGAIN_MS = 4000;
+const IS_ASIDE = location.pathname.endsWith("/meanwhile/"); // framed by the lobby, whose focus comes first
 const DRAFT = `crowdchat:task:${location.pathname}`;
 const one = (selector) => document.querySelector(selector);
 const within = (element, selector) => [...element.querySelectorAll(selector)];
@@ -21,6 +23,7 @@ function keysOf(scale) {
 
 function start() {
   const form = one("#task");
+  if (one("[data-look-again]")) return setTimeout(lookAgain, LOOK_AGAIN_MS);
   if (!form) return one("h1").focus();
   const draft = recall(DRAFT);
   if (draft?.action === form.action) {
@@ -30,9 +33,14 @@ function start() {
     for (const [key, point] of keysOf(scale)) point.parentElement.querySelector("kbd").textContent = key;
   }
   const refused = one("#refusal").textContent;
-  (unanswered()[0] ?? form).querySelector("input").focus({ preventScroll: true });
+  if (!IS_ASIDE || document.hasFocus()) (unanswered()[0] ?? form).querySelector("input").focus({ preventScroll: true });
   if (refused) one("#refusal").scrollIntoView({ block: "nearest" });
   else scrollTo(0, 0);
+}
+
+async function lookAgain() {
+  one("#work").replaceWith((await send(location.pathname)) ?? one("#work"));
+  start();
 }
 
 function saveDraft() {
@@ -67,6 +75,7 @@ document.addEventListener("submit", async (event) => {
   isSending = false;
   if (!next) return location.reload();
   one("#work").replaceWith(next);
+  if (IS_ASIDE) parent.postMessage("earned", location.origin);
   start();
 });
 

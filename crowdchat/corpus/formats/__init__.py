@@ -2,4 +2,4 @@
 
 FORMAT_VERSION = 1
 EXPORT_FORMATS = ("jsonl", "parquet", "table", "igc", "vqg")
-IMPORT_FORMATS = ("jsonl", "table", "igc", "vqg")
+IMPORT_FORMATS = (*EXPORT_FORMATS, "release")

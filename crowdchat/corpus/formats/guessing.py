@@ -19,6 +19,12 @@ _TELLTALES = Columns(
 
 def guess_format(path: Path) -> str:
     """Read as a plain table, an IGC file would lose its references without a word."""
+    if path.is_dir():
+        return "release"
+    if path.suffix.lower() == ".zip":
+        raise InputError(f"{path} is a zip; unpack it, and name the folder or the file.")
+    if path.suffix.lower() == ".parquet":
+        return "parquet"
     with suppress(InputError):  # the format's own reader says what is wrong
         first = next(read_table_file(path, _TELLTALES), None)
         if first and "igc" in first.cells:

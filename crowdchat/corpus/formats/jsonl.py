@@ -25,9 +25,11 @@ def _timestamp(moment: datetime) -> str:
 
 
 def read(path: Path) -> Iterator[Record]:
-    """A line without `turns` is read as a table's row."""
-    for number, fields in read_json_lines(path):
-        if any(key.strip().lower() == "turns" for key in fields):
-            yield to_record(path, number, fields)
-        else:
-            yield table.record_of(path, table.COLUMNS.row_of(number, fields))
+    return (record_of(path, number, fields) for number, fields in read_json_lines(path))
+
+
+def record_of(path: Path, number: int, fields: Mapping[str, Any]) -> Record:
+    """One without `turns` is read as a table's row."""
+    if any(key.strip().lower() == "turns" for key in fields):
+        return to_record(path, number, fields)
+    return table.record_of(path, table.COLUMNS.row_of(number, fields))

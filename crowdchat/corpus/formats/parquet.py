@@ -1,11 +1,16 @@
 """The records of `jsonl`, as nested Parquet."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from crowdchat.corpus.formats.jsonl import record_of
+from crowdchat.corpus.formats.records import Record
+from crowdchat.errors import InputError
 
 ROWS_PER_GROUP = 2000
 _TEXT, _NUMBER, _TIME = pa.string(), pa.int64(), pa.timestamp("us", tz="UTC")
@@ -26,7 +31,7 @@ _TURN = {
 }
 SCHEMA = pa.schema(
     {
-        **dict.fromkeys(["id", "image", "status", "reason"], _TEXT),
+        **dict.fromkeys(["id", "image", "status", "reason", "review"], _TEXT),
         "turns": pa.list_(pa.struct(_TURN)),
         "speakers": pa.list_(pa.struct(_SPEAKER)),
         "references": pa.list_(pa.struct(dict.fromkeys(["task", "speaker", "text"], _TEXT))),
@@ -44,8 +49,21 @@ SCHEMA = pa.schema(
 )
 
 
-def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int) -> None:
+def write(
+    records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int, schema: pa.Schema = SCHEMA
+) -> None:
     remaining = iter(records)
-    with pq.ParquetWriter(file, SCHEMA) as writer:
+    with pq.ParquetWriter(file, schema) as writer:
         while group := list(islice(remaining, ROWS_PER_GROUP)):
-            writer.write_table(pa.Table.from_pylist(group, SCHEMA))
+            writer.write_table(pa.Table.from_pylist(group, schema))
+
+
+def read(path: Path) -> Iterator[Record]:
+    try:
+        rows = (
+            row for batch in pq.ParquetFile(path).iter_batches(ROWS_PER_GROUP) for row in batch.to_pylist()
+        )
+        for number, fields in enumerate(rows, 1):
+            yield record_of(path, number, fields)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path}: it is not a readable Parquet file ({error}); check the path.") from error

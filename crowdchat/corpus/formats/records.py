@@ -35,6 +35,11 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _known_review(value: Any) -> Any:
+    """Other people's files use this key for other things."""
+    return _lower(value) if _lower(value) in ("accepted", "excluded") else ""
+
+
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS), BeforeValidator(_tidy)]
 Name = Annotated[str, Field(max_length=500), BeforeValidator(_tidy)]
 Word = Annotated[str, Field(max_length=32), BeforeValidator(_tidy)]
@@ -94,6 +99,7 @@ class Record(_Part):
     url: Text = ""
     status: Annotated[Literal["complete", "unfinished"], BeforeValidator(_lower)] = "complete"
     reason: Word = ""
+    review: Annotated[str, BeforeValidator(_known_review)] = ""
     turns: list[TurnRecord] = []
     speakers: list[SpeakerRecord] = Field(default=[], max_length=100)
     references: list[ReferenceRecord] = []

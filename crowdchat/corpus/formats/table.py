@@ -16,7 +16,8 @@ _PAPER_NAMES = ("context", "question", "response")
 _FIRST = ("id", "image", "status", "reason")
 _DETAILS = (
     *("image_source", "image_sha256", "image_tags", "image_caption", "image_licence", "image_credit"),
-    *("split", "dataset", "protocol", "origin", "study_version", "started_at", "ended_at", "format_version"),
+    *("split", "dataset", "protocol", "origin", "review", "study_version", "started_at", "ended_at"),
+    "format_version",
 )
 _EXTRAS = {"question": "extra_questions", "response": "extra_responses"}  # one reference a line
 _OF_SPEAKER = ("role", "bot", "rating", "comment", "report")

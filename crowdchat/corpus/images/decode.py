@@ -51,6 +51,13 @@ def decode_image(data: bytes) -> DecodedImage:
     return DecodedImage(digest, pixels.width, pixels.height, _jpeg(pixels, 90), _jpeg(thumbnail, 80))
 
 
+def is_as_stored(data: bytes) -> bool:
+    """Whether an image that decodes is already a small enough JPEG without metadata."""
+    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+        is_bare = all(str(key).startswith(("jfif", "progress")) for key in image.info)
+        return image.format == "JPEG" and image.mode == "RGB" and max(image.size) <= LONGEST_SIDE and is_bare
+
+
 def _upright_srgb(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
     if image.mode.startswith("I"):  # 16-bit grey, which a plain conversion would clip to white

@@ -1,11 +1,14 @@
 """Finding the picture that an imported conversation names."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
+from hashlib import sha256
 from pathlib import Path
 
 from crowdchat.corpus.formats.records import Record
+from crowdchat.corpus.formats.release import IMAGES, read_checksums
 from crowdchat.corpus.images.decode import UnusableImage
 from crowdchat.corpus.images.sources import (
     URL,
@@ -25,7 +28,14 @@ NOT_FETCHED = "URLs were not fetched"
 class PictureFinder:
     """Tries the path as written, then the file's name anywhere in the folder of images, then the URL."""
 
-    def __init__(self, beside: Path, folder: Path | None, fetch: Callable[[str], bytes] | None) -> None:
+    def __init__(
+        self,
+        beside: Path,
+        folder: Path | None,
+        fetch: Callable[[str], bytes] | None,
+        release: Path | None = None,
+    ) -> None:
+        self._release, self._checksums = release, read_checksums(release) if release else {}
         self._roots, self._fetch, self._listing = [*filter(None, [folder]), beside], fetch, cache(list_folder)
         self._by_name: defaultdict[str, list[Reader]] = defaultdict(list)
         for path, read in (folder_files(folder) if folder else {}).items():
@@ -33,6 +43,10 @@ class PictureFinder:
                 self._by_name[comparable(name)].append(read)
 
     def find(self, record: Record) -> ListedImage:
+        name = f"{IMAGES}/{record.image_sha256}.jpg"
+        if self._release and name in self._checksums and re.fullmatch("[0-9a-f]{64}", record.image_sha256):
+            read = partial(_read_released, self._release / name, self._checksums[name])
+            return ListedImage(name, read, stored_as=record.image_sha256)
         return ListedImage(record.source or "(no image)", self._reader(record))
 
     def _reader(self, record: Record) -> Reader:
@@ -55,6 +69,12 @@ class PictureFinder:
                 return partial(self._fetch, url)
             reason = NOT_FETCHED
         return partial(_refuse, reason)
+
+
+def _read_released(path: Path, checksum: str) -> bytes:
+    if sha256(data := read_file(path)).hexdigest() != checksum:
+        raise UnusableImage("it is not the file that was released")
+    return data
 
 
 def _refuse(reason: str) -> bytes:

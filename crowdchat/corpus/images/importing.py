@@ -4,13 +4,13 @@ import hashlib
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Semaphore
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from crowdchat.corpus.images.decode import DecodedImage, UnusableImage, decode_image
+from crowdchat.corpus.images.decode import DecodedImage, UnusableImage, decode_image, is_as_stored
 from crowdchat.corpus.images.sources import ListedImage
 from crowdchat.corpus.models import Dataset, Image, Picture
 
@@ -103,7 +103,10 @@ def _fetch(entry: ListedImage, known: Container[str]) -> Fetched:
     if data is None:
         data = entry.read()
     with _decoding:
-        return fingerprint, decode_image(data)
+        decoded = decode_image(data)
+    if entry.stored_as and is_as_stored(data):  # it stays the same picture, and is not compressed again
+        decoded = replace(decoded, sha256=entry.stored_as, jpeg=data)
+    return fingerprint, decoded
 
 
 def _store(decoded: DecodedImage) -> Picture:

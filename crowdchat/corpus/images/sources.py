@@ -56,6 +56,7 @@ class ListedImage:
     licence: str = ""
     credit: str = ""
     row: int | None = None
+    stored_as: str = ""  # for a released image, the hash of the pixels that it was made from
 
     @property
     def is_url(self) -> bool:
@@ -77,7 +78,9 @@ def name_of(source: str) -> str:
 
 
 @contextmanager
-def list_images(source: Path, *, allow_private_urls: bool = False) -> Iterator[list[ListedImage]]:
+def list_images(
+    source: Path, *, allow_private_urls: bool = False, is_upload: bool = False
+) -> Iterator[list[ListedImage]]:
     """The images can be read for as long as the context lasts."""
     suffix = source.suffix.lower()
     if not source.exists():
@@ -97,12 +100,22 @@ def list_images(source: Path, *, allow_private_urls: bool = False) -> Iterator[l
             yield _checked(source, _from_files(source, members))
     elif suffix in TABLE_SUFFIXES:
         with open_client(allow_private=allow_private_urls) as client:
-            rows, listing = read_table_file(source, IMAGE_COLUMNS), cache(list_folder)
+            rows, listing = list(read_table_file(source, IMAGE_COLUMNS)), cache(list_folder)
+            for row in rows if is_upload else ():
+                if any(leaves_its_folder(each) for each in _locations(row) if not URL.match(each)):
+                    raise InputError(
+                        f"{source}, row {row.number}: it names a file outside this study; upload it, "
+                        "or give a URL."
+                    )
             yield _checked(
                 source, [_from_row(row, source.parent, partial(download, client), listing) for row in rows]
             )
     else:
         raise InputError(f"{source} is not a folder, a zip or a table (.csv, .tsv, .xlsx, .jsonl) of images.")
+
+
+def leaves_its_folder(path: str) -> bool:
+    return bool(re.match(r"[/\\~]|[A-Za-z]:", path)) or ".." in re.split(r"[/\\]", path)
 
 
 def _checked(source: Path, images: list[ListedImage]) -> list[ListedImage]:

@@ -20,10 +20,11 @@ from crowdchat.recruiting.models import Recruitment
 from crowdchat.recruiting.offers import Estimate, cost_to_admit, estimate, offer_for
 from crowdchat.recruiting.queries import recruitment_of
 from crowdchat.recruiting.site_check import check_site
-from crowdchat.studies.actions.lifecycle import check_move, lock_study, move_study
+from crowdchat.studies.actions.lifecycle import check_move, launch_study, lock_study, move_study
 from crowdchat.studies.links import site_url
 from crowdchat.studies.models import Study
-from crowdchat.studies.stages import WorkerStage, worker_stages_of
+from crowdchat.studies.pipeline import stages_to_launch
+from crowdchat.studies.stages import Stage, WorkerStage
 
 TRIES = 4
 
@@ -33,7 +34,8 @@ class Plan:
     study: Study
     marketplace: Marketplace
     site_url: str
-    estimates: list[Estimate]
+    stages: list[Stage]
+    estimates: list[Estimate]  # for those that workers do
     fee_rate: Decimal
     account: Account | None = None
     warnings: list[str] = field(default_factory=list)
@@ -42,13 +44,15 @@ class Plan:
 def plan_launch(study: Study, stage_names: Sequence[str] = ()) -> Plan:
     """Raises InputError or MarketplaceError for anything that would make the launch fail."""
     check_move(study, "launch")
-    recruit, stages = study.version.settings.recruit, _choose_stages(study, stage_names)
-    marketplace = marketplace_for(recruit)
-    if not isinstance(marketplace, Service):
-        rate = recruit.link.fee_rate
-        return Plan(study, marketplace, site_url(), [estimate(study, stage, rate) for stage in stages], rate)
-    if not stages:
+    recruit, chosen = study.version.settings.recruit, stages_to_launch(study, stage_names)
+    marketplace, stages = marketplace_for(recruit), [each for each in chosen if isinstance(each, WorkerStage)]
+    if isinstance(marketplace, Service) and not chosen:
         raise InputError(f'Every stage of "{study.name}" is done; raise its target, or close it.')
+    if not (isinstance(marketplace, Service) and stages):
+        rate = recruit.link.fee_rate
+        return Plan(
+            study, marketplace, site_url(), chosen, [estimate(study, each, rate) for each in stages], rate
+        )
     recruitment = recruitment_of(study)
     service = recruitment.service if recruitment else marketplace
     warnings = [warning for stage in stages for warning in _check_reward(study, stage, service)]
@@ -57,6 +61,7 @@ def plan_launch(study: Study, stage_names: Sequence[str] = ()) -> Plan:
         study,
         service,
         site_url(),
+        chosen,
         [estimate(study, s, fee_rate) for s in stages],
         fee_rate,
         account,
@@ -67,24 +72,16 @@ def plan_launch(study: Study, stage_names: Sequence[str] = ()) -> Plan:
     return plan
 
 
+@transaction.atomic
 def launch(plan: Plan) -> None:
     """Records the go-ahead. `catch_up` or the server then lists it."""
-    if not isinstance(plan.marketplace, Service):
-        move_study(plan.study, "launch")
-        return
-    terms = {"endpoint": plan.marketplace.endpoint, "site_url": plan.site_url, "fee_rate": plan.fee_rate}
-    with transaction.atomic():
-        if lock_study(plan.study.pk).version.number != plan.study.version.number:
-            raise InputError(
-                f'"{plan.study.name}" was updated meanwhile; run this again to see its new terms.'
-            )
-        recruitment, _ = Recruitment.objects.update_or_create(
-            study=plan.study, defaults=terms | {"halted": ""}
-        )
-        recruitment.stages = [*dict.fromkeys([*recruitment.stages, *(each.stage for each in plan.estimates)])]
-        recruitment.due_at = Now()
-        recruitment.save(update_fields=["stages", "due_at"])
-        move_study(plan.study, "launch")
+    if lock_study(plan.study.pk).version.number != plan.study.version.number:
+        raise InputError(f'"{plan.study.name}" was updated meanwhile; launch it again to see its new terms.')
+    if isinstance(plan.marketplace, Service) and plan.estimates:
+        terms = {"endpoint": plan.marketplace.endpoint, "site_url": plan.site_url, "fee_rate": plan.fee_rate}
+        Recruitment.objects.update_or_create(study=plan.study, defaults=terms | {"halted": ""})
+        Recruitment.objects.filter(study=plan.study).update(due_at=Now())
+    launch_study(plan.study, plan.stages)
 
 
 def move_and_wake(study: Study, verb: str) -> None:
@@ -113,17 +110,6 @@ def catch_up(study: Study) -> None:
                 return
     if error:
         raise error
-
-
-def _choose_stages(study: Study, names: Sequence[str]) -> list[WorkerStage]:
-    stages, names = worker_stages_of(study.version), [name.lower() for name in names]
-    known = [stage.name for stage in stages]
-    if unknown := [name for name in names if name not in (*known, "all")]:
-        raise InputError(
-            f'"{study.name}" has no stage "{unknown[0]}" for workers; use {", ".join(known)} or all.'
-        )
-    left = [stage for stage in stages if not stage.is_done(study)]
-    return [stage for stage in left if stage.name in names or "all" in names] if names else left[:1]
 
 
 def _check_reward(study: Study, stage: WorkerStage, service: Service) -> list[str]:
@@ -161,13 +147,16 @@ def _check_money(plan: Plan, stages: Sequence[WorkerStage], account: Account) ->
         )
     costs = [each.most_cost for each in plan.estimates]
     most = None if None in costs else sum(filter(None, costs))
-    if left is None:
-        about = f", which should cost at most {show(most)} with fees" if most else ""
-        raise InputError(
-            f"{label} needs a budget for this study{about}; set pay.budget, and run `crowdchat study update`."
-        )
     first = stages[0]
     start = first.rates(study.version).workers_per_unit * cost_to_admit(study.version, first, plan.fee_rate)
+    room = f"{show(start)} more is reserved, and mostly freed again, to admit the last workers"
+    if left is None:
+        about = (
+            f" of about {show(most + start)}: the work may cost {show(most)} with fees, and {room}"
+            if most
+            else ""
+        )
+        raise InputError(f"{label} needs a budget{about}; set pay.budget, and run `crowdchat study update`.")
     if left < start and not study.reservations.exclude(renewed_at=None).exists():
         raise InputError(
             f"The budget has {show(max(0, left))} left, "
@@ -181,3 +170,8 @@ def _check_money(plan: Plan, stages: Sequence[WorkerStage], account: Account) ->
         )
     if sum(each.least_cost or 0 for each in plan.estimates) > left:
         plan.warnings.append(f"The {show(left)} left in the budget will run out before the work is done.")
+    elif most and most + start > left:
+        plan.warnings.append(
+            f"With {show(left)} left in the budget, recruiting may stop short: {room}. "
+            f"{show(most + start)} is safer."
+        )

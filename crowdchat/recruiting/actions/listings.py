@@ -59,7 +59,7 @@ def steer_listings(
     stages = [
         stage
         for stage in worker_stages_of(study.version)
-        if stage.name in recruitment.stages and study.state != Study.State.CLOSED and not stage.is_done(study)
+        if stage.name in study.go_ahead and study.state != Study.State.CLOSED and not stage.is_done(study)
     ]
     offers = {stage.name: offer_for(study.version, stage, service) for stage in stages}
     listings = list(recruitment.listings.filter(is_settled=False).order_by("pk"))

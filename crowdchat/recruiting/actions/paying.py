@@ -1,20 +1,32 @@
-"""`crowdchat pay`: catching up with the marketplace, saying what would be sent, and sending it."""
+"""Paying: catching up with the marketplace, saying what would be sent, and sending it."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models.functions import Now
 
+from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import NoAccess
 from crowdchat.payments.models import Payout
-from crowdchat.payments.payouts import UNSENT
+from crowdchat.payments.money import with_fee
+from crowdchat.payments.payouts import UNSENT, settle_payout
+from crowdchat.payments.queries import payouts_of
+from crowdchat.payments.wages import Stint, top_up, top_ups_to
 from crowdchat.recruiting.actions import bonuses, decisions
 from crowdchat.recruiting.actions.tending import has_work_due, read_listings, tend
 from crowdchat.recruiting.lock import holding
 from crowdchat.recruiting.models import Recruitment, Submission
 from crowdchat.recruiting.pace import back_off
-from crowdchat.recruiting.queries import LAPSED, approvable, debts_in, submissions_in, unclaimed_in
+from crowdchat.recruiting.queries import (
+    LAPSED,
+    approvable,
+    debts_in,
+    recruitment_of,
+    submissions_in,
+    unclaimed_in,
+)
 from crowdchat.runtime.terminal import note
 from crowdchat.studies.models import Study
 
@@ -32,6 +44,64 @@ class Payment:
 
     def as_json(self) -> dict[str, Any]:
         return {"worker": self.worker, "reward": self.reward, "bonus": self.bonus}
+
+
+@dataclass(frozen=True)
+class PayRun:
+    """What `pay` would send, and add."""
+
+    payments: list[Payment]
+    top_ups: dict[Stint, int]
+    rows: list[dict[str, Any]]
+    amount: int
+    with_fees: int | None  # on a marketplace
+
+
+def plan_pay_run(study: Study, wage: int | None) -> PayRun:
+    if listed := recruitment_of(study):
+        with holding(study.pk) as recruitment:
+            refresh(recruitment)
+    payments, top_ups = payments_ready(study), top_ups_to(study, wage) if wage else {}
+    short = study.participations.filter(pk__in=[stint.participation_id for stint in top_ups])
+    names = {
+        each.pk: each.worker.external_id or each.worker.pseudonym for each in short.select_related("worker")
+    }
+    rows = [each.as_json() for each in payments]
+    rows += [{"worker": names[stint.participation_id], "top_up": amount} for stint, amount in top_ups.items()]
+    amount = sum(each.reward + each.bonus for each in payments) + sum(top_ups.values())
+    return PayRun(payments, top_ups, rows, amount, with_fee(amount, listed.fee_rate) if listed else None)
+
+
+def commit_pay_run(study: Study, run: PayRun) -> None:
+    """`send_what_is_due` or the server then sends it."""
+    top_up(study, run.top_ups)
+    if recruitment_of(study):
+        approve_payments(study, run.payments)
+
+
+def settle_payouts(study: Study, references: Sequence[str], *, were_paid: bool) -> list[str]:
+    """A person's word on payouts that the marketplace could not settle: on all of them, or none."""
+    wanted = [each.strip().upper() for each in references if each.isprintable()]
+    payouts = payouts_of(study).in_bulk(wanted, field_name="reference")
+    for reference in references:
+        if (payout := payouts.get(reference.strip().upper())) is None:
+            raise InputError(
+                f'"{study.name}" has no payout {reference}; '
+                f"`crowdchat pay {study.name}` lists those to settle."
+            )
+        if not payout.needs_person:
+            raise InputError(f"Payout {reference} needs no decision: it is {payout.state}.")
+    with holding(study.pk):
+        for payout in payouts.values():
+            settle_payout(payout, was_paid=were_paid)
+    return list(payouts)
+
+
+def wake_recruitment(study: Study) -> None:
+    """Have the server send what has been decided, even for a study that it had finished with."""
+    if recruitment_of(study):
+        with holding(study.pk):  # or a round that is under way would set its own time afterwards
+            Recruitment.objects.filter(study=study).update(due_at=Now())
 
 
 def refresh(recruitment: Recruitment, *, settled_too: bool = True) -> None:

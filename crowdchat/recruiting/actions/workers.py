@@ -53,18 +53,19 @@ def rule_on(
     category: str = "",
 ) -> None:
     """On a marketplace this commits the decision, which the next round of paying sends."""
+    category = category.strip().upper().replace("-", "_").replace(" ", "_")
     came_by_link = any(each.worker.marketplace == "link" for each in find_participations(study, who, stage))
     if came_by_link or recruitment_of(study) is None:
         _rule_by_link(one_participation(study, who, stage), decision, reason)
         return
     with holding(study.pk) as recruitment:
         service = recruitment.service
-        if decision == Decision.REJECT:
-            service.check_rejection(reason, category)
         if decision == Decision.RETURN and not service.has_return_requests:
             raise InputError(f"{service.label} has no return requests; send the worker a message instead.")
         refresh(recruitment, settled_too=False)
         submission = _submission_for(study, who, stage, decision)
+        if decision == Decision.REJECT:
+            service.check_rejection(reason, category)
         with transaction.atomic():
             if decision == Decision.APPROVE:
                 _credit(submission)

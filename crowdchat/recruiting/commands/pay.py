@@ -64,7 +64,8 @@ def pay(
             found["marked"] = asdict(done)
             lines.append(
                 f"Marked {counted(done.rows, 'row')} as paid, {show(done.amount, study)} in all; "
-                f"{done.already_paid:,} had been before, and {done.left_unpaid:,} stay unpaid."
+                f"{done.already_paid:,} had been before. Left unpaid, as blank or marked no: "
+                f"{done.left_unpaid:,}."
             )
         found |= _send(study, read_amount(wage, study) if wage else None, dry_run=dry_run, yes=yes)
         if sheet:
@@ -78,9 +79,11 @@ def pay(
                     f"{written.listed_before:,} of them were on an earlier sheet "
                     "and are not marked as paid: do not pay those twice."
                 )
-            lines.append(
-                f'Pay them, write yes under "paid", and run: crowdchat pay {study.name} --mark-paid {sheet}'
-            )
+            if written.rows:
+                lines.append(
+                    'Pay them, write yes under "paid", and run: '
+                    f"crowdchat pay {study.name} --mark-paid {sheet}"
+                )
         status, summary = _summary(study)
         if not sheet and status["recruiting"]["marketplace"] == "link" and status["money"]["outstanding"]:
             summary += f"\nTo pay it by your own means: crowdchat pay {study.name} --sheet payouts.csv"
@@ -92,26 +95,10 @@ def pay(
 
 
 def _send(study: "Study", wage: int | None, *, dry_run: bool, yes: bool) -> dict[str, Any]:
-    from crowdchat.payments.money import with_fee
-    from crowdchat.payments.wages import top_up, top_ups_to
-    from crowdchat.recruiting.actions import paying
-    from crowdchat.recruiting.lock import holding
-    from crowdchat.recruiting.queries import recruitment_of
+    from crowdchat.recruiting.actions.paying import commit_pay_run, plan_pay_run
 
-    if listed := recruitment_of(study):
-        with holding(study.pk) as recruitment:
-            paying.refresh(recruitment)
-    payments = paying.payments_ready(study)
-    top_ups = top_ups_to(study, wage) if wage else {}
-    names = study.participations.filter(pk__in=[stint.participation_id for stint in top_ups]).select_related(
-        "worker"
-    )
-    workers = {each.pk: each.worker.external_id or each.worker.pseudonym for each in names}
-    extra = [
-        {"worker": workers[stint.participation_id], "top_up": amount} for stint, amount in top_ups.items()
-    ]
-    rows = [each.as_json() for each in payments] + extra
-    amount = sum(each.reward + each.bonus for each in payments) + sum(top_ups.values())
+    run = plan_pay_run(study, wage)
+    rows, amount, listed = run.rows, run.amount, run.with_fees is not None
     for row in rows[:MOST_ROWS_SHOWN]:
         parts = (
             f"{key.replace('_', '-')} {show(row[key], study)}"
@@ -122,15 +109,14 @@ def _send(study: "Study", wage: int | None, *, dry_run: bool, yes: bool) -> dict
     if rows[MOST_ROWS_SHOWN:]:
         note(f"  and {len(rows) - MOST_ROWS_SHOWN:,} more, which --json lists")
     if rows:
-        fees = f", or about {show(with_fee(amount, listed.fee_rate), study)} with fees" if listed else ""
+        fees = f", or about {show(run.with_fees, study)} with fees" if run.with_fees else ""
         note(f"{show(amount, study)} for {counted(len({row['worker'] for row in rows}), 'worker')}{fees}.")
     elif wage or listed:
         note("Everyone who has finished is at that wage or above." if wage else "There is nothing to send.")
     if rows and not dry_run:
         confirm("Send it?" if listed else "Add it to what they are owed?", yes=yes)
-        top_up(study, top_ups)
-    if listed and not dry_run:
-        paying.approve_payments(study, payments)
+    if not dry_run:
+        commit_pay_run(study, run)
         deliver(study)
     return {"payments": rows, "amount": amount}
 
@@ -172,29 +158,14 @@ def settle(name: str, references: tuple[str, ...], outcome: str | None, as_json:
     if not outcome:
         raise InputError("Say which: --paid or --resend.")
     with opened_study(name) as study:
-        from crowdchat.payments.payouts import settle_payout
-        from crowdchat.payments.queries import payouts_of
-        from crowdchat.recruiting.lock import holding
+        from crowdchat.recruiting.actions.paying import settle_payouts
 
-        payouts = payouts_of(study).in_bulk(
-            [each.strip().upper() for each in references if each.isprintable()], field_name="reference"
-        )
-        for reference in references:
-            if (payout := payouts.get(reference.strip().upper())) is None:
-                raise InputError(
-                    f'"{study.name}" has no payout {reference}; '
-                    f"`crowdchat pay {study.name}` lists those to settle."
-                )
-            if not payout.needs_person:
-                raise InputError(f"Payout {reference} needs no decision: it is {payout.state}.")
-        with holding(study.pk):
-            for payout in payouts.values():
-                settle_payout(payout, was_paid=outcome == "paid")
+        settled = settle_payouts(study, references, were_paid=outcome == "paid")
         deliver(study)
         status, summary = _summary(study)
     report(
         as_json,
-        {"settled": list(payouts), "money": status["money"], "needs_a_person": status["needs_a_person"]},
+        {"settled": settled, "money": status["money"], "needs_a_person": status["needs_a_person"]},
         summary,
     )
 
@@ -222,7 +193,7 @@ def audit(name: str, as_json: bool) -> None:
             )
             lines.append(
                 f"The marketplace shows {show(found['received'], study)} paid "
-                f"to {counted(found['workers'], 'worker')}{by_hand}."
+                f"over all {counted(found['workers'], 'worker')} that it lists{by_hand}."
             )
         for each in found["differences"]:
             there = "" if each["received"] is None else f", marketplace {show(each['received'], study)}"

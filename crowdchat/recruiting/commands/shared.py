@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -7,7 +6,7 @@ import click
 
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import MarketplaceError
-from crowdchat.payments.money import decimals, format_money, read_amounts, to_major
+from crowdchat.payments.money import format_money, read_typed_amount
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.studies.commands import named_study
 
@@ -48,10 +47,4 @@ def show(minor: int, study: "Study") -> str:
 
 
 def read_amount(text: str, study: "Study") -> int:
-    """A typed amount has no thousands mark, since "1.500" could cost a thousand times too much."""
-    currency = study.version.settings.pay.currency
-    amounts = read_amounts(text, currency) - {0}
-    if len(amounts) != 1 or (re.search(r"[.,]\d{3}", text) and decimals(currency) < 3):
-        example = to_major(12 * 10 ** decimals(currency), currency)
-        raise InputError(f'"{text[:40]}" is not an amount of {currency} above zero; write it like {example}.')
-    return amounts.pop()
+    return read_typed_amount(text, study.version.settings.pay.currency)

@@ -1,25 +1,18 @@
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from crowdchat.errors import InputError
+from crowdchat.marketplaces.settings import MARKETPLACE_NOTE
 from crowdchat.recruiting.commands.shared import confirm, explained, opened_study, show, yes_option
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, json_option, note, report
 from crowdchat.studies.commands import create, named_study, update
 
 if TYPE_CHECKING:
-    from crowdchat.recruiting.actions.launching import Plan
     from crowdchat.studies.models import Study
-
-MARKETPLACE_NOTE = (
-    "AWS gives 30 September 2026 as MTurk's closing date; "
-    "Prolific is the marketplace that you can use today. "
-    "crowdchat's support for both was tested against emulators only, so start with a small budget."
-)
 
 
 @click.group(commands=[create, update])
@@ -29,21 +22,27 @@ def study() -> None:
 
 @study.command(epilog=MARKETPLACE_NOTE)
 @click.argument("name")
-@click.option("--stage", "stages", multiple=True, help="List this stage, or `all`. Default: the next one.")
+@click.option(
+    "--stage",
+    "stages",
+    multiple=True,
+    help="Give the go-ahead to this stage, or `all`. Default: the next one.",
+)
 @click.option("--dry-run", is_flag=True, help="Check and show the cost, and change nothing.")
 @yes_option
 @json_option
 def launch(name: str, stages: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Open a study to workers. On a marketplace: check, show the cost, ask, and list it."""
+    """Open a study, and give its next stage the go-ahead. On a marketplace: check, ask, and list it."""
     with opened_study(name) as found:
         from crowdchat.recruiting.actions import launching
+        from crowdchat.recruiting.plans import describe_plan, plan_as_json
         from crowdchat.recruiting.status import aligned
 
         is_listed = found.version.settings.recruit.marketplace != "link"
+        plan = launching.plan_launch(found, stages)
         if is_listed:
             note(MARKETPLACE_NOTE)
-        plan = launching.plan_launch(found, stages)
-        note(aligned(_describe_plan(plan)))
+        note(aligned(describe_plan(plan)))
         if not dry_run:
             if is_listed:
                 confirm(f"List it on {plan.marketplace.label}?", yes=yes)
@@ -55,68 +54,9 @@ def launch(name: str, stages: tuple[str, ...], dry_run: bool, yes: bool, as_json
         status, text = _outcome(found)
     report(
         as_json,
-        status | {"dry_run": dry_run, "plan": _plan_as_json(plan)},
+        status | {"dry_run": dry_run, "plan": plan_as_json(plan)},
         "Nothing was changed." if dry_run else text,
     )
-
-
-def _describe_plan(plan: "Plan") -> list[tuple[str, str]]:
-    from crowdchat.marketplaces.base import Service
-    from crowdchat.marketplaces.environment import is_loopback
-    from crowdchat.payments.queries import budget_left
-
-    found, lines = plan.study, []
-
-    def span(low: int, high: int) -> str:
-        return " to ".join(dict.fromkeys(show(amount, found) for amount in sorted((low, high))))
-
-    if isinstance(service := plan.marketplace, Service) and plan.account:
-        is_sandbox = service.name == "mturk" and service.settings.mturk.sandbox
-        kind = (
-            "an emulator" if is_loopback(service.endpoint) else "the sandbox" if is_sandbox else "REAL MONEY"
-        )
-        lines += [
-            (
-                service.label,
-                f"{service.endpoint} ({kind}), with a balance of {show(plan.account.balance, found)}",
-            ),
-            ("Site", f"{plan.site_url} answers, and its server has the credentials"),
-        ]
-    for each in plan.estimates:
-        fees = f", with fees of {float(plan.fee_rate) * 100:.3g}%" if plan.fee_rate else ""
-        cost = "not known in advance"
-        if each.units and each.least_cost is not None and each.most_cost is not None:
-            cost = f"{span(each.least_cost, each.most_cost)} for {counted(each.units, each.unit)}{fees}"
-        stays = [
-            (
-                f"{show(stay.earned, found)} for {counted(stay.units, each.unit)} "
-                f"in {stay.seconds / 60:.0f} minutes"
-            )
-            for stay in dict.fromkeys([each.shortest, each.longest])
-        ]
-        lines += [
-            ("Stage", each.stage),
-            ("Cost", cost),
-            (
-                "Wage",
-                f"about {span(each.shortest.hourly, each.longest.hourly)} an hour: {', or '.join(stays)}",
-            ),
-        ]
-    if (left := budget_left(found)) is not None:
-        lines.append(("Budget", f"{show(left, found)} left; nobody is admitted past it"))
-    return lines + [("Warning", warning) for warning in plan.warnings]
-
-
-def _plan_as_json(plan: "Plan") -> dict[str, Any]:
-    return {
-        "fee_rate": float(plan.fee_rate),
-        "balance": plan.account and plan.account.balance,
-        "warnings": plan.warnings,
-        "stages": [
-            asdict(each) | {"hourly": sorted([each.shortest.hourly, each.longest.hourly])}
-            for each in plan.estimates
-        ],
-    }
 
 
 def _outcome(before: "Study") -> tuple[dict[str, Any], str]:
@@ -180,6 +120,7 @@ def status(name: str | None, as_json: bool) -> None:
 
 
 def _describe(found: "Study", status: dict[str, Any]) -> str:
+    from crowdchat.recruiting.advice import describe_pipeline
     from crowdchat.recruiting.status import aligned, describe_matters, describe_pay, describe_recruiting
     from crowdchat.studies.stages import stages_of
 
@@ -194,6 +135,7 @@ def _describe(found: "Study", status: dict[str, Any]) -> str:
             ("Workers", f"{total:,} ({steps})" if total else "0"),
             *describe_pay(status),
             *describe_matters(status),
+            *describe_pipeline(status),
         ]
     )
 
@@ -214,14 +156,19 @@ def links(name: str, count: int | None, ids: Path | None, out: Path, as_json: bo
         from crowdchat.recruiting.single_use import read_worker_ids, write_links
         from crowdchat.studies.actions.entry import new_code
 
-        recruit = found.version.settings.recruit
-        if recruit.marketplace != "link" or not recruit.link.single_use:
+        if not found.version.settings.recruit.admits_single_use_links:
             raise InputError(
                 f'"{found.name}" does not use such links; '
                 "recruit by link with recruit.link.single_use = true, "
                 "and run `crowdchat study update`."
             )
-        workers = read_worker_ids(ids) if ids else [f"L-{new_code()}" for _ in range(count or 0)]
+        if count and out.is_file():
+            raise InputError(
+                f"{out} exists, and links in it could not be listed again; choose another --out."
+            )
+        listed = read_worker_ids(ids) if ids else [f"L-{new_code()}" for _ in range(count or 0)]
+        if len(workers := list(dict.fromkeys(listed))) < len(listed):
+            note(f"Left out {counted(len(listed) - len(workers), 'row')} whose id an earlier row has.")
         write_links(found, workers, out)
     report(
         as_json, {"links": len(workers), "out": str(out)}, f"Wrote {counted(len(workers), 'link')} to {out}."

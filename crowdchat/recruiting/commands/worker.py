@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -24,7 +25,7 @@ Command = Callable[..., None]
 
 @click.group()
 def worker() -> None:
-    """Look up, approve, reject, reward, write to or block one worker.
+    """Look up, approve, reject, reward, write to, block or withdraw one worker.
 
     WORKER is their id, their pseudonym, their completion code or their assignment's id.
     """
@@ -106,7 +107,7 @@ def reject(
         as_json,
         "reject",
         reason=reason,
-        category=category.strip().upper().replace("-", "_").replace(" ", "_"),
+        category=category,
     )
 
 
@@ -126,15 +127,12 @@ def ask_to_return(name: str, who: str, reason: str, stage: str | None, as_json: 
 def bonus(name: str, who: str, amount: str, reason: str, stage: str | None, yes: bool, as_json: bool) -> None:
     """Give them AMOUNT more. The same amount for the same reason is given only once."""
     with opened_study(name) as study:
-        from hashlib import sha256
-
-        from crowdchat.payments.adjustments import grant
+        from crowdchat.payments.adjustments import give_bonus
         from crowdchat.recruiting.actions.workers import one_participation
 
         minor, participation = read_amount(amount, study), one_participation(study, who, stage)
         confirm(f"Give {who} {show(minor, study)}?", yes=yes)
-        key = f"bonus:{minor}:{sha256(reason.encode()).hexdigest()[:16]}"
-        is_new = grant(participation, key=key, kind="bonus", amount=minor, note=reason)
+        is_new = give_bonus(participation, minor, reason)
         deliver(study)
         _report_on(
             study,
@@ -187,6 +185,21 @@ def block(name: str, who: str, reason: str, as_json: bool) -> None:
 def unblock(name: str, who: str, as_json: bool) -> None:
     """Lift a block."""
     _block(name, who, "", as_json)
+
+
+@_about_a_worker("withdraw")
+@yes_option
+def withdraw_worker(name: str, who: str, yes: bool, as_json: bool) -> None:
+    """Remove all that they wrote and answered, in every study, for good. Their pay stands."""
+    with opened_study(name) as study:
+        from crowdchat.recruiting.actions.workers import worker_named
+        from crowdchat.studies.actions.withdrawal import describe_withdrawal, withdraw
+
+        found = worker_named(study, who)
+        studies = ", ".join(sorted(set(found.participations.values_list("study__name", flat=True))))
+        confirm(f"Remove the work of {found.pseudonym} from {studies or name}? It cannot be undone", yes=yes)
+        done = withdraw(found)
+    report(as_json, {"pseudonym": found.pseudonym, **asdict(done)}, describe_withdrawal(done))
 
 
 @_about_a_worker("qualify")

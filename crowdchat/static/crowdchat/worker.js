@@ -6,8 +6,8 @@ const { linkKey, step } = document.querySelector("main").dataset;
 const key = `crowdchat:link:${linkKey}`;
 
 if (step) {
-  keep(key, step === "finished" ? null : location.pathname);
-} else if (recall(key)) {
+  if (/^\/p\/[^/]+\/$/.test(location.pathname)) keep(key, step === "finished" ? null : location.pathname);
+} else if (recall(key) && !location.pathname.startsWith("/console/")) {
   document.querySelector("#resume a").href = recall(key);
   document.querySelector("#resume").hidden = false;
 }

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from crowdchat.errors import Refusal
 from crowdchat.payments.actions import BASE, record_earning
-from crowdchat.payments.budget import release, reserve
+from crowdchat.payments.budget import release, reserve, reserve_aside
 from crowdchat.payments.models import Reservation
 from crowdchat.runtime.clock import database_now
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
@@ -101,13 +101,13 @@ def _admit(
     return participation
 
 
-def clear_for_more(participation: Participation, at_stake: int) -> str:
+def clear_for_more(participation: Participation, at_stake: int, *, aside: bool = False) -> str:
     """Reserve for a stage's next piece of work; or say why it cannot start, as one of GATES."""
     if participation.worker.blocked_for:
         return "blocked"
     if participation.last_call_at and participation.last_call_at < database_now():
         return "time_up"
-    return "" if reserve(participation, at_stake) else "no_budget"
+    return "" if (reserve_aside if aside else reserve)(participation, at_stake) else "no_budget"
 
 
 def take_part(participation_id: int, version: StudyVersion) -> None:

@@ -1,6 +1,6 @@
 """What a researcher does to a study: create, change, launch, pause, resume and close it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,8 @@ from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study, StudyVersion
-from crowdchat.studies.stages import WorkerStage, all_stages, worker_stages_of
+from crowdchat.studies.pipeline import stages_to_launch
+from crowdchat.studies.stages import Stage, all_stages, stages_of
 from crowdchat.studies.studyfile import StudyFile
 
 _State = Study.State
@@ -30,6 +31,7 @@ class ImageOptions:
     allow_private_urls: bool = False
     on_progress: Callable[[int, int], None] = lambda done, total: None
     on_imported: Callable[[ImportReport], None] = lambda report: None
+    is_upload: bool = False  # so a table of images may name no file outside its own folder
 
 
 def lock_study(study_id: int) -> Study:
@@ -110,14 +112,27 @@ def move_study(study: Study, verb: str) -> Study:
     return study
 
 
+@transaction.atomic
+def give_go_ahead(study: Study, stages: Sequence[Stage]) -> Study:
+    study = lock_study(study.pk)
+    study.go_ahead = [*dict.fromkeys([*study.go_ahead, *(stage.name for stage in stages)])]
+    study.save(update_fields=["go_ahead"])
+    for stage in stages:
+        stage.follow_go_ahead(study)
+    return study
+
+
+@transaction.atomic
+def launch_study(study: Study, stages: Sequence[Stage] | None = None) -> Study:
+    """Open it, with the go-ahead for these stages, or for all."""
+    study = move_study(study, "launch")
+    return give_go_ahead(study, stages_to_launch(study, ["all"]) if stages is None else stages)
+
+
 def _prepare_stages(study: Study, file: StudyFile, report: ImportReport) -> None:
-    if not worker_stages_of(study.version):
-        sections = ", ".join(
-            f"[{stage.name}]"
-            for stage in all_stages()
-            if stage.is_optional and isinstance(stage, WorkerStage)
-        )
-        raise InputError(f"workers have nothing to do with the dataset; add one of {sections}.")
+    if not stages_of(study.version):
+        sections = ", ".join(f"[{stage.name}]" for stage in all_stages() if stage.is_optional)
+        raise InputError(f"there is nothing to do with the dataset; add one of {sections}.")
     for stage in all_stages():
         stage.prepare(study, file, report.images)
 
@@ -130,7 +145,9 @@ def _import(
             return find_dataset(file.settings.dataset), ImportReport()
     if not file.images.exists():
         raise InputError(f"{file.path}: images names {file.images}, which does not exist; correct the path.")
-    with list_images(file.images, allow_private_urls=options.allow_private_urls) as listed:
+    with list_images(
+        file.images, allow_private_urls=options.allow_private_urls, is_upload=options.is_upload
+    ) as listed:
         with _blaming(file):
             check(len(listed))
         dataset, _ = Dataset.objects.get_or_create(name=file.settings.name, collected=True)

@@ -23,3 +23,12 @@ export function onSubmit(selector, handle) {
     handle(new FormData(event.target));
   });
 }
+
+export function wireDialogs() {
+  for (const button of all("[data-opens]")) {
+    button.addEventListener("click", () => one(`#${button.dataset.opens}`).showModal());
+  }
+  for (const button of all("[data-closes]")) {
+    button.addEventListener("click", () => button.closest("dialog").close());
+  }
+}

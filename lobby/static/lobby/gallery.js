@@ -3,6 +3,14 @@ import { make, one, onSubmit, setText } from "./dom.js";
 const SEARCH_PAUSE_MS = 300;
 const RETRY_MS = 2000;
 
+export const tile = ({ id, thumbnail, description }) =>
+  make(
+    "label",
+    { className: "tile" },
+    make("input", { type: "radio", name: "image", value: id }),
+    make("img", { src: thumbnail, alt: description }), // not shown as a caption, which would prime the chat
+  );
+
 export class Gallery {
   #room = null;
   #page = 1;
@@ -74,14 +82,6 @@ export class Gallery {
     // Not `disabled`, which would throw away the keyboard's focus.
     one("#previous-page").setAttribute("aria-disabled", page === 1);
     one("#next-page").setAttribute("aria-disabled", !has_more);
-    const tiles = images.map(({ id, thumbnail, description }) =>
-      make(
-        "label",
-        { className: "tile" },
-        make("input", { type: "radio", name: "image", value: id }),
-        make("img", { src: thumbnail, alt: description }), // not shown as a caption, which would prime the chat
-      ),
-    );
-    one("#gallery").replaceChildren(...tiles);
+    one("#gallery").replaceChildren(...images.map(tile));
   }
 }

@@ -3,8 +3,9 @@
 import { chime } from "./attention.js";
 import { Composer } from "./composer.js";
 import { Connection } from "./connection.js";
-import { all, announce, one, onSubmit, setText } from "./dom.js";
+import { announce, one, onSubmit, setText, wireDialogs } from "./dom.js";
 import { Gallery } from "./gallery.js";
+import { onEarning } from "./meanwhile.js";
 import { announceTurn, draw, drawOffline } from "./screens.js";
 import { setTimers, stopCountdown } from "./timers.js";
 import { Transcript } from "./transcript.js";
@@ -96,6 +97,7 @@ function redraw() {
 const onClick = (selector, handle) => one(selector).addEventListener("click", handle);
 const inRoom = (type, fields) => connection.request({ type, room: state.room.id, ...fields });
 
+onEarning(() => connection.send({ type: "sync" }));
 onClick("#test-sound", chime);
 onClick("#join", () => connection.request({ type: "join" }));
 onClick("#stop-waiting", () => connection.request({ type: "stop_waiting" }));
@@ -109,11 +111,6 @@ onSubmit("#report-form", (form) => {
   one("#report").close();
   one("#report-form").reset();
 });
-for (const button of all("[data-opens]")) {
-  button.addEventListener("click", () => one(`#${button.dataset.opens}`).showModal());
-}
-for (const button of all("[data-closes]")) {
-  button.addEventListener("click", () => button.closest("dialog").close());
-}
+wireDialogs();
 
 connection.open();

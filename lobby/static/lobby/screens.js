@@ -2,6 +2,7 @@
 
 import { callFor } from "./attention.js";
 import { all, announce, one, setText } from "./dom.js";
+import { drawMeanwhile } from "./meanwhile.js";
 import { showPhoto } from "./photo.js";
 import { setDeadlineIsMine } from "./timers.js";
 
@@ -27,6 +28,7 @@ export function draw(state) {
   const { step, room } = state;
   const screen = screenFor(state);
   for (const name of SCREENS) one(`#${name}`).hidden = name !== screen;
+  drawMeanwhile(state);
   drawBar(state);
   drawTerms(state);
   const isAway = ["picking", "chatting"].includes(step) && !room.partner_present;

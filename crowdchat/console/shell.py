@@ -1,0 +1,33 @@
+"""What stands around every page of the console."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.messages import get_messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from crowdchat.console.access import is_manager, is_script
+from crowdchat.studies.models import Study
+from crowdchat.studies.stages import stages_of
+
+
+def show(request: HttpRequest, study: Study | None, template: str, /, **context: Any) -> HttpResponse:
+    context |= {"study": study, "is_manager": is_manager(request)}
+    if not is_script(request):  # a refresh in the background would use them up unseen
+        context["messages"] = get_messages(request)
+    if study:
+        used = {stage.name for stage in stages_of(study.version)}
+        tabs = [
+            (label, reverse(route, args=[study.name]))
+            for label, route, stages in settings.CROWDCHAT_CONSOLE_TABS
+            if not stages or used.intersection(stages)
+        ]
+        here = max(
+            (tab for tab in tabs if request.path.startswith(tab[1])),
+            key=lambda tab: len(tab[1]),
+            default=tabs[0],
+        )
+        context |= {"tabs": tabs, "tab": here[0]}
+    return render(request, template, context)

@@ -1,0 +1,25 @@
+"""The ticker's work for the console."""
+
+from datetime import UTC, datetime, timedelta
+
+from crowdchat.console.models import Tally
+from crowdchat.console.tasks import recount_study, screen_conversations, to_be_screened
+from crowdchat.runtime.calls import CALL_AGAIN_AFTER, claim_call
+from crowdchat.runtime.clock import Tick
+
+SCREEN_EVERY = timedelta(seconds=2)
+_screened_at = [datetime.min.replace(tzinfo=UTC)]
+
+
+def call_for_screening(tick: Tick) -> None:
+    if tick.now - _screened_at[0] >= SCREEN_EVERY:
+        _screened_at[0] = tick.now
+        if to_be_screened().exists():
+            screen_conversations.apply_async(expires=CALL_AGAIN_AFTER.total_seconds(), retry=False)
+
+
+def call_for_tallies(tick: Tick) -> None:
+    due = Tally.objects.filter(is_wanted=True, rests_until__lte=tick.now)
+    for study_id in due.exclude(called_at__gt=tick.now - CALL_AGAIN_AFTER).values_list("pk", flat=True):
+        if claim_call(due.filter(pk=study_id), tick):
+            recount_study.apply_async([study_id], retry=False)

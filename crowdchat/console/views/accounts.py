@@ -1,0 +1,83 @@
+"""Signing in, accounts, and the log."""
+
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth.forms import PasswordChangeForm
+from django.contrib.auth.models import User
+from django.contrib.auth.views import PasswordChangeView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
+from django.views.decorators.cache import never_cache
+
+from crowdchat.console import accounts
+from crowdchat.console.access import Done, action, chosen, log, page, typed
+from crowdchat.console.models import LogEntry
+from crowdchat.console.paging import page_of
+from crowdchat.console.shell import show
+
+
+@never_cache
+def enter(request: HttpRequest, user_id: int, token: str) -> HttpResponse:
+    user = User.objects.filter(pk=user_id, is_active=True).first()
+    if user and accounts.sign_in_tokens.check_token(user, token):
+        login(request, user, "django.contrib.auth.backends.ModelBackend")
+    return redirect("console:studies")
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    problem = (
+        "That form had expired, or cookies are off, so nothing was done. Go back, reload, and try again."
+    )
+    return render(request, "console/problem.html", {"problem": problem}, status=403)
+
+
+class ChangePassword(PasswordChangeView):
+    template_name = "console/password.html"
+    success_url = reverse_lazy("console:accounts")
+
+    def form_valid(self, form: PasswordChangeForm) -> HttpResponse:
+        accounts.forget_first_password(self.request.user.get_username())
+        log(self.request, "Changed their password.")
+        messages.success(self.request, "Your password is changed.")
+        return super().form_valid(form)
+
+
+@page
+def account_list(request: HttpRequest) -> HttpResponse:
+    return _accounts_page(request)
+
+
+@action
+def change_account(request: HttpRequest) -> Done:
+    verb, name = (
+        chosen(request, "verb", ("add", "reset", "promote", "demote", "remove")),
+        typed(request, "name"),
+    )
+    if verb == "add":
+        role = chosen(request, "role", ("manager", "read-only"))
+        password = accounts.add_account(name, is_manager=role == "manager")
+        return Done(f"Added the {role} account {name}.", _accounts_page(request, issued=(name, password)))
+    user = accounts.find_account(name)
+    if verb == "reset":
+        password = accounts.reset_account(user)
+        return Done(f"Gave {name} a new password.", _accounts_page(request, issued=(name, password)))
+    if verb == "remove":
+        accounts.remove_account(user)
+        return Done(f"Removed the account {name}.", str(reverse_lazy("console:accounts")))
+    accounts.set_role(user, is_manager=verb == "promote")
+    return Done(
+        f"Made {name} {'a manager' if verb == 'promote' else 'read-only'}.",
+        str(reverse_lazy("console:accounts")),
+    )
+
+
+def _accounts_page(request: HttpRequest, issued: tuple[str, str] | None = None) -> HttpResponse:
+    return show(
+        request, None, "console/accounts.html", page=page_of(request, User.objects.all()), issued=issued
+    )
+
+
+@page
+def log_entries(request: HttpRequest) -> HttpResponse:
+    return show(request, None, "console/log.html", page=page_of(request, LogEntry.objects.all(), 50))

@@ -1,0 +1,86 @@
+"""Every page that a worker sees, for a participation that is never stored."""
+
+from functools import partial
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.text import slugify
+from django.views.decorators.clickjacking import xframe_options_sameorigin
+
+from crowdchat.console.access import study_page
+from crowdchat.console.shell import show
+from crowdchat.marketplaces.choosing import marketplace_for
+from crowdchat.studies.models import Participation, Study, Worker
+from crowdchat.studies.stages import Preview, WorkerStage, worker_stages_of
+from crowdchat.studies.views import page_context
+
+Step = Participation.Step
+SAMPLE_CODE = "PREVIEW234"
+
+
+@study_page
+def preview(request: HttpRequest, study: Study) -> HttpResponse:
+    stages = [
+        (stage, [(f"{stage.name}/{slugify(title)}", title) for title in _pages(study, stage)])
+        for stage in worker_stages_of(study.version)
+    ]
+    titles = {key: title for _, pages in stages for key, title in pages}
+    key = request.GET["page"] if request.GET.get("page") in titles else next(iter(titles), "")
+    return show(
+        request,
+        study,
+        "console/preview.html",
+        stages=stages,
+        key=key,
+        title=titles.get(key),
+        is_phone="phone" in request.GET,
+    )
+
+
+@study_page
+@xframe_options_sameorigin
+def previewed(request: HttpRequest, study: Study, stage: str, slug: str) -> HttpResponse:
+    for each in (each for each in worker_stages_of(study.version) if each.name == stage):
+        for title, draw in _pages(study, each).items():
+            if slugify(title) == slug:
+                return draw(request)
+    raise Http404
+
+
+def _pages(study: Study, stage: WorkerStage) -> dict[str, Preview]:
+    settings, quiz = study.version.settings, stage.briefing(study.version).quiz
+    base, worker = settings.pay.minor(settings.pay.base), Worker(marketplace=settings.recruit.marketplace)
+    visitor = partial(Participation, study=study, worker=worker, stage=stage.name, base_reward=base)
+
+    def page(template: str, **context: Any) -> Preview:
+        return lambda request: render(request, template, page_context(study, stage.name) | context)
+
+    earned, finished = (
+        base + stage.rates(study.version).pay,
+        {"outcome": "done", "completion_code": SAMPLE_CODE},
+    )
+    return {
+        "Description": page("recruiting/preview.html", facts=stage.facts(study.version)),
+        "Consent": page("studies/consent.html", participation=visitor(step=Step.CONSENT)),
+        "Instructions": page(
+            "studies/quiz.html",
+            participation=visitor(step=Step.QUIZ),
+            questions=[(question, None) for question in quiz.questions],
+            attempts_left=quiz.attempts,
+        ),
+        **stage.previews(visitor(step=Step.WORKING)),
+        "Finished": page(
+            "recruiting/finished.html",
+            participation=visitor(step=Step.FINISHED, **finished),
+            marketplace=marketplace_for(settings.recruit),
+            submission=worker.marketplace != "link" and {"status": "active"},
+            **{
+                "is_to_submit": True,
+                "code": SAMPLE_CODE,
+                "earned": earned,
+                "owed": earned,
+                "bonus": earned - base,
+            },
+        ),
+    }

@@ -1,0 +1,87 @@
+"""The list of studies, a study's overview, and launching, pausing and closing it."""
+
+from django.db.models import Count, OuterRef, Subquery
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from crowdchat.console.access import Done, chosen, page, study_action
+from crowdchat.console.folders import studies_folder
+from crowdchat.console.paging import page_of
+from crowdchat.console.shell import show
+from crowdchat.console.tally import figures_of
+from crowdchat.corpus.models import USABLE, Conversation, Dataset
+from crowdchat.marketplaces.settings import MARKETPLACE_NOTE
+from crowdchat.recruiting.actions import launching
+from crowdchat.recruiting.plans import describe_plan
+from crowdchat.recruiting.status import describe_recruiting
+from crowdchat.runtime.models import Errand
+from crowdchat.studies.models import Study
+from crowdchat.studies.pipeline import stages_to_launch
+from crowdchat.studies.stages import stages_of, worker_stages_of
+
+MOST_DATASETS_OFFERED = 200
+_MOVED = {"pause": "Paused", "resume": "Resumed", "close": "Closed"}
+
+
+@page
+def studies(request: HttpRequest) -> HttpResponse:
+    usable = Conversation.objects.filter(USABLE, dataset=OuterRef("dataset")).values("dataset")
+    listed = Study.objects.annotate(complete=Subquery(usable.annotate(count=Count("*")).values("count")))
+    folders = {each.name for each in studies_folder().glob("[!.]*")}
+    return show(
+        request,
+        None,
+        "console/studies.html",
+        page=page_of(request, listed),
+        drafts=sorted(folders - set(Study.objects.filter(name__in=folders).values_list("name", flat=True))),
+        datasets=Dataset.objects.order_by("name").values_list("name", flat=True)[:MOST_DATASETS_OFFERED],
+        sample=Errand.objects.filter(kind="sample").exclude(state=Errand.State.DONE).last(),
+    )
+
+
+@page
+def overview(request: HttpRequest, name: str) -> HttpResponse:
+    if (study := Study.objects.filter(name=name).first()) is None:
+        if (studies_folder() / name).is_dir():
+            return redirect("console:setup", name)
+        raise Http404
+    stages, context = worker_stages_of(study.version), figures_of(study) or {}
+    if status := context.get("status"):
+        context["listings"] = describe_recruiting(study, status)[0] if stages else None
+        context["steps"] = [
+            step | {"label": stage.label, "panel": stage.console_panel(study, status[stage.name])}
+            for stage, step in zip(stages_of(study.version), status["pipeline"], strict=True)
+        ]
+    return show(
+        request, study, "console/study.html", live=[stage.live_panel(study) for stage in stages], **context
+    )
+
+
+@study_action
+def launch(request: HttpRequest, study: Study) -> Done | HttpResponse:
+    """Shows the plan, and carries it out once it comes back confirmed and unchanged."""
+    stages = request.POST.getlist("stage")
+    plan = launching.plan_launch(study, stages)
+    names = [stage.name for stage in plan.stages]
+    terms = f"{study.version.number} {plan.fee_rate} {' '.join(names)}".strip()
+    if request.POST.get("confirmed") != terms:
+        is_listed = study.version.settings.recruit.marketplace != "link"
+        context = {
+            "lines": describe_plan(plan),
+            "terms": terms,
+            "stages": stages,
+            "is_changed": "confirmed" in request.POST,
+        }
+        context["has_more"] = len(stages_to_launch(study, ["all"])) > len(names)
+        return show(request, study, "console/launch.html", note=is_listed and MARKETPLACE_NOTE, **context)
+    launching.launch(plan)
+    return Done(
+        f"Launched {' and '.join(names) or 'the study'}.", reverse("console:study", args=[study.name])
+    )
+
+
+@study_action
+def move(request: HttpRequest, study: Study) -> Done:
+    launching.move_and_wake(study, verb := chosen(request, "verb", _MOVED))
+    return Done(f"{_MOVED[verb]} the study.")

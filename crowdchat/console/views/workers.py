@@ -1,0 +1,116 @@
+"""The list of a study's workers, each one's page, and what can be done about one."""
+
+from django.db.models import OuterRef, Subquery, Sum
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from crowdchat.console.access import Done, chosen, study_action, study_page, typed
+from crowdchat.console.cards import labelled
+from crowdchat.console.paging import page_of
+from crowdchat.console.shell import show
+from crowdchat.corpus.models import Screening
+from crowdchat.corpus.screening import flagged_term
+from crowdchat.corpus.text import storable
+from crowdchat.errors import InputError
+from crowdchat.marketplaces.errors import MarketplaceError
+from crowdchat.payments.adjustments import give_bonus
+from crowdchat.payments.models import LedgerEntry
+from crowdchat.payments.money import format_money, read_typed_amount
+from crowdchat.recruiting.actions import workers as actions
+from crowdchat.recruiting.actions.paying import wake_recruitment
+from crowdchat.recruiting.dossiers import dossier_of
+from crowdchat.recruiting.models import Submission
+from crowdchat.recruiting.queries import find_participations
+from crowdchat.studies.actions.withdrawal import describe_withdrawal, withdraw
+from crowdchat.studies.models import Study, Worker
+from crowdchat.studies.stages import stage_named
+
+MOST_FLAGGED_SHOWN = 20
+_DECIDED = {"approve": "Approved", "reject": "Rejected", "return": "Asked for the return of"}
+
+
+@study_page
+def workers(request: HttpRequest, study: Study) -> HttpResponse:
+    found = study.participations.select_related("worker")
+    if search := storable(request.GET.get("q", "")).strip():
+        found = found.filter(pk__in=[each.pk for each in find_participations(study, search)])
+    earnings = LedgerEntry.objects.filter(participation=OuterRef("pk")).values("participation")
+    page = page_of(
+        request, found.annotate(earned=Subquery(earnings.annotate(total=Sum("amount")).values("total")))
+    )
+    terms = {flagged_term(each.worker.pseudonym): each.worker.pseudonym for each in page.rows}
+    marked = Screening.objects.filter(conversation__dataset=study.dataset_id, terms__overlap=list(terms))
+    flagged = {each["speaker"] for flags in marked.values_list("flags", flat=True) for each in flags}
+    currency = study.version.settings.pay.currency
+    return show(
+        request, study, "console/workers.html", page=page, search=search, flagged=flagged, currency=currency
+    )
+
+
+@study_page
+def worker(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
+    if not (participations := find_participations(study, pseudonym)):
+        writer = Worker.objects.filter(
+            pseudonym=storable(pseudonym), participations__study__dataset=study.dataset_id
+        )
+        if elsewhere := writer.values_list(
+            "participations__study__name", flat=True
+        ).first():  # they wrote its dataset
+            return redirect("console:worker", elsewhere, pseudonym)
+        raise Http404
+    person, dossier = participations[0].worker, dossier_of(study, pseudonym)
+    marked = Screening.objects.filter(
+        conversation__dataset=study.dataset_id, terms__contains=[flagged_term(person.pseudonym)]
+    )
+    flags = [
+        each | {"conversation": public_id}
+        for public_id, found in sorted(marked.values_list("conversation__public_id", "flags"))[
+            :MOST_FLAGGED_SHOWN
+        ]
+        for each in labelled(found)
+        if each["speaker"] == person.pseudonym
+    ]
+    stints = [
+        pay | {"label": stage.label, "panel": stage.worker_panel(each), "total": sum(pay["earned"].values())}
+        for each, pay in zip(participations, dossier["participations"], strict=True)
+        for stage in [stage_named(each.stage)]
+    ]
+    return show(
+        request, study, "console/worker.html", worker=person, dossier=dossier, stints=stints, flags=flags
+    )
+
+
+@study_action
+def act(request: HttpRequest, study: Study) -> Done:
+    """`who` can be a marketplace's id, since someone can submit there without ever coming here."""
+    verb = chosen(request, "verb", (*_DECIDED, "bonus", "paid", "message", "block", "unblock", "withdraw"))
+    who, stage = typed(request, "who"), storable(request.POST.get("stage", "")) or None
+    person = actions.worker_named(study, who)
+    name, currency = person.pseudonym, study.version.settings.pay.currency
+    if verb == "withdraw":
+        return Done(describe_withdrawal(withdraw(person)), logged=f"Withdrew {name}.")
+    if verb in ("block", "unblock"):
+        try:
+            actions.set_block(study, person, typed(request, "reason") if verb == "block" else "")
+        except MarketplaceError as error:
+            raise InputError(
+                f"That is done here, but not on the marketplace. {error}. Do it again later."
+            ) from error
+        return Done(f"{verb.title()}ed {name}.")
+    if verb == "message":
+        actions.send_message(study, who, typed(request, "message"))
+        return Done(f"Sent a message to {name}.")
+    if verb == "paid":
+        amount = actions.record_other_payment(study, who, stage, storable(request.POST.get("note", "")))
+        return Done(f"Recorded {format_money(amount, currency)} as paid to {name} by other means.")
+    if verb == "bonus":
+        amount = read_typed_amount(typed(request, "amount"), currency)
+        if not give_bonus(actions.one_participation(study, who, stage), amount, typed(request, "reason")):
+            raise InputError("They have had this bonus; for a second, give another reason.")
+        text = f"Gave {name} a bonus of {format_money(amount, currency)}."
+    else:
+        reason = "" if verb == "approve" else typed(request, "reason")
+        actions.rule_on(study, who, stage, Submission.Decision(verb), reason, "other")
+        text = f"{_DECIDED[verb]} the work of {name}."
+    wake_recruitment(study)
+    return Done(text)

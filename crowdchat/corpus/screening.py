@@ -1,0 +1,121 @@
+"""Flagging ended conversations, and making them searchable.
+
+A screening's terms are its words, and labels with a colon, which no word has: one index serves every search.
+"""
+
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping
+from hashlib import sha256
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, Min, QuerySet
+
+from crowdchat.corpus.flags import contact_details, typing_flags, wording_of, words_of
+from crowdchat.corpus.models import Conversation, Screening, Wording
+from crowdchat.corpus.queries import conversation_records
+
+BATCH = 250
+ANY = "any"
+Record = Mapping[str, Any]
+
+
+def flag_term(flag: str) -> str:
+    return f"flag:{flag}"
+
+
+def flagged_term(pseudonym: str) -> str:
+    return f"flagged:{pseudonym[:100]}"
+
+
+def unscreened() -> QuerySet[Conversation]:
+    return Conversation.objects.filter(is_screened=False).exclude(status=Conversation.Status.RUNNING)
+
+
+def screen_again(conversation_id: int) -> None:
+    """After the caller's commit, so that it takes no part in the lock order."""
+    changed = Conversation.objects.filter(pk=conversation_id)
+    transaction.on_commit(lambda: changed.update(is_screened=False), robust=True)
+
+
+@transaction.atomic
+def screen_some(conversations: QuerySet[Conversation]) -> int:
+    """One batch of those that need it. Returns how many."""
+    due = (conversations & unscreened()).select_for_update(no_key=True, skip_locked=True, of=["self"])
+    datasets = dict(due.order_by("pk").values_list("pk", "dataset")[:BATCH])
+    batch = Conversation.objects.filter(pk__in=list(datasets))
+    records = dict(zip(datasets, conversation_records(batch), strict=True))
+    digests = {pk: _digests(datasets[pk], record) for pk, record in records.items()}
+    repeated = _store_wordings(digests)
+    screenings = []
+    for pk, record in records.items():
+        flags = list(_flags(record, {turn for turn, digest in digests[pk].items() if digest in repeated}))
+        screenings.append(Screening(conversation_id=pk, flags=flags, terms=_terms(record, flags)))
+    Screening.objects.bulk_create(
+        screenings, update_conflicts=True, update_fields=["flags", "terms"], unique_fields=["conversation"]
+    )
+    return batch.update(is_screened=True)
+
+
+def screen_all(conversations: QuerySet[Conversation]) -> None:
+    while screen_some(conversations):
+        pass
+
+
+def _people(record: Record) -> set[str]:
+    return {each["speaker"] for each in record["speakers"] if not each["bot"]}
+
+
+def _digests(dataset_id: int, record: Record) -> dict[int, int]:
+    """By turn."""
+    people = _people(record)
+    return {
+        turn["number"]: int.from_bytes(sha256(f"{dataset_id} {wording}".encode()).digest()[:8], signed=True)
+        for turn in record["turns"]
+        if turn["speaker"] in people and (wording := wording_of(turn["speaker"], turn["text"]))
+    }
+
+
+def _store_wordings(digests: Mapping[int, Mapping[int, int]]) -> set[int]:
+    """Returns those in several conversations. An earlier one that is now repeated is screened again."""
+    pairs = {(pk, digest) for pk, turns in digests.items() for digest in turns.values()}
+    own = Wording.objects.filter(conversation__in=list(digests))
+    fresh = {digest for _, digest in pairs - set(own.values_list("conversation", "digest"))}
+    own.delete()
+    uses, alone_till_now = Counter(digest for _, digest in pairs), []
+    elsewhere = Wording.objects.filter(digest__in=list(uses)).values_list("digest")
+    for digest, count, first in elsewhere.annotate(Count("conversation"), Min("conversation")):
+        uses[digest] += count
+        alone_till_now += [first] * (count == 1 and digest in fresh)
+    Wording.objects.bulk_create(Wording(conversation_id=pk, digest=digest) for pk, digest in pairs)
+    for pk in set(alone_till_now):
+        screen_again(pk)
+    return {digest for digest, count in uses.items() if count > 1}
+
+
+def _flags(record: Record, repeated_turns: Container[int]) -> Iterator[dict[str, Any]]:
+    people = _people(record)
+    for line in _lines(record):
+        found = [("contact", detail) for detail in contact_details(line["text"])]
+        if "number" in line and line["speaker"] in people:
+            found += typing_flags(line)
+            found += [("repeat", "also said in another chat")] * (line["number"] in repeated_turns)
+        for flag, evidence in found:
+            yield {"flag": flag, "speaker": line["speaker"], "turn": line.get("number"), "evidence": evidence}
+    for reporter, other in zip(record["speakers"], reversed(record["speakers"]), strict=True):
+        if reporter["report"]:
+            evidence = f"by their partner, for {reporter['report']}"
+            yield {"flag": "reported", "speaker": other["speaker"], "turn": None, "evidence": evidence}
+
+
+def _lines(record: Record) -> list[Record]:
+    comments = [{"speaker": each["speaker"], "text": each["comment"]} for each in record["speakers"]]
+    return [*record["turns"], *record["references"], *comments]
+
+
+def _terms(record: Record, flags: Iterable[Record]) -> list[str]:
+    texts = [record["image"], record["image_caption"], *record["image_tags"]]
+    terms = set(words_of(" ".join([*texts, *(line["text"] for line in _lines(record))])))
+    for each in flags:
+        terms |= {flag_term(ANY), flag_term(each["flag"]), flagged_term(each["speaker"])}
+    return sorted(terms)

@@ -1,0 +1,15 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("crowdchat_payments", "0004_reserve_what_was_earned"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="reservation",
+            name="aside",
+            field=models.BigIntegerField(default=0),
+        ),
+    ]

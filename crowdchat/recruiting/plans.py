@@ -1,0 +1,73 @@
+"""A launch's plan, in words and as JSON."""
+
+from dataclasses import asdict
+from typing import Any
+
+from crowdchat.marketplaces.base import Service
+from crowdchat.marketplaces.environment import is_loopback
+from crowdchat.payments.money import format_money
+from crowdchat.payments.queries import budget_left
+from crowdchat.recruiting.actions.launching import Plan
+from crowdchat.runtime.terminal import counted
+from crowdchat.studies.stages import WorkerStage
+
+
+def describe_plan(plan: Plan) -> list[tuple[str, str]]:
+    found, lines = plan.study, []
+
+    def show(minor: int) -> str:
+        return format_money(minor, found.version.settings.pay.currency)
+
+    def span(low: int, high: int) -> str:
+        return " to ".join(dict.fromkeys(show(amount) for amount in sorted((low, high))))
+
+    if isinstance(service := plan.marketplace, Service) and plan.account:
+        is_sandbox = service.name == "mturk" and service.settings.mturk.sandbox
+        kind = (
+            "an emulator" if is_loopback(service.endpoint) else "the sandbox" if is_sandbox else "REAL MONEY"
+        )
+        lines += [
+            (
+                service.label,
+                f"{service.endpoint} ({kind}), with a balance of {show(plan.account.balance)}",
+            ),
+            ("Site", f"{plan.site_url} answers, and its server has the credentials"),
+        ]
+    for each in plan.estimates:
+        fees = f", with fees of {float(plan.fee_rate) * 100:.3g}%" if plan.fee_rate else ""
+        cost = "not known in advance"
+        if each.units and each.least_cost is not None and each.most_cost is not None:
+            cost = f"{span(each.least_cost, each.most_cost)} for {counted(each.units, each.unit)}{fees}"
+        stays = [
+            (f"{show(stay.earned)} for {counted(stay.units, each.unit)} in {stay.seconds / 60:.0f} minutes")
+            for stay in dict.fromkeys([each.shortest, each.longest])
+        ]
+        lines += [
+            ("Stage", each.stage),
+            ("Cost", cost),
+            (
+                "Wage",
+                f"about {span(each.shortest.hourly, each.longest.hourly)} an hour: {', or '.join(stays)}",
+            ),
+        ]
+    for stage in plan.stages:
+        if not isinstance(stage, WorkerStage):
+            lines += [
+                ("Stage", stage.name),
+                ("Cost", "whatever its endpoints charge, which the budget does not cover"),
+            ]
+    if (left := budget_left(found)) is not None:
+        lines.append(("Budget", f"{show(left)} left; nobody is admitted past it"))
+    return lines + [("Warning", warning) for warning in plan.warnings]
+
+
+def plan_as_json(plan: Plan) -> dict[str, Any]:
+    return {
+        "fee_rate": float(plan.fee_rate),
+        "balance": plan.account and plan.account.balance,
+        "warnings": plan.warnings,
+        "stages": [
+            asdict(each) | {"hourly": sorted([each.shortest.hourly, each.longest.hourly])}
+            for each in plan.estimates
+        ],
+    }

@@ -1,0 +1,84 @@
+"""Removing all that a worker wrote and answered, in every study. What they earned stands."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, Turn
+from crowdchat.corpus.screening import screen_all
+from crowdchat.errors import InputError, Refusal
+from crowdchat.runtime.errands import discard_files
+from crowdchat.studies.actions.entry import end_participation
+from crowdchat.studies.actions.lifecycle import lock_study
+from crowdchat.studies.actions.review import plan_rewriting
+from crowdchat.studies.keepers import keepers
+from crowdchat.studies.models import Participation, Study, Worker
+
+WITHDRAWN = "withdrawn"  # the speaker, and the conversation's reason
+WITHDRAWN_TEXT = "[withdrawn]"
+_MEASURES = ("client_id", "sent_at", "elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters")
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    turns: int
+    conversations: int
+    references: int
+    held_by: dict[str, list[str]]  # by kind: what held their work, and is out of our reach
+
+
+def withdraw(worker: Worker) -> Withdrawal:
+    """Safe to repeat, and a repeat names the same models and releases."""
+    for participation in worker.participations.exclude(step=Participation.Step.FINISHED):
+        for keeper in keepers():
+            keeper.interrupt(participation)
+        try:
+            end_participation(participation)
+        except Refusal:
+            raise InputError("This worker has just been given a partner; try again.") from None
+    return _erase(worker)
+
+
+def describe_withdrawal(done: Withdrawal) -> str:
+    removed = (
+        f"Removed {done.turns:,} of their turns, {done.references:,} of their references, "
+        "and all their answers."
+    )
+    held = [
+        f"These {kind} held their work: {'; '.join(names)}." for kind, names in done.held_by.items() if names
+    ]
+    last = "Remove or replace them, and" if held else "No model or release held their work. Delete"
+    return " ".join([removed, *held, f"{last} any earlier export or backup of yours."])
+
+
+@transaction.atomic
+def _erase(worker: Worker) -> Withdrawal:
+    turns, references = (model.objects.filter(speaker=worker.pseudonym) for model in (Turn, Reference))
+    sides = Speaker.objects.filter(pseudonym=worker.pseudonym)
+    written: list[Turn | Reference] = [*turns, *references]
+    spoken_in = {line.conversation_id for line in written if isinstance(line, Turn)}
+    ids = {line.conversation_id for line in written} | set(sides.values_list("conversation", flat=True))
+    touched = Conversation.objects.filter(pk__in=ids)
+    datasets = Dataset.objects.filter(
+        Q(pk__in=touched.values("dataset")) | Q(studies__participations__worker=worker)
+    )
+    studies = list(Study.objects.filter(dataset__in=datasets).order_by("pk"))
+    for study in studies:  # so that no stage makes items from their text meanwhile
+        lock_study(study.pk)
+    touched.update(is_screened=False)
+    rewriting = plan_rewriting(spoken_in, ((line, WITHDRAWN_TEXT) for line in written))
+    held_by = dict(Worker.objects.get(pk=worker.pk).was_held_by)
+    for keeper in keepers():
+        for kind, names in keeper.forget(worker, rewriting).items():
+            held_by[kind] = list(dict.fromkeys([*held_by.get(kind, []), *names]))
+    touched.filter(pk__in=spoken_in).update(status=Conversation.Status.UNFINISHED, reason=WITHDRAWN)
+    turn_count = turns.update(speaker=WITHDRAWN, text=WITHDRAWN_TEXT, **dict.fromkeys(_MEASURES))
+    sides.update(pseudonym=WITHDRAWN, rating=None, comment="", report="")
+    references.delete()
+    worker.participations.update(quiz_attempts=[])
+    Worker.objects.filter(pk=worker.pk).update(withdrew_at=Now(), was_held_by=held_by)
+    screen_all(touched)
+    discard_files([study.name for study in studies])
+    return Withdrawal(turn_count, len(spoken_in), len(written) - turn_count, held_by)

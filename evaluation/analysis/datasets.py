@@ -1,0 +1,72 @@
+"""Analysing stored datasets, and writing the result."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from annotation.kinds.context import ContextEffectiveness
+from annotation.models import TaskSet
+from annotation.queries import status_of, summary_of
+from crowdchat.corpus.items import TASKS, read_openings
+from crowdchat.corpus.models import Dataset
+from crowdchat.corpus.queries import conversation_records, find_dataset
+from crowdchat.errors import InputError
+from evaluation.analysis.figures import draw_analysis
+from evaluation.analysis.lexicon import Lexicon
+from evaluation.analysis.measures import Json, inter_reference_bleu, measure_conversations
+from evaluation.analysis.tables import analysis_tables
+from evaluation.datasets import items_by_conversation
+from evaluation.reports.files import write_files
+
+ANALYSIS_FORMAT = 1
+MOST_DATASETS = 8
+
+
+def analyse_datasets(
+    names: Sequence[str], lexicon: Lexicon | None, clean: Callable[[str], str] = str
+) -> Json:
+    """`clean` is applied to each turn, since the figures quote questions' first words."""
+    if len(names := list(dict.fromkeys(names))) > MOST_DATASETS:
+        raise InputError(f"At most {MOST_DATASETS} datasets can be compared; leave some out.")
+    datasets = {name: find_dataset(name) for name in names}
+    for name, dataset in datasets.items():
+        if not dataset.usable_conversations().exists():
+            raise InputError(
+                f'"{name}" has no complete conversation between people yet; collect or import some.'
+            )
+    about = lexicon and {"name": lexicon["name"], "abstract_below": lexicon["abstract_below"]}
+    return {
+        "datasets": {name: _analyse(name, dataset, lexicon, clean) for name, dataset in datasets.items()},
+        "lexicon": about,
+        "format_version": ANALYSIS_FORMAT,
+    }
+
+
+def write_analysis(analysis: Json, tables: Path, figures: Path) -> None:
+    text = json.dumps(analysis, ensure_ascii=False) + "\n"
+    write_files(tables, {"analysis.json": text, **analysis_tables(analysis)})
+    write_files(figures, draw_analysis(analysis))
+
+
+def _analyse(name: str, dataset: Dataset, lexicon: Lexicon | None, clean: Callable[[str], str]) -> Json:
+    records = (
+        record | {"turns": [turn | {"text": clean(turn["text"])} for turn in record["turns"]]}
+        for record in conversation_records(dataset.usable_conversations())
+    )
+    found = measure_conversations(records, lexicon)
+    openings, similarity = read_openings(dataset)[0], {}
+    for task in TASKS:
+        items = items_by_conversation(dataset, task, openings).items()
+        similarity[task] = inter_reference_bleu(
+            item.references for pk, item in items if pk == item.conversation_id
+        )
+    return found | {"inter_reference": similarity, "context": _context_effectiveness(name, dataset)}
+
+
+def _context_effectiveness(name: str, dataset: Dataset) -> Json | None:
+    """From the study of this name, or else the newest that asked it of the dataset."""
+    asked = TaskSet.objects.filter(study__dataset=dataset, name=ContextEffectiveness.name).order_by("-pk")
+    for task_set in [*asked.filter(study__name=name), *asked.exclude(study__name=name)]:
+        if shares := summary_of(task_set):
+            return {"answers": status_of(task_set)["answers"]} | shares
+    return None

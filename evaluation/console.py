@@ -1,0 +1,97 @@
+"""The console's pages for model jobs, and for results and downloads."""
+
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+
+from crowdchat.console.access import Done, chosen, study_action, study_page
+from crowdchat.console.errands import EXPORT, export_choices
+from crowdchat.console.paging import page_of
+from crowdchat.console.shell import show
+from crowdchat.corpus.models import Dataset
+from crowdchat.corpus.queries import find_dataset
+from crowdchat.corpus.text import storable
+from crowdchat.runtime.errands import ask_for, errands_of
+from crowdchat.runtime.models import Errand
+from crowdchat.studies.models import Study
+from evaluation.jobs.queue import cancel_job, describe_jobs, resume_job
+from evaluation.models import Job, Run
+from evaluation.release.stage import RELEASE
+from evaluation.reports.curves import loss_curves
+from evaluation.reports.jobs import job_progress
+
+RESULTS = "results"
+MOST_DATASETS_OFFERED = 50
+
+
+def _jobs_of(study: Study) -> QuerySet[Job]:
+    runs = Run.objects.filter(candidate_set__study=study)
+    return Job.objects.filter(Q(pk__in=runs.values("job")) | Q(pk__in=runs.values("job__after")))
+
+
+@study_page
+def jobs(request: HttpRequest, study: Study) -> HttpResponse:
+    page = page_of(request, _jobs_of(study))
+    rows = [
+        job | {"progress": job_progress(job), "curves": loss_curves(job["losses"])}
+        for job in describe_jobs(page.rows)
+    ]
+    return show(request, study, "evaluation/jobs.html", page=page, jobs=rows)
+
+
+@study_action
+def steer(request: HttpRequest, study: Study, job_id: int) -> Done:
+    job = get_object_or_404(_jobs_of(study), pk=job_id)
+    if chosen(request, "verb", ("cancel", "resume")) == "cancel":
+        cancel_job(job)
+        return Done(f"Cancelled job {job.pk}.")
+    resume_job(job)
+    return Done(f"Resumed job {job.pk}.")
+
+
+@study_page
+def results(request: HttpRequest, study: Study) -> HttpResponse:
+    kinds = (RELEASE, RESULTS, EXPORT)
+    newest = {
+        each.kind: each
+        for each in errands_of(study.name, *kinds).defer("result").order_by("kind", "-pk").distinct("kind")
+    }
+    finished = errands_of(study.name, RELEASE, RESULTS).filter(state=Errand.State.DONE).exclude(files={})
+    shown = finished.first()
+    others = Dataset.objects.exclude(pk=study.dataset_id).order_by("name").values_list("name", flat=True)
+    return show(
+        request,
+        study,
+        "evaluation/results.html",
+        shown=shown,
+        figures=[name.removesuffix(".svg") for name in shown.files if name.endswith(".svg")] if shown else [],
+        newest=newest,
+        warnings=finished.filter(kind=RELEASE).values_list("result__warnings", flat=True).first(),
+        is_busy=any(each.is_unfinished for each in newest.values()),
+        others=others[:MOST_DATASETS_OFFERED],
+        export_choices=export_choices(),
+    )
+
+
+@study_action
+def ask_for_results(request: HttpRequest, study: Study) -> Done:
+    names = request.POST.getlist("compare")[:MOST_DATASETS_OFFERED]
+    ask_for(RESULTS, study.name, compare=[find_dataset(storable(name)).name for name in names])
+    return Done("Asked for the tables and figures.")
+
+
+@study_action
+def ask_for_release(request: HttpRequest, study: Study) -> Done:
+    ask_for(RELEASE, study.name)
+    return Done("Asked for a release.")
+
+
+app_name = "evaluation_console"
+urlpatterns = [
+    path("models/", jobs, name="jobs"),
+    path("models/<int:job_id>/", steer, name="steer"),
+    path("results/", results, name="results"),
+    path("results/update/", ask_for_results, name="ask_for_results"),
+    path("results/release/", ask_for_release, name="ask_for_release"),
+]

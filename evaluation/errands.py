@@ -1,0 +1,71 @@
+"""The slow work behind the console's Results page."""
+
+import shutil
+import zipfile
+from pathlib import Path
+
+from crowdchat.corpus.exporting import one_moment
+from crowdchat.runtime.errands import Desk
+from crowdchat.studies.queries import find_study
+from evaluation.analysis.datasets import analyse_datasets, write_analysis
+from evaluation.analysis.measures import Json
+from evaluation.analysis.tables import caption, statistics_table
+from evaluation.release.building import write_release
+from evaluation.release.stage import lexicon_of, report_settings
+from evaluation.reports.automatic import bleu_table, group_label
+from evaluation.reports.study import results_of, review_stages, write_results
+from evaluation.reports.tables import score_caption, score_grid
+
+_COMPRESSED = (".jpg", ".png", ".parquet")
+
+
+def make_release(desk: Desk) -> None:
+    study = find_study(desk.errand.subject)
+    folder = desk.folder / f"{study.name}-release"
+    place = f"the console's download {desk.errand.pk}"
+    released = write_release(study.name, folder, report_settings(study), lexicon_of(study), place)
+    desk.result = {"tables": _tables(released.results, released.analysis), "warnings": released.warnings}
+    _pack(folder, folder / "figures")
+
+
+def make_results(desk: Desk) -> None:
+    study = find_study(desk.errand.subject)
+    folder = desk.folder / f"{study.name}-results"
+    review_stages(study)
+    with one_moment():
+        analysis = analyse_datasets([study.name, *desk.errand.arguments["compare"]], lexicon_of(study))
+        write_results(study, results := results_of(study), folder)
+    write_analysis(analysis, folder, folder)
+    desk.result = {"tables": _tables(results, analysis)}
+    _pack(folder, folder)
+
+
+def _tables(results: Json | None, analysis: Json) -> list[Json]:
+    """As they are shown, so that the page has nothing to work out."""
+    tables: list[Json] = []
+    if scores := results and results["scores"]:
+        text = score_caption(scores).replace("is bold", "has a star")
+        if scores["alpha"] is not None:
+            text += f" Ordinal Krippendorff's alpha: {scores['alpha']:.3f}."
+        tables.append(
+            {"title": "Human ratings", "rows": score_grid(scores, str, "★ {}".format), "caption": text}
+        )
+    for group in results["bleu"] if results else ():
+        text = "With 95% intervals from resampling the images."
+        tables.append(
+            {"title": f"BLEU: {group_label(group)}", "rows": bleu_table(group, str), "caption": text}
+        )
+    return [
+        *tables,
+        {"title": "Dataset statistics", "rows": statistics_table(analysis), "caption": caption(analysis)},
+    ]
+
+
+def _pack(folder: Path, figures: Path) -> None:
+    """Leaves the zip beside the folder, with the figures to be shown."""
+    with zipfile.ZipFile(folder.with_name(f"{folder.name}.zip"), "w") as archive:
+        for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+            how = zipfile.ZIP_STORED if path.suffix in _COMPRESSED else zipfile.ZIP_DEFLATED
+            archive.write(path, path.relative_to(folder.parent), how)
+    for figure in (*figures.glob("*.svg"), *figures.glob("*.pdf")):
+        shutil.copy(figure, folder.parent)

@@ -1,0 +1,226 @@
+"""Writing a release: from one moment of the data, beside its folder, and moved in only once it is whole."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import pyarrow as pa
+
+from annotation.kinds.rating import CONTROL, LikertRating
+from annotation.kinds.references import ExtraReferences
+from annotation.queries import answer_rows
+from crowdchat.corpus.exporting import one_moment
+from crowdchat.corpus.formats import FORMAT_VERSION, parquet
+from crowdchat.corpus.formats.release import CHECKSUMS, FACTS, checksum, read_checksums, release_holding
+from crowdchat.corpus.models import Conversation, Dataset
+from crowdchat.corpus.queries import find_dataset
+from crowdchat.corpus.screening import flag_term, screen_all
+from crowdchat.corpus.splitting import split_dataset
+from crowdchat.errors import InputError
+from crowdchat.recruiting.models import Submission
+from crowdchat.runtime.terminal import counted
+from crowdchat.studies.models import Participation, Study, Worker
+from crowdchat.studies.settings import Splits
+from evaluation.analysis.datasets import analyse_datasets, write_analysis
+from evaluation.analysis.lexicon import Lexicon
+from evaluation.models import Release
+from evaluation.release.card import write_card
+from evaluation.release.croissant import describe_release
+from evaluation.release.data import check_splits, write_data, write_lines
+from evaluation.release.facts import Json, gather_facts
+from evaluation.release.privacy import Scrubber
+from evaluation.release.settings import UNKNOWN_LICENCE, ReportSettings
+from evaluation.reports.automatic import write_automatic
+from evaluation.reports.files import as_json, score_tables, write_files
+from evaluation.reports.plot import draw_scores
+from evaluation.reports.study import results_of, review_stages, task_sets_of, write_rows
+from evaluation.reports.study_bleu import candidates_in
+
+_NOT_TEXT = {
+    **dict.fromkeys(["rating", "gold", "position", "study_version", "format_version"], pa.int64()),
+    **dict.fromkeys(["excluded", "surplus"], pa.bool_()),
+    "seconds": pa.float64(),
+}
+
+
+@dataclass(frozen=True)
+class Released:
+    facts: Json
+    results: Json | None
+    analysis: Json
+    digest: str  # of the checksums, and so of the whole
+    files: int
+    warnings: list[str]
+
+
+def write_release(
+    name: str, out: Path, settings: ReportSettings, lexicon: Lexicon | None, place: str = ""
+) -> Released:
+    """`place` is what a withdrawal will call it, if not `out`."""
+    dataset, study = find_dataset(name), Study.objects.filter(name=name).first()
+    if not dataset.usable_conversations().exists():
+        raise InputError(
+            f'"{name}" has no complete conversation between people to release; collect or import some.'
+        )
+    try:
+        earlier = _earlier_files(out)
+        _settle(dataset, study)
+        out.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{out.resolve().name}.", dir=out.resolve().parent) as draft:
+            with one_moment():
+                released, people = _build(name, dataset, study, settings, lexicon, Path(draft))
+            about = {"name": name, "place": place or str(out.resolve()), "digest": released.digest}
+            if not Release.objects.filter(**about).exists():
+                Release.objects.create(**about, people=sorted(people))
+            _move_in(Path(draft), out, earlier)
+    except OSError as error:
+        raise InputError(f"{out} cannot be written ({error.strerror}); choose another --out.") from error
+    return released
+
+
+def _earlier_files(out: Path) -> list[str]:
+    if out.is_dir() and release_holding(out):
+        return list(read_checksums(out))
+    if out.exists() and any(
+        not each.name.startswith(".") for each in out.iterdir()
+    ):  # a clone's .git may stay
+        raise InputError(
+            f"{out} holds other files than a release's; choose an empty or new folder for --out."
+        )
+    return []
+
+
+def _settle(dataset: Dataset, study: Study | None) -> None:
+    """All that a release changes: splits for images that have none, verdicts on raters, and flags."""
+    splits = study.version.settings.splits if study else Splits()
+    split_dataset(dataset, splits.train, splits.seed)
+    if study:
+        review_stages(study)
+    screen_all(dataset.conversations.all())
+
+
+def _build(
+    name: str,
+    dataset: Dataset,
+    study: Study | None,
+    settings: ReportSettings,
+    lexicon: Lexicon | None,
+    folder: Path,
+) -> tuple[Released, set[str]]:
+    check_splits(dataset)
+    scrubber = Scrubber(_known_ids())
+    written = write_data(dataset, folder, scrubber, with_files=settings.images == "files")
+    removed, results = scrubber.removed, scrubber.everywhere(results_of(study)) if study else None
+    if study and results:
+        written.people |= _write_answers(study, results, folder, scrubber)
+    for table in sorted(folder.glob("*.jsonl")):
+        _add_parquet(table)
+    analysis = analyse_datasets([name, *settings.compare], lexicon, scrubber.text)
+    write_analysis(analysis, folder / "tables", folder / "figures")
+    facts = scrubber.everywhere(gather_facts(name, dataset, study, written, results)) | {"removed": removed}
+    write_files(folder, {FACTS: as_json(facts)})
+    checksums = _checksums(folder)
+    described = {
+        "README.md": write_card(facts, settings, analysis, results and results["scores"], checksums),
+        "croissant.json": as_json(describe_release(facts, settings, folder, checksums)),
+    }
+    write_files(folder, described)
+    checksums |= {name: checksum(folder / name) for name in described}
+    manifest = "".join(f"{checksums[name]}  {name}\n" for name in sorted(checksums))
+    write_files(folder, {CHECKSUMS: manifest})
+    digest, warnings = sha256(manifest.encode()).hexdigest(), list(_warnings(dataset, facts, settings))
+    return Released(facts, results, analysis, digest, len(checksums) + 1, warnings), written.people
+
+
+def _known_ids() -> Iterator[str]:
+    yield from Worker.objects.values_list("external_id", flat=True)
+    yield from Participation.objects.values_list("assignment_id", flat=True)
+    for pair in Submission.objects.values_list("worker_external_id", "assignment_id"):
+        yield from pair
+
+
+def _write_answers(study: Study, results: Json, folder: Path, scrubber: Scrubber) -> set[str]:
+    """Returns who gave them."""
+    people = set()
+
+    def published(rows: Iterator[Json]) -> Iterator[Json]:
+        for row in rows:
+            people.add(row["rater"])
+            # A control is borrowed from another conversation, which may have been excluded since.
+            text = (
+                {"text": "" if row["system"] == CONTROL else scrubber.text(row["text"])}
+                if "text" in row
+                else {}
+            )
+            yield row | text | {"item": scrubber.text(row["item"])}
+
+    for task_set in task_sets_of(study):
+        if task_set.name == LikertRating.name:
+            write_lines(folder / "ratings.jsonl", published(answer_rows(task_set)))
+        elif task_set.name != ExtraReferences.name:
+            write_rows(folder / "answers" / f"{task_set.name}.csv", published(answer_rows(task_set)))
+    candidates = (
+        {"id": item.id, "task": task, "split": item.split, "system": system, "text": text}
+        for task, item, system, text, _ in candidates_in(study)
+    )
+    versioned = (scrubber.everywhere(each) | {"format_version": FORMAT_VERSION} for each in candidates)
+    write_lines(folder / "candidates.jsonl", versioned)
+    if results["bleu"]:
+        write_automatic(results["bleu"], folder / "tables")
+    if scores := results["scores"]:
+        write_files(folder, {"scores.json": as_json(scores)})
+        write_files(folder / "tables", score_tables(scores))
+        write_files(folder / "figures", draw_scores(scores))
+    return people
+
+
+def _add_parquet(table: Path) -> None:
+    """The hub reads all of a dataset's files as one format."""
+    with table.open("rb") as lines, table.with_suffix(".parquet").open("wb") as file:
+        schema = pa.schema({key: _NOT_TEXT.get(key, pa.string()) for key in json.loads(lines.readline())})
+        lines.seek(0)
+        parquet.write(map(json.loads, lines), file, 0, schema)
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    return {
+        path.relative_to(folder).as_posix(): checksum(path) for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def _move_in(draft: Path, out: Path, earlier: list[str]) -> None:
+    """The checksums go first, so that a move that is cut off can be done again."""
+    names = read_checksums(draft)
+    for name in (name for name in earlier if name not in names):
+        (out / name).unlink(missing_ok=True)
+        with suppress(OSError):
+            (out / name).parent.rmdir()
+    for name in dict.fromkeys([CHECKSUMS, FACTS, *names]):
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (draft / name).replace(out / name)
+
+
+def _warnings(dataset: Dataset, facts: Mapping[str, Json], settings: ReportSettings) -> Iterator[str]:
+    unread = dataset.usable_conversations().exclude(review=Conversation.Review.ACCEPTED)
+    for flag, what in (
+        ("contact", "what may be an e-mail address or a phone number"),
+        ("reported", "a worker's report"),
+    ):
+        if count := unread.filter(screening__terms__contains=[flag_term(flag)]).count():
+            yield (
+                f"Not yet reviewed: {counted(count, 'conversation')} with {what}. "
+                "Read them in the console first."
+            )
+    if settings.licence == UNKNOWN_LICENCE:
+        yield "No licence is named; set report.licence."
+    images = facts["images"]
+    if images["with_file"] and (unlicensed := images["licences"].get("not stated")):
+        yield f"No licence is stated for {counted(unlicensed, 'image')}; check that you may publish them."
+    if settings.images == "urls" and (lost := images["count"] - images["with_url"]):
+        yield f"There is no URL for {counted(lost, 'image')}, so readers cannot fetch them."
+    for name in (name for name, stage in facts["stages"].items() if stage["state"] != "done"):
+        yield f"The stage {name} is not finished, and the card says so."

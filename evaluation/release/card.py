@@ -1,0 +1,249 @@
+"""README.md: a dataset card in the Hugging Face hub's format."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+
+from crowdchat.corpus.formats.release import CHECKSUMS, DATA, FACTS
+from crowdchat.payments.money import format_money
+from crowdchat.runtime.terminal import counted
+from evaluation.analysis.tables import caption, statistics_table
+from evaluation.release.facts import Json
+from evaluation.release.settings import LICENCES, UNKNOWN_LICENCE, ReportSettings
+from evaluation.reports.layout import markdown_table, markdown_text
+from evaluation.reports.tables import score_caption, score_grid
+
+FLAT_TABLES = {"references": "references.jsonl", "candidates": "candidates.jsonl", "ratings": "ratings.jsonl"}
+_SIZES = {10**3: "n<1K", 10**4: "1K<n<10K", 10**5: "10K<n<100K", 10**6: "100K<n<1M"}
+_ORIGINS = {"people": "between workers", "rehearsal": "written by bots", "imported": "imported from files"}
+_RECRUITED = {
+    "link": "by link",
+    "prolific": "on Prolific",
+    "mturk": "on MTurk",
+    "mturk sandbox": "in MTurk's sandbox",
+}
+_FILES = {
+    f"{DATA}/": "The conversations of each split, as Parquet and as JSON Lines",
+    "images/": "The images, upright and without metadata, at most 2,048 pixels a side",
+    "images.csv": "Each image's name, split, file, URL, licence and credit",
+    "references.jsonl": "The extra references, one a row; the conversations hold them too",
+    "candidates.jsonl": "Each system's line for each item",
+    "ratings.jsonl": (
+        "Every rating. Those marked `excluded` or `surplus`, and the checks, are not in the scores."
+    ),
+    "answers/": "Every answer of the other stages",
+    "scores.json": "Mean ratings with intervals, paired tests and agreement",
+    "tables/": "Tables as CSV, Markdown and LaTeX",
+    "figures/": "Figures as SVG, PDF and PNG",
+    FACTS: "The facts on this page, with every version of the settings",
+    CHECKSUMS: f"Check the files with `sha256sum -c {CHECKSUMS}`",
+}
+
+
+def summary_of(facts: Json) -> str:
+    origins = ", ".join(f"{count:,} {_ORIGINS[origin]}" for origin, count in facts["origins"].items())
+    extra = f", with {counted(facts['references'], 'extra reference')}" if facts["references"] else ""
+    return (
+        f"{counted(facts['conversations'], 'conversation')} about "
+        f"{counted(facts['images']['count'], 'image')} ({origins}){extra}."
+    )
+
+
+def write_card(
+    facts: Json, settings: ReportSettings, analysis: Json, scores: Json | None, files: Collection[str]
+) -> str:
+    parts = [
+        "---\n" + "\n".join(_header(facts, settings, files)) + "\n---",
+        f"# {markdown_text(settings.title or facts['name'])}",
+        *_introduction(facts, settings),
+        *_contents(files),
+        "## Statistics",
+        markdown_table(statistics_table(analysis, markdown_text)),
+        markdown_text(caption(analysis)),
+        *_images(facts["images"]),
+        *(part for study in facts["studies"] for part in _study(study)),
+        *_exclusions(facts),
+        *_systems(facts["systems"], scores),
+        *_terms(settings),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _header(facts: Json, settings: ReportSettings, files: Collection[str]) -> Iterator[str]:
+    """JSON is YAML, and quotes whatever a title holds."""
+    is_listed = settings.licence in (*LICENCES, UNKNOWN_LICENCE)
+    slug = "-".join(re.findall("[a-z0-9.]+", settings.licence.lower())) or "custom"
+    made_by = {"people": "crowdsourced", "rehearsal": "machine-generated", "imported": "found"}
+    values = {
+        "pretty_name": settings.title or facts["name"],
+        **({"license": settings.licence} if is_listed else {"license": "other", "license_name": slug}),
+        "language": settings.languages,
+        "language_creators": [made_by[origin] for origin in facts["origins"]],
+        "task_categories": ["image-text-to-text"],
+        "tags": ["dialogue", "image-grounded-conversations", "crowdchat"],
+        "size_categories": [
+            next((name for most, name in _SIZES.items() if facts["conversations"] < most), "1M<n<10M")
+        ],
+    }
+    yield from (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in values.items())
+    yield "configs:\n- config_name: default\n  default: true\n  data_files:"
+    yield from (f"  - split: {split}\n    path: {DATA}/{split}.parquet" for split in facts["splits"])
+    for name in (name for name, file in FLAT_TABLES.items() if file in files):
+        yield f"- config_name: {name}\n  data_files:\n  - split: {name}\n    path: {name}.parquet"
+
+
+def _introduction(facts: Json, settings: ReportSettings) -> Iterator[str]:
+    if "rehearsal" in facts["origins"] or any(study["by_bots"] for study in facts["studies"]):
+        yield "**Made by bots, not by people.** It shows what a release holds, and is evidence of nothing."
+    first, last = facts["collected"]["first"], facts["collected"]["last"]
+    when = f" They were held from {first} to {last}." if first and last else ""
+    yield summary_of(facts) + when
+    yield from filter(None, [settings.about])
+    if settings.authors:
+        yield f"By {markdown_text(', '.join(settings.authors))}."
+    split = next(iter(facts["splits"]))
+    yield (
+        "```python\nfrom datasets import "
+        f'load_dataset\n\nload_dataset("PATH_OR_HUB_NAME")["{split}"][0]["turns"]\n```'
+    )
+
+
+def _contents(files: Collection[str]) -> Iterator[str]:
+    there = [name for name in _FILES if name == CHECKSUMS or any(file.startswith(name) for file in files)]
+    yield "## Files"
+    yield markdown_table([["File", "What it holds"], *([f"`{name}`", _FILES[name]] for name in there)])
+    yield (
+        "A conversation has `id`, `turns` (each with `speaker` and `text`), `references` and `split`. "
+        "Its first three "
+        "turns are also in `context`, `question` and `response`. "
+        "`image_file` and `image_url` lead to its image. "
+        "Splits are by image, so no image is in two."
+    )
+
+
+def _images(images: Json) -> Iterator[str]:
+    yield "## Images"
+    licences = ", ".join(f"{markdown_text(name)} ({count:,})" for name, count in images["licences"].items())
+    yield (
+        f"Of {counted(images['count'], 'image')}, {images['with_file']:,} are included as files, and "
+        f"{images['with_url']:,} have a URL. Each stays under its own licence, "
+        f"with its credit in `images.csv`: {licences}."
+    )
+
+
+def _study(study: Json) -> Iterator[str]:
+    def money(minor: int) -> str:
+        return format_money(minor, study["currency"])
+
+    yield f"## How it was collected: {markdown_text(study['name'])}"
+    who = counted(study["workers"], "bot" if study["by_bots"] else "worker")
+    text = (
+        f"The stages were {', '.join(study['stages'])}. {who} took part, "
+        f"recruited {_RECRUITED[study['recruited_by']]}."
+    )
+    if study["earned"] and (wage := study["wage"]):
+        text += (
+            f" They earned {money(study['earned'])} in {wage['hours']:,.1f} hours, waiting included: "
+            f"{money(wage['overall'])} an hour over all, "
+            f"with a median of {money(wage['median'])} and a lowest of {money(wage['lowest'])}."
+        )
+    elif study["workers"] and not study["earned"]:
+        text += " No pay was recorded."
+    yield text + (" Bots work faster than people, and are not paid." if study["by_bots"] else "")
+    newest = study["versions"][-1]
+    rows = [[f"`[{name}]`", _listed(section)] for name, section in newest["settings"].items()]
+    earlier = (
+        f" `{FACTS}` has the earlier ones, and each conversation names its own."
+        if study["versions"][1:]
+        else ""
+    )
+    yield f"These are the settings of version {newest['number']}.{earlier}"
+    yield markdown_table([["Section", "Settings"], *rows])
+    for consent in study["consent"]:
+        versions = ", ".join(map(str, consent["versions"]))
+        yield (
+            f"The consent text of version {versions} (`{consent['sha256'][:12]}`) was agreed to "
+            f"{counted(consent['agreed'], 'time')}:"
+        )
+        yield "\n".join(f"> {line}".rstrip() for line in consent["text"].splitlines())
+
+
+def _listed(section: Json) -> str:
+    flat = {key: value for key, value in section.items() if not isinstance(value, dict)} | section.get(
+        "timers", {}
+    )
+    shown = {key: value for key, value in flat.items() if key not in ("title", "description", "instructions")}
+    return markdown_text(
+        ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in shown.items())
+    )
+
+
+def _exclusions(facts: Json) -> Iterator[str]:
+    left = facts["left_out"]
+    reasons = ", ".join(
+        f"{markdown_text(reason.replace('_', ' ')) or 'no reason'} {count:,}"
+        for reason, count in left["unfinished"].items()
+    )
+    lines = [
+        f"Left out: {counted(left['excluded_in_review'], 'conversation')} that the researchers excluded, "
+        f"{sum(left['unfinished'].values()):,} unfinished{reasons and f' ({reasons})'}, "
+        f"and {left['practice']:,} with the practice bot.",
+        f"The researchers marked {facts['accepted_in_review']:,} as read and accepted, "
+        f"and redacted words in {facts['redacted']:,}.",
+        "Workers who withdrew, and whose work was removed: "
+        f"{sum(study['withdrew'] for study in facts['studies']):,}.",
+        "Speakers have pseudonyms. Their comments and reports are left out, "
+        "and ids and IP addresses in the text are "
+        f"replaced by `[removed]` ({facts['removed']:,} found). The text may still name people and places.",
+    ]
+    for name, stage in facts["stages"].items():
+        kept = f" It kept {stage['kept']:,} of {stage['judged']:,} openings." if "kept" in stage else ""
+        lines.append(
+            f"Stage {name}{'' if stage['state'] == 'done' else ', **not finished**'}: "
+            f"{stage['answers']:,} of {stage['wanted']:,} answers, "
+            f"with {counted(len(stage['excluded']), 'worker')} excluded (`{FACTS}` has the reasons).{kept}"
+        )
+    yield "## Exclusions and privacy"
+    yield "\n".join(f"- {line}" for line in lines)
+
+
+def _systems(systems: list[Json], scores: Json | None) -> Iterator[str]:
+    if systems or scores:
+        yield "## Systems and scores"
+    if systems:
+        yield markdown_table([["Name", "Task", "What it is"], *map(_system, systems)])
+    if scores:
+        yield markdown_table(score_grid(scores, markdown_text, "**{}**".format))
+        yield score_caption(scores)
+
+
+def _system(system: Json) -> list[str]:
+    settings = system.get("settings", {})
+    parts = [system["system"], system.get("decoding"), settings.get("model"), settings.get("backbone")]
+    if data := system.get("trained_on"):
+        parts += [
+            f"trained on {counted(data['items'], 'item')} of {data['name']} ({data['fingerprint'][:12]})"
+        ]
+        parts += [
+            f"seed {settings['seed']}",
+            *(f"{name} {version}" for name, version in system["made_with"].items()),
+        ]
+    return [
+        markdown_text(text)
+        for text in (system["name"], system.get("task", ""), ", ".join(filter(None, parts)))
+    ]
+
+
+def _terms(settings: ReportSettings) -> Iterator[str]:
+    yield "## Licence and citation"
+    if settings.licence == UNKNOWN_LICENCE:
+        yield "No licence has been chosen for the text and the ratings."
+    else:
+        link = f" (<{LICENCES[settings.licence]}>)" if settings.licence in LICENCES else ""
+        yield f"The text and the ratings are under {markdown_text(settings.licence)}{link}."
+    if settings.citation:
+        yield "\n".join(f"    {line}" for line in settings.citation.splitlines())
+    yield (
+        "The method is that of *Image-Grounded Conversations* (Mostafazadeh et al., 2017), "
+        "run with crowdchat."
+    )

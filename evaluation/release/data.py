@@ -1,0 +1,151 @@
+"""A release's conversations and images, and its flat tables of references and candidates."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from hashlib import sha256
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+from django.core.files.storage import default_storage
+from django.db.models import Count, Min, QuerySet
+
+from crowdchat.corpus.formats import jsonl, parquet
+from crowdchat.corpus.formats.release import DATA, IMAGES
+from crowdchat.corpus.images.sources import URL
+from crowdchat.corpus.models import Conversation, Dataset, Picture
+from crowdchat.corpus.queries import conversation_records
+from crowdchat.corpus.splits import SPLITS
+from crowdchat.errors import InputError
+from crowdchat.studies.actions.review import REDACTED
+from evaluation.release.privacy import Scrubber
+from evaluation.reports.study import write_rows
+
+Json = dict[str, Any]
+OPENING = ("context", "question", "response")
+SCHEMA = pa.schema(
+    [*parquet.SCHEMA, *(pa.field(name, pa.string()) for name in (*OPENING, "image_file", "image_url"))]
+)
+
+
+@dataclass
+class Written:
+    """What the data turned out to hold."""
+
+    splits: dict[str, Json] = field(default_factory=dict)
+    images: dict[str, Json] = field(default_factory=dict)  # by source
+    people: set[str] = field(default_factory=set)
+    references: int = 0
+    redacted: int = 0
+
+
+def releasable(dataset: Dataset) -> QuerySet[Conversation]:
+    """A chat that ended just now has no split yet, and waits for the next release."""
+    return dataset.usable_conversations().exclude(image__split="")
+
+
+def check_splits(dataset: Dataset) -> None:
+    used = dataset.images.filter(pk__in=releasable(dataset).values("image")).exclude(picture=None)
+    twice = used.values("picture").annotate(splits=Count("split", distinct=True), first=Min("name"))
+    for each in twice.filter(splits__gt=1).order_by("first")[:1]:
+        raise InputError(
+            f'The picture {each["first"]} is in two splits of "{dataset.name}" under different names; '
+            f"exclude the conversations about one of them, or run `crowdchat split {dataset.name} --again`."
+        )
+
+
+def write_data(dataset: Dataset, folder: Path, scrubber: Scrubber, *, with_files: bool) -> Written:
+    written = Written()
+    (folder / DATA).mkdir()
+    with (folder / "references.jsonl").open("wb") as references:
+
+        def passing(records: Iterable[Json], lines: IO[bytes]) -> Iterator[Json]:
+            for record in records:
+                _note(record, written)
+                jsonl.write([record := _published(record, scrubber, with_files)], lines, 0)
+                jsonl.write(_references(record), references, 0)
+                _note_image(record, written)
+                yield record
+
+        for split in SPLITS:
+            conversations = dataset.usable_conversations().filter(image__split=split)
+            if not (count := conversations.count()):
+                continue
+            images_before = len(written.images)
+            stem = folder / DATA / split
+            with (
+                stem.with_suffix(".jsonl").open("wb") as lines,
+                stem.with_suffix(".parquet").open("wb") as columns,
+            ):
+                parquet.write(passing(conversation_records(conversations), lines), columns, 0, SCHEMA)
+            written.splits[split] = {"conversations": count, "images": len(written.images) - images_before}
+    if not written.references:
+        (folder / "references.jsonl").unlink()
+    _write_images(folder, written)
+    return written
+
+
+def write_lines(path: Path, rows: Iterator[Json]) -> None:
+    """No file for no rows, since an empty one cannot be loaded."""
+    if first := next(rows, None):
+        with path.open("wb") as file:
+            jsonl.write(chain([first], rows), file, 0)
+
+
+def _note(record: Json, written: Written) -> None:
+    lines = [*record["turns"], *record["references"]]
+    written.people.update(line["speaker"] for line in lines)
+    written.references += len(record["references"])
+    written.redacted += any(REDACTED in line["text"] for line in lines)
+
+
+def _published(record: Json, scrubber: Scrubber, with_files: bool) -> Json:
+    """What workers told the researchers in confidence, a comment or a report, is left out."""
+    for line in (*record["turns"], *record["references"]):
+        line |= {"speaker": scrubber.speaker(line["speaker"]), "text": scrubber.text(line["text"])}
+    for side in record["speakers"]:
+        side |= {"speaker": scrubber.speaker(side["speaker"]), "comment": "", "report": None}
+    pixels, texts = record["image_sha256"], {turn["number"]: turn["text"] for turn in record["turns"]}
+    key = sha256(record["image_source"].encode()).hexdigest()[:8]
+    source = scrubber.source(record["image_source"], key)
+    details = ("id", "image", "image_tags", "image_caption", "image_licence", "image_credit")
+    return (
+        record
+        | {name: scrubber.everywhere(record[name]) for name in details}
+        | {name: texts.get(number) for number, name in enumerate(OPENING, 1)}
+        | {
+            "image_source": source,
+            "image_file": f"{IMAGES}/{pixels}.jpg" if pixels and with_files else None,
+            "image_url": source if URL.match(source) else None,
+        }
+    )
+
+
+def _references(record: Json) -> Iterator[Json]:
+    for each in record["references"]:
+        yield {"id": record["id"], "split": record["split"], **each}
+
+
+def _note_image(record: Json, written: Written) -> None:
+    details = {
+        name: record[f"image_{name}"] for name in ("file", "url", "sha256", "licence", "credit", "caption")
+    }
+    written.images.setdefault(
+        record["image_source"], {"name": record["image"], "split": record["split"], **details}
+    )
+
+
+def _write_images(folder: Path, written: Written) -> None:
+    write_rows(folder / "images.csv", iter(written.images.values()))
+    for name, pixels in {
+        each["file"]: each["sha256"] for each in written.images.values() if each["file"]
+    }.items():
+        (folder / IMAGES).mkdir(exist_ok=True)
+        if not default_storage.exists(path := Picture(sha256=pixels).path):
+            raise InputError(
+                f"{path} is missing from the storage; restore it, or release only the images' URLs."
+            )
+        with default_storage.open(path) as stored, (folder / name).open("wb") as copy:
+            shutil.copyfileobj(stored, copy)

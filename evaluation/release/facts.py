@@ -1,0 +1,149 @@
+"""What really happened, read from the records. The card and Croissant only lay it out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import PurePath
+from typing import Any
+
+from django.db.models import Count, Max, Min, Q
+
+from annotation.kinds import KINDS
+from annotation.kinds.references import ExtraReferences
+from crowdchat.corpus.formats.release import RELEASE_FORMAT
+from crowdchat.corpus.models import Conversation, Dataset
+from crowdchat.payments.queries import ledger_of, total
+from crowdchat.payments.wages import wage_in
+from crowdchat.studies.models import Study, StudyVersion
+from crowdchat.studies.stages import stages_of
+from evaluation.baselines.settings import SYSTEMS
+from evaluation.models import Run, SavedModel
+from evaluation.release.data import Written, releasable
+
+Json = dict[str, Any]
+_SECTIONS = ("chat", "pay", "splits", *KINDS)  # [recruit] can hold workers' ids, and [candidates] addresses
+_PRIVATE_KEYS = ("budget", "quiz", "candidates", "gold", "inventory")
+
+
+def studies_behind(dataset: Dataset, named: Study | None) -> list[Study]:
+    """Those whose workers wrote the dataset, and the one whose answers are released."""
+    wrote = Q(task_sets__name=ExtraReferences.name) | Q(lobby__isnull=False) | Q(pk=named.pk if named else 0)
+    return list(dataset.studies.filter(wrote).distinct().order_by("pk"))
+
+
+def gather_facts(
+    name: str, dataset: Dataset, study: Study | None, written: Written, results: Json | None
+) -> Json:
+    usable = releasable(dataset)
+    dates = usable.aggregate(first=Min("started_at"), last=Max("ended_at"))
+    images = written.images.values()
+    return {
+        "name": name,
+        "conversations": sum(each["conversations"] for each in written.splits.values()),
+        "splits": written.splits,
+        "references": written.references,
+        "origins": dict(usable.values_list("origin").annotate(Count("pk")).order_by("origin")),
+        "collected": {end: moment and moment.date().isoformat() for end, moment in dates.items()},
+        "images": {
+            "count": len(images),
+            "with_file": sum(bool(each["file"]) for each in images),
+            "with_url": sum(bool(each["url"]) for each in images),
+            "without_credit": sum(not each["credit"] for each in images),
+            "licences": dict(sorted(Counter(each["licence"] or "not stated" for each in images).items())),
+        },
+        "left_out": _left_out(dataset),
+        "accepted_in_review": usable.filter(review=Conversation.Review.ACCEPTED).count(),
+        "redacted": written.redacted,
+        "studies": [_study(each) for each in studies_behind(dataset, study)],
+        "stages": {name: _stage(found) for name, found in results["stages"].items()} if results else {},
+        "systems": _systems(study, results) if study and results else [],
+        "made_with": {"crowdchat": version("crowdchat")},
+        "format_version": RELEASE_FORMAT,
+    }
+
+
+def _left_out(dataset: Dataset) -> Json:
+    is_practice = Q(origin=Conversation.Origin.PRACTICE)
+    real = dataset.conversations.exclude(is_practice)
+    unfinished = real.filter(status=Conversation.Status.UNFINISHED).values_list("reason")
+    return {
+        "excluded_in_review": real.filter(status="complete", review=Conversation.Review.EXCLUDED).count(),
+        "unfinished": dict(unfinished.annotate(Count("pk")).order_by("reason")),
+        "practice": dataset.conversations.filter(is_practice).count(),
+    }
+
+
+def _study(study: Study) -> Json:
+    settings, versions = study.version.settings, list(study.versions.order_by("number"))
+    recruit, workers = settings.recruit, study.participations.filter(took_part=True)
+    is_sandbox = recruit.marketplace == "mturk" and recruit.mturk.sandbox
+    chats = releasable(study.dataset).values_list("study_version").annotate(Count("pk"))
+    return {
+        "name": study.name,
+        "by_bots": study.purpose == Study.Purpose.REHEARSAL,
+        "recruited_by": "mturk sandbox" if is_sandbox else recruit.marketplace,
+        "stages": [stage.name for stage in stages_of(study.version)],
+        "workers": workers.values("worker").distinct().count(),
+        "withdrew": workers.exclude(worker__withdrew_at=None).values("worker").distinct().count(),
+        "currency": settings.pay.currency,
+        "earned": total(ledger_of(study)),
+        "wage": wage_in(study),
+        "consent": _consent(study, versions),
+        "versions": [{"number": each.number, "settings": _settings(each)} for each in versions],
+        "chats_by_version": {}
+        if settings.dataset
+        else {str(n): count for n, count in chats.order_by("study_version")},
+    }
+
+
+def _consent(study: Study, versions: Sequence[StudyVersion]) -> list[Json]:
+    """Each text that anybody agreed to."""
+    agreed = dict(study.participations.values_list("consent_version").annotate(Count("pk")))
+    texts: dict[str, Json] = {}
+    for each in (each for each in versions if each.pk in agreed):
+        text = each.settings.consent
+        blank = {"sha256": sha256(text.encode()).hexdigest(), "versions": [], "agreed": 0, "text": text}
+        texts.setdefault(text, blank)["versions"].append(each.number)
+        texts[text]["agreed"] += agreed[each.pk]
+    return list(texts.values())
+
+
+def _settings(version: StudyVersion) -> Json:
+    used = {stage.name for stage in stages_of(version)} | {"pay", "splits"}
+    sections = {
+        name: {key: value for key, value in sorted(version.values[name].items()) if key not in _PRIVATE_KEYS}
+        for name in _SECTIONS
+        if name in used
+    }
+    if "chat" in sections:
+        sections["chat"]["instructions"] = version.settings.instructions
+    return sections
+
+
+def _stage(found: Json) -> Json:
+    facts = {key: found[key] for key in ("state", "items", "wanted", "answers", "excluded")}
+    return facts | ({"kept": len(found["kept"]), "judged": found["judged"]} if "kept" in found else {})
+
+
+def _systems(study: Study, results: Json) -> list[Json]:
+    runs = list(Run.objects.filter(candidate_set__study=study, job__state="done").select_related("job"))
+    from_files = {system for group in results["bleu"] for system in group["systems"]} - {
+        run.system for run in runs
+    }
+    return [*map(_run, runs), *({"name": name, "system": "from a file"} for name in sorted(from_files))]
+
+
+def _run(run: Run) -> Json:
+    spec = run.job.spec
+    # A path tells of the researcher's disk, and the settings of their own class may hold anything.
+    settings = {
+        key: PurePath(value).name if isinstance(value, str) and value.startswith("/") else value
+        for key, value in sorted(spec["settings"].items())
+        if key not in ("endpoint", "request") and spec["system"] in SYSTEMS
+    }
+    found: Json = {"name": run.system, "task": run.task, "system": PurePath(spec["system"]).name}
+    found |= {"decoding": spec["decoding"] or None, "settings": settings}
+    if model := SavedModel.objects.filter(Q(pk=spec["model"]) | Q(job__followers=run.job)).first():
+        found |= {"model": model.name, "trained_on": model.card["data"], "made_with": model.card["made_with"]}
+    return found

@@ -1,0 +1,66 @@
+"""Keeping marketplace ids and network addresses out of a release, wherever somebody typed one."""
+
+import ipaddress
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from crowdchat.corpus.images.sources import URL, leaves_its_folder, name_of
+
+REMOVED = "[removed]"
+SHORTEST_ID = 5
+_OUR_PSEUDONYM = re.compile(r"w-[0-9a-f]{12}|[AB]|practice-bot|")
+_ADDRESS = re.compile(
+    r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![\w:])(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}(?![\w:])",
+    re.IGNORECASE,
+)
+_NAME = re.compile(r"\w(?:[\w@.+-]{0,200}\w)?")
+
+
+class Scrubber:
+    def __init__(self, ids: Iterable[str]) -> None:
+        """An id such as "17" or "anna" is also an ordinary word, so it is not looked for in text."""
+        self._ids = {each.casefold() for each in ids if len(each) >= SHORTEST_ID and not _is_a_word(each)}
+        self._pseudonyms: dict[str, str] = {}
+        self.removed = 0
+
+    def text(self, text: str) -> str:
+        return _NAME.sub(self._without_id, _ADDRESS.sub(self._without_address, text))
+
+    def everywhere(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.everywhere(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return list(map(self.everywhere, value))
+        return self.text(value) if isinstance(value, str) else value
+
+    def speaker(self, name: str) -> str:
+        """An imported file may name its speakers by their real ids."""
+        if _OUR_PSEUDONYM.fullmatch(name):
+            return name
+        return self._pseudonyms.setdefault(name, f"s-{len(self._pseudonyms) + 1}")
+
+    def source(self, source: str, key: str) -> str:
+        """Where an image came from, unless that tells of a private disk or network. `key` keeps it apart."""
+        tells = "@" in source.split("/")[2] if URL.match(source) else leaves_its_folder(source)
+        return f"{key}/{self.text(name_of(source))}" if tells or self.text(source) != source else source
+
+    def _without_address(self, found: re.Match[str]) -> str:
+        try:
+            ipaddress.ip_address(found[0])
+        except ValueError:
+            return found[0]
+        if not any(map(str.isdigit, found[0])):  # as in "::face"
+            return found[0]
+        self.removed += 1
+        return REMOVED
+
+    def _without_id(self, found: re.Match[str]) -> str:
+        parts = [found[0]] if found[0].casefold() in self._ids else re.split("([@.+_-])", found[0])
+        hits = [part.casefold() in self._ids for part in parts]
+        self.removed += sum(hits)
+        return "".join(REMOVED if hit else part for part, hit in zip(parts, hits, strict=True))
+
+
+def _is_a_word(name: str) -> bool:
+    return name.isalpha() and len(name) < 12

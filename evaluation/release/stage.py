@@ -1,0 +1,112 @@
+"""The last stage: once the others are done, a release is written for the console to show and hand out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from crowdchat.corpus.models import Image
+from crowdchat.corpus.queries import find_dataset
+from crowdchat.runtime.clock import Tick
+from crowdchat.runtime.errands import ask_for, errands_of
+from crowdchat.runtime.models import Errand
+from crowdchat.studies.models import Study, StudyVersion
+from crowdchat.studies.stages import Knob, Stage, stages_before
+from crowdchat.studies.studyfile import StudyFile, check_inside_folder
+from evaluation.analysis.lexicon import Lexicon, read_lexicon
+from evaluation.models import ReportSet
+from evaluation.release.settings import ReportSettings
+
+NAME, RELEASE = "report", "release"
+
+
+class ReportStage(Stage):
+    name = NAME
+    label = "Report"
+    summary = (
+        "At the end, the dataset is written with its card, scores, tables and figures, ready to publish."
+    )
+    settings_model = ReportSettings
+    is_optional = True
+    knobs = (
+        Knob("title", "Title of the dataset"),
+        Knob("licence", "Licence of the text", "Such as CC BY 4.0."),
+        Knob("images", "Publish the images as", choices=("files", "urls")),
+        Knob(
+            "concreteness", "Concreteness lexicon", "Optional: the name of a table of words that you upload."
+        ),
+    )
+
+    def is_used(self, version: StudyVersion) -> bool:
+        return version.values.get(NAME) is not None
+
+    def check_upload(self, section: ReportSettings) -> None:
+        check_inside_folder(f"{NAME}.concreteness", section.concreteness)
+
+    def for_rehearsal(self, section: ReportSettings) -> dict[str, Any]:
+        return section.model_dump(mode="json", exclude_unset=True, exclude={"compare"})
+
+    def prepare(self, study: Study, file: StudyFile, images: Sequence[Image]) -> None:
+        ReportSet.objects.filter(study=study).delete()
+        if self.is_used(study.version):
+            settings = report_settings(study)
+            for name in settings.compare:
+                find_dataset(name)
+            path = settings.concreteness and file.path.parent / settings.concreteness
+            ReportSet.objects.create(
+                study=study, lexicon=read_lexicon(path, settings.abstract_below) if path else None
+            )
+
+    def is_done(self, study: Study) -> bool:
+        return bool(self.status(study)["state"] == Errand.State.DONE)
+
+    def status(self, study: Study) -> dict[str, Any]:
+        newest = errands_of(study.name, RELEASE).defer("result").filter(pk__gte=_first_errand(study)).first()
+        return {"state": newest.state if newest else "waiting", "problem": (newest and newest.error) or None}
+
+    def obstacle(self, status: dict[str, Any]) -> str:
+        return (
+            f"{status['problem'].rstrip('.')}; `crowdchat study update` tries again"
+            if status["problem"]
+            else ""
+        )
+
+    def console_panel(self, study: Study, status: dict[str, Any]) -> SafeString:
+        context = {
+            "study": study,
+            "progress": self.describe(status)[0][1],
+            "is_done": status["state"] == Errand.State.DONE,
+        }
+        return render_to_string("evaluation/report.html", context)
+
+    def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
+        texts = {
+            "waiting": "waiting for the stages before it",
+            "done": "done; the release is in the console, under Results",
+        }
+        return [("Report", self.obstacle(status) or texts.get(status["state"], "being written"))]
+
+
+def report_stages() -> list[Stage]:
+    return [ReportStage()]
+
+
+def report_settings(study: Study | None) -> ReportSettings:
+    return ReportSettings.model_validate((study and study.version.values.get(NAME)) or {})
+
+
+def lexicon_of(study: Study | None) -> Lexicon | None:
+    return ReportSet.objects.filter(study=study).values_list("lexicon", flat=True).first() if study else None
+
+
+def start_reports(tick: Tick) -> None:
+    waiting = ReportSet.objects.filter(errand=None, study__state__in=[Study.State.OPEN, Study.State.CLOSED])
+    for each in waiting.defer("lexicon").select_related("study"):
+        if all(stage.is_done(each.study) for stage in stages_before(each.study.version, NAME)):
+            waiting.filter(pk=each.pk).update(errand=ask_for(RELEASE, each.study.name))
+
+
+def _first_errand(study: Study) -> Any:
+    """A release that was asked for before the other stages were done does not finish this one."""
+    return ReportSet.objects.filter(study=study).values("errand")[:1]

@@ -1,0 +1,1 @@
+"""The demo's finished study, which bots and models make."""

@@ -1,0 +1,96 @@
+"""Bots work the sample study through the running site. Cut off, it goes on from where the study stands."""
+
+import asyncio
+import tomllib
+from collections import Counter
+from importlib.resources import files
+
+import httpx
+from websockets import WebSocketException
+
+from annotation.kinds.rating import HUMAN
+from annotation.models import Item
+from crowdchat.corpus.images.samples import write_sample_images
+from crowdchat.errors import InputError
+from crowdchat.rehearsal.annotators import Workforce
+from crowdchat.rehearsal.bots import Diary, Script, work_study
+from crowdchat.rehearsal.client import Frame, UnexpectedAnswer
+from crowdchat.rehearsal.doors import Door
+from crowdchat.rehearsal.stages import work_stage
+from crowdchat.runtime.errands import Desk
+from crowdchat.runtime.home import LOCAL, Home
+from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study, move_study
+from crowdchat.studies.models import Study
+from crowdchat.studies.stages import stages_of
+from crowdchat.studies.studyfile import read_study_text
+from evaluation.choices import has_models_extra
+from lobby.queries.progress import places_left
+
+BOTS_AT_ONCE = 4  # so that a visitor's own chat stays quick
+MADE_UP_QUALITY = {HUMAN: 0.9, "echo": 0.35, "generic": 0.55, "t-gen": 0.2}
+SMALL_GENERATOR = {
+    "system": "t-gen",
+    "hidden_size": 32,
+    "epochs": 25,
+    "learning_rate": 0.01,
+    "dropout": 0.1,
+    "beam_size": 3,
+}
+
+
+def make_sample(desk: Desk) -> None:
+    home = Home.from_environment()
+    study = Study.objects.filter(name=desk.errand.subject).first() or _create(home, desk.errand.subject)
+    if study.state == Study.State.CLOSED:
+        return
+    study = launch_study(study)
+    door = Door(f"{home.last_address(LOCAL)}/join/{study.name}/", visitors=study.participations.count())
+    force = Workforce(seed=0, hired=door.visitors)
+    try:
+        if left := places_left(study, count_running=False):
+            chatting = work_study(
+                door, [], left, 0, Diary(), lambda *_: None, script=_script(study), most_at_once=BOTS_AT_ONCE
+            )
+            asyncio.run(chatting)
+        for stage in stages_of(study.version)[1:-1]:
+            work_stage(study, stage, force, door, before_each_wave=lambda: _tell_quality(study, force))
+    except (UnexpectedAnswer, httpx.HTTPError, WebSocketException, OSError) as error:
+        raise InputError(f"The bots were stopped: {error or type(error).__name__}.") from error
+    move_study(study, "close")  # its report is the next errand
+
+
+def _create(home: Home, name: str) -> Study:
+    write_sample_images(home.path / name / "images")
+    text, overrides = _packaged("study.toml"), {}
+    if has_models_extra():
+        overrides["candidates.systems"] = [*tomllib.loads(text)["candidates"]["systems"], SMALL_GENERATOR]
+    return create_study(
+        read_study_text(home.path / name / "study.toml", text, overrides),
+        ImageOptions(),
+        Study.Purpose.REHEARSAL,
+    )
+
+
+def _script(study: Study) -> Script:
+    chats, given = tomllib.loads(_packaged("chats.toml")), {}
+    uses = Counter(study.dataset.usable_conversations().values_list("image__caption", flat=True))
+
+    def next_turn(room: Frame) -> str:
+        if room["id"] not in given:
+            caption = room["image"]["description"]
+            given[room["id"]] = chats[caption][uses[caption] % len(chats[caption])]
+            uses[caption] += 1
+        return str(given[room["id"]][room["turn_count"]])
+
+    return next_turn
+
+
+def _tell_quality(study: Study, force: Workforce) -> None:
+    for item in Item.objects.filter(task_set__study=study, content__has_key="options"):
+        scene = (item.panels[0]["context"], item.panels[0]["question"])
+        for option in item.content["options"]:
+            force.quality[scene, option["text"]] = MADE_UP_QUALITY.get(option["systems"][0], 0.05)
+
+
+def _packaged(name: str) -> str:
+    return files("evaluation.sample").joinpath(name).read_text(encoding="utf-8")

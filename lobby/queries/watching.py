@@ -1,0 +1,55 @@
+"""What the console shows of the lobby and its rooms."""
+
+from typing import Any
+
+from django.db.models import Avg, Count, F, Q, QuerySet, Sum
+
+from crowdchat.corpus.models import Speaker, Turn
+from crowdchat.runtime.clock import database_now
+from crowdchat.studies.models import Participation, Study
+from lobby.models import Attendance, Report, Room, Seat
+
+MOST_SHOWN = 12
+MOST_CHATS_SHOWN = 50
+
+
+def lobby_now(study: Study) -> dict[str, Any]:
+    waiting = study.attendances.filter(state=Attendance.State.WAITING).order_by("place_in_queue")
+    rooms, now = study.rooms.filter(deadline__isnull=False).order_by("pk"), database_now()
+    waiters = waiting.values_list("participation__worker__pseudonym", "wait_began_at")[:MOST_SHOWN]
+    shown = rooms.values("pk", "phase", "turn_count", "practice", image=F("conversation__image__name"))
+    return {
+        "waiting": waiting.count(),
+        "waiters": [(pseudonym, (now - (began or now)).total_seconds()) for pseudonym, began in waiters],
+        "running": rooms.count(),
+        "rooms": with_people(list(shown[:MOST_SHOWN])),
+    }
+
+
+def with_people(rooms: list[Any]) -> list[Any]:
+    """Gives each its `people`, by seat; the practice bot is None."""
+    seats = Seat.objects.filter(room__in=[room["pk"] for room in rooms]).order_by("position")
+    people = list(seats.values_list("room", "attendance__participation__worker__pseudonym"))
+    return [room | {"people": [who for pk, who in people if pk == room["pk"]]} for room in rooms]
+
+
+def chats_of(participation: Participation) -> dict[str, Any]:
+    pseudonym = participation.worker.pseudonym
+    rooms = Room.objects.filter(seats__attendance=participation.pk, conversation__isnull=False)
+    conversations = list(rooms.values_list("conversation", flat=True))
+    turns = Turn.objects.filter(conversation__in=conversations, speaker=pseudonym)
+    partners = Speaker.objects.filter(conversation__in=conversations).exclude(pseudonym=pseudonym)
+    attendance = Attendance.objects.filter(pk=participation.pk).first()
+    return {
+        "attendance": attendance,
+        "waited": attendance and attendance.waited_ms / 1000,
+        "rooms": rooms.select_related("conversation__image").order_by("-pk")[:MOST_CHATS_SHOWN],
+        **turns.aggregate(
+            turns=Count("pk"), pasted=Sum("pastes", default=0), seconds=Avg("elapsed_ms") / 1000
+        ),
+        **partners.aggregate(rated=Avg("rating"), reported=Count("pk", filter=~Q(report=""))),
+    }
+
+
+def reports_in(study: Study) -> QuerySet[Report]:
+    return Report.objects.filter(seat__room__study=study).select_related("seat__room")
