@@ -24,7 +24,7 @@ def timings(count: int, folder: Path) -> Iterator[float]:
     from crowdchat.corpus.importing import import_conversations
     from crowdchat.corpus.models import Picture
     from crowdchat.studies.actions.entry import start_participation
-    from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, move_study
+    from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study
     from crowdchat.studies.studyfile import load_study_file
 
     rows = (Record.model_validate({"image": "a.jpg", "turns": [f"Remark {n}", "Why?"]}) for n in range(count))
@@ -36,7 +36,7 @@ def timings(count: int, folder: Path) -> Iterator[float]:
     )
     with connection.cursor() as cursor:  # autovacuum would, within a minute
         cursor.execute("ANALYZE")
-        study = move_study(create_study(load_study_file(file), ImageOptions()), "launch")
+        study = launch_study(create_study(load_study_file(file), ImageOptions()))
         task_set = study.task_sets.get()
         task_set.items.filter(lot__lt=count // 2).update(places=0)
         cursor.execute("VACUUM ANALYZE")

@@ -77,7 +77,7 @@ def _ask_for_sample() -> None:
 
 
 def _open_demo_study(home: Home, images: Path | None, allow_private_urls: bool) -> None:
-    from crowdchat.studies.actions.lifecycle import create_study, update_study
+    from crowdchat.studies.actions.lifecycle import create_study, launch_study, update_study
     from crowdchat.studies.models import Study
     from crowdchat.studies.studyfile import load_study_file
     from lobby.starter import write_starter
@@ -96,6 +96,5 @@ def _open_demo_study(home: Home, images: Path | None, allow_private_urls: bool) 
             update_study(study, file, options)
         else:
             create_study(file, options, Study.Purpose.DEMO)
-    Study.objects.filter(name=DEMO_NAME).update(
-        state=Study.State.OPEN
-    )  # unlike a real study, even once closed
+    Study.objects.filter(name=DEMO_NAME).update(state=Study.State.OPEN)  # even once closed
+    launch_study(Study.objects.get(name=DEMO_NAME))

@@ -32,7 +32,7 @@ class Reservation(models.Model):
     study = models.ForeignKey("crowdchat_studies.Study", models.PROTECT, related_name="reservations")
     amount = models.BigIntegerField(default=0)
     cost = models.BigIntegerField(default=0)  # the amount, with fees
-    aside = models.BigIntegerField(default=0)  # the part that is for work in hand beside their own stage's
+    aside = models.BigIntegerField(default=0, db_default=0)  # for work in hand beside their own stage's
     renewed_at = models.DateTimeField(null=True)  # none once only what was earned is held
 
     class Meta:

@@ -6,6 +6,7 @@ import time
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
 from django.utils.module_loading import import_string
+from kombu.exceptions import OperationalError as BrokerError
 
 from crowdchat.runtime.clock import begin_tick
 
@@ -21,6 +22,8 @@ def run_sweeps() -> None:
             import_string(sweep)(tick)
         except (OperationalError, InterfaceError):
             raise
+        except BrokerError as error:  # the row is the job, so a later tick sends it again
+            logger.warning("The sweep %s cannot reach the broker: %s", sweep, error)
         except Exception:  # one faulty sweep must not stop the others
             logger.exception("The sweep %s failed", sweep)
 

@@ -96,8 +96,8 @@ def _introduction(facts: Json, settings: ReportSettings) -> Iterator[str]:
     if "rehearsal" in facts["origins"] or any(study["by_bots"] for study in facts["studies"]):
         yield "**Made by bots, not by people.** It shows what a release holds, and is evidence of nothing."
     first, last = facts["collected"]["first"], facts["collected"]["last"]
-    when = f" They were held from {first} to {last}." if first and last else ""
-    yield summary_of(facts) + when
+    when = f"on {first}" if first == last else f"from {first} to {last}"
+    yield summary_of(facts) + (f" They were held {when}." if first and last else "")
     yield from filter(None, [settings.about])
     if settings.authors:
         yield f"By {markdown_text(', '.join(settings.authors))}."
@@ -143,7 +143,7 @@ def _study(study: Json) -> Iterator[str]:
     )
     if study["earned"] and (wage := study["wage"]):
         text += (
-            f" They earned {money(study['earned'])} in {wage['hours']:,.1f} hours, waiting included: "
+            f" They earned {money(study['earned'])} in {wage['hours']:,.2f} hours, waiting included: "
             f"{money(wage['overall'])} an hour over all, "
             f"with a median of {money(wage['median'])} and a lowest of {money(wage['lowest'])}."
         )

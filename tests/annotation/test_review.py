@@ -3,12 +3,11 @@
 import csv
 
 import pytest
-from django.contrib.auth.models import User
-from django.test import Client
 
 from annotation.actions.opening import advance
 from annotation.queries import leases_of, status_of
 from crowdchat.studies.queries import stage_for_newcomers
+from tests.support.console import Console
 from tests.support.processes import refusal, run, run_json
 from tests.support.tasks import honestly, lease, task_set, work_through
 from tests.support.world import earnings, enrol
@@ -35,9 +34,7 @@ def test_a_spammer_is_excluded_with_a_reason_keeps_their_pay_and_the_items_are_t
         [spammer.worker.pseudonym],
     )
     assert (earnings(spammer.pk), lease(spammer)) == ({"item": 50}, None)
-    console = Client()
-    console.force_login(User.objects.get_or_create(username="someone")[0])
-    assert "They answered 3 in" in console.get(f"/console/studies/{study.name}/").text
+    assert "They answered 3 in" in Console(study).read("raters/")
 
     assert len(work_through(enrol(study), honestly)) == 10
     advance(task_set(study).pk)

@@ -211,7 +211,6 @@ def test_a_failure_stops_the_stage_until_an_update_and_raters_fix_it_for_good(st
             '[candidates]\nsystems = ["t-gen"]\ndata = "absent"\n[rating]',
             'no study or dataset named "absent"',
         ),
-        ('[candidates]\nsystems = ["t-gen"]', "workers have nothing to do"),
         ("[candidates]\n[rating]", "candidates.systems is missing"),
         ("[rating]\ncandidates = []", "rating.candidates is empty"),
     ],

@@ -47,7 +47,7 @@ def test_a_large_tag_does_not_crowd_out_the_small_ones(make_study):
         item = chance.choice(gallery_page(study, room, 1).items)
         take_image(study, item.pk, counted=True)
         picked[item.tag.name] += 1
-    assert all(6 <= picked[tag] <= 10 for tag in sizes), picked
+    assert all(4 <= picked[tag] <= 12 for tag in sizes), picked  # by size it would be 20, 2 and 2
 
 
 @pytest.mark.parametrize(

@@ -75,19 +75,12 @@ class Market:
 
     def give_go_ahead(self, stage=0):
         study = Study.objects.get(pk=self.study.pk)
-        service, rate = (
-            marketplace_for(study.version.settings.recruit),
+        service = marketplace_for(study.version.settings.recruit)
+        chosen, rate = (
+            worker_stages_of(study.version)[stage],
             Decimal("0.2" if self.name == "mturk" else "0.4"),
         )
-        launch(
-            Plan(
-                study,
-                service,
-                site_url(),
-                [estimate(study, worker_stages_of(study.version)[stage], rate)],
-                rate,
-            )
-        )
+        launch(Plan(study, service, site_url(), [chosen], [estimate(study, chosen, rate)], rate))
         self.study.refresh_from_db()
 
     def tend(self, rounds=1):

@@ -15,13 +15,14 @@ from crowdchat.runtime.clock import Tick, database_now
 from crowdchat.studies.actions import entry
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study, update_study
 from crowdchat.studies.links import token_for
+from crowdchat.studies.models import Worker
 from crowdchat.studies.stages import stage_named
 from crowdchat.studies.studyfile import load_study_file
 from lobby.actions import rooms, turns
 from lobby.actions.attendance import admit
 from lobby.actions.ending import complete_room
 from lobby.actions.pairing import pair_waiting_workers
-from lobby.actions.waiting import join_lobby
+from lobby.actions.waiting import finish, join_lobby
 from lobby.frames import TurnFrame
 from lobby.models import Attendance, Presence, Room
 from lobby.queries.gallery import available_items
@@ -169,6 +170,18 @@ def complete_chat(study, workers=None):
     complete_room(room.pk)
     room.refresh_from_db()
     return room, first, second
+
+
+def chat_saying(study, *texts, workers=None, **measures):
+    """A complete chat that begins with these lines. Returns (conversation, first worker, second worker)."""
+    room, *seats = complete_chat(study, workers)
+    turns = room.conversation.turns
+    turns.update(elapsed_ms=30_000)
+    for number, text in enumerate(texts, 1):
+        turns.filter(number=number).update(text=text, **measures)
+    for seat in seats:
+        finish(seat)
+    return room.conversation, *(Worker.objects.get(participations=seat) for seat in seats)
 
 
 def eventually(condition, seconds=40):

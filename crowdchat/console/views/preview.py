@@ -32,6 +32,7 @@ def preview(request: HttpRequest, study: Study) -> HttpResponse:
         study,
         "console/preview.html",
         stages=stages,
+        pages=next((pages for _, pages in stages if key in dict(pages)), []),
         key=key,
         title=titles.get(key),
         is_phone="phone" in request.GET,

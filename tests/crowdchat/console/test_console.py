@@ -1,64 +1,157 @@
-import pytest
-from django.contrib.auth.models import User
-from django.test import Client
+"""The overview, the lists and the workers' pages."""
 
-from crowdchat.studies.models import Participation
+from itertools import pairwise
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from crowdchat.console import tally
+from crowdchat.console.models import LogEntry
+from crowdchat.corpus.screening import screen_all
+from crowdchat.studies.actions import entry
+from crowdchat.studies.models import Participation, Study
 from crowdchat.studies.queries import study_status
 from lobby.actions import rooms, waiting
 from tests.support import world
+from tests.support.console import Console
 
 
 @pytest.fixture(scope="module")
 def study(web_process, tmp_path_factory):
-    study = world.make_study(tmp_path_factory.mktemp("console"), pay__per_minute_waiting=0)
+    study = world.make_study(tmp_path_factory.mktemp("console"), pay__per_minute_waiting=0, pay__budget=50)
     _, finisher, _ = world.complete_chat(study)
     waiting.finish(finisher)
     room, reporter, _ = world.new_room(study, turns_taken=1)
     rooms.report_partner(reporter, room.pk, "spam", "<b>bad</b>")
-    world.new_room(study)
+    world.new_room(study, turns_taken=2)
     world.arrive(study)
+    entry.answer_consent(entry.start_participation(study).pk, study.version, agreed=False)
     return study
-
-
-@pytest.fixture
-def researcher(database):
-    client = Client()
-    client.force_login(User.objects.get_or_create(username="someone")[0])
-    return client
 
 
 def test_the_status_counts_what_happened(study):
     status = study_status(study)
-    expected = {
-        "complete": 1,
-        "running": 1,
-        "waiting": 1,
-        "unfinished": {"reported": 1},
-        "reports": 1,
-        "images": 3,
-    }
+    expected = {"complete": 1, "running": 1, "waiting": 1, "unfinished": {"reported": 1}, "reports": 1}
     assert status["chat"].items() >= expected.items()
-    assert status["workers"].items() >= {"total": 7, "working": 6, "done": 1}.items()
+    assert status["workers"].items() >= {"total": 8, "working": 6, "done": 1}.items()
     assert status["earned"] == {"currency": "USD", "total": 180, "chat": 120, "partner_left": 60}
 
 
-def test_a_stranger_is_sent_to_the_login_which_cannot_be_framed(study):
-    for path in ("/console/", f"/console/studies/{study.name}/", "/console/studies/none/"):
-        response = Client().get(path, follow=True)
-        assert response.redirect_chain == [(f"/console/login/?next={path}", 302)]
-        assert response["X-Frame-Options"] == "DENY"
+def test_the_overview_shows_who_is_there_the_funnel_and_the_money(study):
+    text = Console(study).read()
+    for words in (
+        "Waiting 1",
+        "Chatting 1 room",
+        "Arrived 8 Consented 7 Passed the instructions 7",
+        "Finished 1",
+        "Declined consent 1",
+        "$1.80",
+        "$50.00",
+        "1 report to read",
+    ):
+        assert words in text
+    assert "Is this turn 2?" in Console(study).read(f"rooms/{study.rooms.get(ending='').pk}/")
 
 
-def test_the_status_page(study, researcher):
-    assert study.name in researcher.get("/console/").text
-    page = researcher.get(f"/console/studies/{study.name}/").text
-    assert "<dt>Earned</dt><dd>$1.80</dd>" in page
-    assert "&lt;b&gt;bad" in page
-    assert "Is this turn 1?" in page
+def test_a_large_study_is_counted_in_the_background_to_the_same_figures(study, monkeypatch):
+    direct = Console(study).read()
+    monkeypatch.setattr(tally, "SMALL", 2)
+    assert "counted in the background" in Console(study).read()
+    tally.recount(study.pk)
+    totals = direct[direct.index("Time to this stage") :]
+    assert f"{totals} Totals were counted" in Console(study).read()
 
 
-def test_a_completion_code_can_be_looked_up(study, researcher):
-    done = Participation.objects.get(outcome="done")
-    found = researcher.get(f"/console/studies/{study.name}/", {"q": f" {done.completion_code.lower()} "})
-    assert [(each, each.earned) for each in found.context["workers"]] == [(done, 60)]
-    assert "No worker of this study" in researcher.get(f"/console/studies/{study.name}/", {"q": "x\0"}).text
+def test_time_to_target_follows_the_recent_pace(web_process, make_study):
+    study = make_study(chat__target_conversations=10)
+    for minutes in (20, 10, 5, 2):
+        room, _, _ = world.complete_chat(study)
+        study.dataset.conversations.filter(room=room).update(ended_at=world.ago(60 * minutes))
+    pace = Console(study).get().context["pace"]
+    assert (pace["per_hour"], round(pace["seconds_left"] / 60)) == (12, 30)
+
+
+def test_a_completion_code_can_be_looked_up(study):
+    done, console = study.participations.get(outcome="done"), Console(study)
+    found = console.get("workers/", q=f" {done.completion_code.lower()} ").context["page"]
+    assert [(each, each.earned) for each in found.rows] == [(done, 60)]
+    assert "No worker of this study" in console.read("workers/", q="x\0")
+
+
+def test_a_report_is_shown_as_text_and_upholding_it_excludes_its_conversation(study):
+    console, room = Console(study), study.rooms.get(ending="reported")
+    assert "&lt;b&gt;bad" in console.get("reports/").text
+    console.do(f"reports/{room.seats.get(position=0).report.pk}/", outcome="upheld")
+    assert study.rooms.get(pk=room.pk).conversation.review == "excluded"
+    assert "no report to read" in console.read("reports/")
+    assert "upheld" in console.read("reports/", handled="")
+
+
+def test_a_preview_draws_every_page_and_stores_nothing(web_process, make_study):
+    study = make_study(text="[best]\n[references]\n[rating]\n[context]", launch=False)
+    console = Console(study)
+    stages = console.get("preview/").context["stages"]
+    assert [stage.name for stage, _ in stages] == ["chat", "best", "references", "rating", "context"]
+    for key in (key for _, pages in stages for key, _ in pages):
+        assert console.soup(f"preview/{key}/").h1, key
+    assert not study.participations.exists()
+
+
+@pytest.mark.parametrize("path", ["", "conversations/", "workers/", "reports/", "pay/", "/console/log/"])
+def test_a_page_makes_as_many_queries_for_many_rows_as_for_few(web_process, make_study, path):
+    study, counts = make_study(), []
+    console = Console(study)
+    for _ in range(2):
+        for _ in range(1 + 2 * len(counts)):
+            world.chat_saying(study, "write to me@example.org")
+            room, reporter, _ = world.new_room(study, turns_taken=1)
+            rooms.report_partner(reporter, room.pk, "spam", "")
+            world.new_room(study)
+        console.post("pay/sheet/")
+        screen_all(study.dataset.conversations.all())
+        with CaptureQueriesContext(connection) as queries:
+            console.get(path)
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
+
+
+def test_paging_meets_every_row_once_in_both_directions(database):
+    console = Console("")
+    LogEntry.objects.bulk_create(LogEntry(account="a", text=str(n)) for n in range(120))
+    pages = [console.get("/console/log/").context["page"]]
+    while pages[-1].older:
+        pages.append(console.get("/console/log/", before=pages[-1].older).context["page"])
+    assert [row for page in pages for row in page.rows] == list(LogEntry.objects.order_by("-pk"))
+    for newer, older in pairwise(pages):
+        assert console.get("/console/log/", after=older.newer).context["page"] == newer
+    assert console.get("/console/log/", before="²", after="9" * 30).context["page"] == pages[0]
+
+
+def test_launching_needs_the_terms_that_were_shown_and_each_move_is_logged(web_process, make_study):
+    study = make_study(launch=False)
+    console = Console(study)
+    shown = console.post("launch/").context["terms"]
+    world.change(study, pay__per_chat="9.00")
+    assert "changed while you were reading" in console.post("launch/", confirmed=shown).text
+    assert Study.objects.get(pk=study.pk).state == "draft"
+    assert console.confirm("launch/") == "Launched chat."
+    for verb, state in (("pause", "paused"), ("resume", "open"), ("close", "closed"), ("resume", "closed")):
+        console.do("move/", verb=verb)
+        assert Study.objects.get(pk=study.pk).state == state
+    logged = LogEntry.objects.filter(study=study.name).order_by("pk").values_list("account", "text")
+    assert [(who, text.split()[0]) for who, text in logged] == [
+        ("manager", verb) for verb in ("Launched", "Paused", "Resumed", "Closed")
+    ]
+
+
+def test_a_worker_gets_a_bonus_once_and_can_be_blocked(web_process, make_study):
+    study = make_study()
+    _, worker, _ = world.chat_saying(study)
+    console, who = Console(study), {"who": worker.pseudonym}
+    assert "$1.50" in console.do("workers/act/", **who, verb="bonus", amount="1,50", reason="Thanks")
+    assert "have had this" in console.do("workers/act/", **who, verb="bonus", amount="1.5", reason="Thanks")
+    assert "Gave" not in console.do("workers/act/", **who, verb="bonus", amount="lots", reason="More")
+    assert world.earnings(Participation.objects.get(worker=worker).pk)["bonus"] == 150
+    console.do("workers/act/", **who, verb="block", reason="Rude")
+    assert "Blocked from every study: Rude" in console.read(f"workers/{worker.pseudonym}/")

@@ -60,7 +60,7 @@ def test_launch_shows_the_cost_asks_and_lists_once(served_market):
     ("settings", "message"),
     [
         ({"pay__base": 0}, r"base reward of at least \$0\.(01|94)"),
-        ({"pay__budget": "unlimited"}, r"needs a budget .* at most \$(38\.40|44\.80)"),
+        ({"pay__budget": "unlimited"}, r"needs a budget .* may cost \$(38\.40|44\.80)"),
         ({"pay__budget": 3}, r"\$3.00 left, and starting reserves"),
         ({"balance": 3000}, r"balance is \$30.00, and this launch can cost"),
     ],

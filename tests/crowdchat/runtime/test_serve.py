@@ -55,7 +55,7 @@ def test_it_listens_on_loopback_alone_and_leaves_no_process_behind(tmp_path, own
 
 @pytest.mark.parametrize("victims", ["the supervisor", "everything"])
 def test_a_start_after_kill_9_just_works(tmp_path, own, victims):
-    with Server("demo", log=tmp_path / "log", **own) as server:
+    with Server("demo", "--no-sample", log=tmp_path / "log", **own) as server:
         database = [postmaster(own), *postmaster(own).children()]
         server.kill()
         if victims == "everything":
@@ -72,7 +72,7 @@ def test_a_start_after_kill_9_just_works(tmp_path, own, victims):
 
 
 def test_commands_share_the_running_database_and_leave_it_running(tmp_path, own):
-    with Server("demo", log=tmp_path / "log", **own) as server:
+    with Server("demo", "--no-sample", log=tmp_path / "log", **own) as server:
         database = postmaster(own)
         assert run_json("study", "status", "demo", **own)["join_url"] == f"{server.url}/join/demo/"
         assert is_alive(database)
@@ -96,7 +96,9 @@ def test_secrets_are_private_and_differ_between_homes_and_debug_is_off(tmp_path,
 def test_an_external_database_replaces_the_embedded_one(tmp_path, own, home, database):
     url = f"postgres://crowdchat:a%20pass%27word@/postgres?host={home.socket_folder}&sslmode=disable"
     public = "https://chat.example.org"
-    with Server("demo", "--public-url", public, log=tmp_path / "log", DATABASE_URL=url, **own) as server:
+    with Server(
+        "demo", "--no-sample", "--public-url", public, log=tmp_path / "log", DATABASE_URL=url, **own
+    ) as server:
         assert f"Join: {public}/join/demo/" in server.output
     assert not (own["CROWDCHAT_HOME"] / "postgres").exists()
     assert run_json("study", "status", "demo")["state"] == "open"

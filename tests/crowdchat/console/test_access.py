@@ -1,0 +1,158 @@
+"""Every console route, as a stranger, a worker and a read-only user. The routes come from the URLconf."""
+
+import json
+import re
+
+import pytest
+from django.apps import apps
+from django.contrib.auth.models import User
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+from websockets import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+from crowdchat.console import accounts
+from crowdchat.console.models import LogEntry
+from crowdchat.runtime.errands import errands_of
+from crowdchat.studies.links import personal_path, token_for
+from lobby.actions import rooms
+from tests.support import world
+from tests.support.console import Console, signed_in
+from tests.support.processes import refusal, run_json
+
+OPEN_TO_ALL = {"login", "enter", "logout"}
+OF_ONES_OWN = {"password"}
+ACTIONS = {
+    *("new_study", "change_account", "launch", "move", "save", "upload", "remove", "review", "act", "send"),
+    *("settle", "compensate", "sheet", "mark_paid", "export", "decide", "rule", "steer"),
+    *("ask_for_results", "ask_for_release"),
+}
+SECRET = "a line that only researchers may read"
+FORM = {"verb": "close", "review": "excluded", "outcome": "upheld", "format": "jsonl", "status": "all"}
+
+
+def routes(patterns=None, prefix="/"):
+    for each in patterns or get_resolver().url_patterns:
+        if isinstance(each, URLResolver):
+            yield from routes(each.url_patterns, prefix + str(each.pattern))
+        elif prefix.startswith("/console/"):
+            yield each.name, prefix + str(each.pattern)
+
+
+def stored():
+    return {model: list(model.objects.order_by("pk").values()) for model in apps.get_models()}
+
+
+@pytest.fixture(scope="module")
+def site(web_process, tmp_path_factory):
+    """The address of something real at every route, and a worker of that study."""
+    study = world.make_study(tmp_path_factory.mktemp("access"), text="[best]\n[report]")
+    conversation, worker, _ = world.chat_saying(study, SECRET)
+    room, reporter, _ = world.new_room(study, turns_taken=1)
+    rooms.report_partner(reporter, room.pk, "spam", SECRET)
+    Console(study).have_done("results/export/", format="jsonl", status="all")
+    export = errands_of(study.name, "export").get()
+    values = {
+        **{"name": study.name, "stage": "chat", "slug": "consent", "size": "photo", "token": "wrong"},
+        **{"conversation_id": conversation.pk, "image_id": conversation.image_id, "room_id": room.pk},
+        **{"pseudonym": worker.pseudonym, "errand_id": export.pk, "filename": next(iter(export.files))},
+        **{"user_id": User.objects.get().pk, "job_id": 1, "report_id": room.seats.get(position=0).report.pk},
+    }
+    paths = {name: re.sub(r"<\w+:(\w+)>", lambda part: str(values[part[1]]), path) for name, path in routes()}
+    assert len(paths) == len(list(routes()))
+    return paths, world.enrol(study)
+
+
+@pytest.mark.parametrize("who", ["stranger", "worker"])
+def test_without_an_account_every_route_leads_to_the_login(site, who):
+    (paths, participation), client, extra = site, Client(), {}
+    if who == "worker":
+        assert client.get(personal_path(participation)).status_code == 200
+        client.cookies["sessionid"] = token = token_for(participation)
+        extra = {"Authorization": f"Bearer {token}", "Referer": personal_path(participation)}
+    before = stored()
+    for name, path in paths.items():
+        for response in (client.get(path, headers=extra), client.post(path, FORM, headers=extra)):
+            assert SECRET not in response.text
+            if name not in OPEN_TO_ALL:
+                assert (response.status_code, response["Location"]) == (302, f"/console/login/?next={path}")
+    assert client.get("/console/", follow=True)["X-Frame-Options"] == "DENY"
+    assert stored() == before
+
+
+def test_a_read_only_account_sees_every_page_and_changes_nothing(site):
+    paths, client = site[0], signed_in("viewer")
+    before = stored()
+    for name, path in paths.items():
+        if name in ACTIONS:
+            assert (client.get(path).status_code, client.post(path, FORM).status_code) == (403, 403), name
+        elif name not in OPEN_TO_ALL | OF_ONES_OWN:
+            assert client.post(path, FORM).status_code == 405, name
+            page = client.get(path)
+            assert page.status_code == 200, name
+            assert re.search("no-store|private", page["Cache-Control"]), name
+            if name != "previewed" and page["Content-Type"].startswith("text/html"):
+                forms = re.findall(r'<form method="post" action="([^"]+)"', page.text)
+                assert forms == ["/console/logout/"], name
+    assert SECRET in client.get(paths["conversations"]).text
+    after = stored()
+    assert [row["text"][:10] for row in after[LogEntry][len(before[LogEntry]) :]] == ["Downloaded"]
+    assert after | {LogEntry: None} == before | {LogEntry: None}
+
+
+def test_a_manager_s_actions_need_a_post_with_the_form_s_token(site):
+    paths, client = site[0], signed_in(enforce_csrf_checks=True)
+    before = stored()
+    for path in map(paths.get, ACTIONS):
+        assert (client.get(path).status_code, client.post(path, FORM).status_code) == (302, 403), path
+    assert stored() == before
+
+
+def test_no_console_route_is_a_socket_and_an_account_opens_no_worker_s(site, server):
+    paths, participation = site
+    cookies = ["", token_for(participation), signed_in("viewer").cookies["sessionid"].value]
+    address = server.url.replace("http", "ws")
+    for path in (*paths.values(), "/ws/console/"):
+        for cookie in cookies:
+            with pytest.raises(InvalidStatus, match="403"):
+                connect(address + path, proxy=None, additional_headers={"Cookie": f"sessionid={cookie}"})
+    headers = {"Cookie": f"sessionid={cookies[-1]}"}
+    with connect(f"{address}/ws/chat/{participation.pk}/", proxy=None, additional_headers=headers) as socket:
+        assert json.loads(socket.recv())["type"] == "error"
+        with pytest.raises(ConnectionClosed, match="4401"):
+            socket.recv()
+
+
+def sign_in(name, password):
+    return Client().post("/console/login/", {"username": name, "password": password})
+
+
+def test_five_failures_lock_one_account_until_it_is_reset(database):
+    password, other = (accounts.add_account(name, is_manager=True) for name in ("ada", "bo"))
+    assert [sign_in("ada", "wrong").status_code for _ in range(5)] == [200] * 4 + [429]
+    assert "locked" in sign_in("ada", password).text
+    assert sign_in("bo", other).status_code == 302
+    assert sign_in("ada", run_json("account", "reset", "ada")["password"]).status_code == 302
+    logged = LogEntry.objects.filter(account="ada").order_by("pk").values_list("text", flat=True)
+    assert [text[:10] for text in logged] == ["Was locked", "Signed in."]
+
+
+def test_the_printed_link_signs_in_once(home, database):
+    accounts.add_account(accounts.FIRST_USER, is_manager=True)
+    path = accounts.sign_in_path()
+    assert [len(Client().get(path, follow=True).redirect_chain) for _ in range(2)] == [1, 2]
+
+
+def test_accounts_are_managed_and_the_last_manager_stays(database):
+    User.objects.all().delete()
+    console, change = Console(""), "/console/accounts/change/"
+    password = console.post(change, verb="add", name="cy", role="read-only").context["issued"][1]
+    assert (sign_in("cy", password).status_code, User.objects.get(username="cy").is_staff) == (302, False)
+    assert "exists" in console.do(change, verb="add", name="CY", role="manager")
+    assert "only manager" in console.do(change, verb="demote", name="manager")
+    assert "only manager" in refusal("account", "remove", "manager")
+    assert console.do(change, verb="promote", name="cy") == "Made cy a manager."
+    assert console.do(change, verb="remove", name="cy") == "Removed the account cy."
+    log = console.read("/console/log/")
+    assert "manager Added the read-only account cy." in log
+    assert password not in log

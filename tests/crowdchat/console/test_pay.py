@@ -1,0 +1,49 @@
+import io
+
+from tests.support import world
+from tests.support.console import Console
+from tests.support.markets import BASE, CHAT
+
+
+def test_a_pay_run_sends_what_was_shown_once(either):
+    market = either(recruit__approval="manual")
+    console, first = Console(market.study), market.worked()
+    market.tend()
+    shown = console.post("pay/send/").context["digest"]
+    second = market.worked()
+    market.tend()
+    assert "changed while you were reading" in console.post("pay/send/", confirmed=shown).text
+    market.tend(3)
+    assert market.received(*first) == [0, 0]
+    assert "$6.40 in 4 payments" in console.confirm("pay/send/")
+    market.tend(3)
+    assert console.do("pay/send/") == "There is nothing to send."
+    assert market.received(*first, *second) == [BASE + CHAT] * 4
+
+
+def test_a_payment_in_doubt_is_listed_until_a_person_settles_it(open_market):
+    market = open_market("prolific")
+    console = Console(market.study)
+    market.fail("pay", "request_lost")
+    [worker] = market.hand_in(market.chat()[0])
+    market.tend(3)
+    market.age(days=2)
+    market.tend(2)
+    reference = console.soup("pay/").select_one("#to-settle [name=reference]")["value"]
+    console.do("pay/settle/", reference=reference, outcome="resend")
+    assert "Settled" not in console.do("pay/settle/", reference=reference, outcome="resend")
+    market.tend(3)
+    assert market.received(worker) == [BASE + CHAT]
+    assert console.soup("pay/").select("#to-settle [name=reference]") == []
+
+
+def test_a_sheet_goes_out_and_comes_back_marked(web_process, make_study):
+    study = make_study(pay__per_minute_waiting=0)
+    console = Console(study)
+    assert "Nobody is owed" in console.do("pay/sheet/")
+    world.chat_saying(study)
+    data = console.post("pay/sheet/").content
+    for expected in ("Marked 2 payouts as paid, $1.20", "Marked 0 payouts"):
+        sheet = io.BytesIO(data)
+        sheet.name = "paid.csv"
+        assert expected in console.do("pay/mark-paid/", sheet=sheet, all="on")

@@ -1,0 +1,153 @@
+"""Making a study in the console: uploads, the form, and the file."""
+
+import io
+import uuid
+import zipfile
+from decimal import Decimal
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from crowdchat.console.folders import folder_of, uploads_in
+from crowdchat.runtime.errands import run_errands
+from crowdchat.studies.models import Study
+from tests.support.console import Console
+from tests.support.world import picture, write_files
+
+
+class Draft(Console):
+    def __init__(self):
+        super().__init__(name := f"made-{uuid.uuid4().hex[:8]}")
+        self.name = name
+        self.do("/console/new/", name=name)
+
+    def upload(self, files):
+        return self.do("setup/upload/", files=[SimpleUploadedFile(*each) for each in files.items()])
+
+    def form(self):
+        """As a browser would send it, untouched."""
+        form, fields = self.soup("setup/").select_one("form:has(fieldset)"), {}
+        for each in form.select("input, textarea, select"):
+            if each.name != "input":
+                value = (each.select_one("[selected]") or each.option or each).text.replace("\n", "\r\n")
+            elif each.get("type") == "checkbox" and not each.has_attr("checked"):
+                continue
+            else:
+                value = each.get("value", "on")
+            fields.setdefault(each["name"], []).append(value)
+        return fields
+
+    def save(self, **changes):
+        """The problem that the page shows, or nothing."""
+        response = self.post("setup/save/", **self.form() | changes)
+        if response.status_code == 422:
+            return response.context["problem"]
+        run_errands()
+        return self.get("setup/").context["errand"].error
+
+    @property
+    def study(self):
+        return Study.objects.get(name=self.name)
+
+
+def zipped(files):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+@pytest.fixture
+def draft(database):
+    return Draft()
+
+
+@pytest.fixture
+def with_photos(draft):
+    draft.upload({f"{n}.png": picture(n) for n in range(3)})
+    return draft
+
+
+def test_photos_a_zip_and_their_details_become_the_study_s_images(draft):
+    assert "upload photos first" in draft.save()
+    inner = {"beach/b.png": picture(2), "__MACOSX/._b.png": "x", "notes.docx": "x", "broken.jpg": "no photo"}
+    files = {"a.PNG": picture(1), "more.zip": zipped(inner), "Images.CSV": b"Photo;Credit\na.PNG;A studio"}
+    assert "Uploaded 4 files. Left out 1" in draft.upload(files)
+    draft.upload({"a.PNG": picture(1)})
+    draft.upload({"a.PNG": picture(3)})
+    assert draft.save() == ""
+    images = {each.name: (each.tags, each.credit) for each in draft.study.dataset.images.all()}
+    assert images == {"a.PNG": ([], "A studio"), "a (2).PNG": ([], ""), "b.png": (["beach"], "")}
+    assert "1 image left out" in draft.read("setup/")
+    assert draft.study.state == "draft"
+
+
+@pytest.mark.parametrize(
+    ("archive", "message"),
+    [(zipped({"../out.png": picture(1)}), "outside the zip"), (b"PK no zip", "cannot be unpacked")],
+    ids=["leaves its folder", "damaged"],
+)
+def test_a_bad_zip_stores_nothing_of_its_upload(draft, archive, message):
+    assert message in draft.upload({"good.png": picture(0), "bad.zip": archive})
+    assert [path.name for path in folder_of(draft.name).iterdir()] == ["study.toml"]
+
+
+def test_the_form_sets_what_was_changed_and_an_untouched_one_changes_nothing(with_photos):
+    typed = {"pay.per_chat": "0,75", "chat.uses_per_image": "Unlimited", "chat.target_conversations": "4,222"}
+    assert with_photos.save(**typed, stage=["best", "rating", "report"], title='A "quoted" <title>') == ""
+    version = with_photos.study.version
+    assert (version.settings.pay.per_chat, version.settings.title) == (Decimal("0.75"), 'A "quoted" <title>')
+    assert version.values["chat"]["target_conversations"] == 4222
+    assert [bool(version.values[name]) for name in ("best", "references", "rating")] == [True, False, True]
+    assert (with_photos.save(), with_photos.study.version.number) == ("", 1)
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ({"pay.per_chat": "a lot"}, "pay.per_chat"),
+        ({"pay.budget": "1,000"}, "pay.budget"),
+        ({"chat.target_conversations": "50"}, "target_conversations"),
+        ({"based_on": "77"}, "Somebody else"),
+    ],
+)
+def test_a_mistake_is_named_and_makes_no_study(with_photos, typed, message):
+    problem = with_photos.save(**typed)
+    assert message in problem
+    assert not Study.objects.filter(name=with_photos.name).exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'images = "{outside}"',
+        'images = "../../media"',
+        'images = "list.csv"',
+        '[rating]\ncandidates = "{outside}/c.csv"',
+        '[report]\nconcreteness = "../x.csv"',
+        '[candidates]\nsystems = ["os:system"]',
+    ],
+)
+def test_a_file_saved_in_the_console_reaches_nothing_else_on_the_server(with_photos, tmp_path, text):
+    write_files(tmp_path, {"private.png": picture(9)})
+    with_photos.upload({"list.csv": f"image\n{tmp_path}/private.png".encode()})
+    assert with_photos.save(text=text.format(outside=tmp_path))
+    assert not Study.objects.filter(name=with_photos.name).exists()
+
+
+def test_a_name_is_used_once_and_only_a_draft_can_be_discarded(with_photos):
+    assert "already" in with_photos.do("/console/new/", name=with_photos.name)
+    with_photos.do("setup/remove/", file="images")
+    assert uploads_in(with_photos.name)["images"] == 0
+    with_photos.do("setup/upload/", samples="1")
+    assert with_photos.save() == ""
+    assert "not discarded" in with_photos.do("setup/remove/", draft="")
+    other = Draft()
+    other.do("setup/remove/", draft="")
+    assert not folder_of(other.name).exists()
+
+
+def test_a_study_from_the_command_line_is_shown_and_not_edited(make_study):
+    console = Console(make_study(text='title = "From a file"'))
+    assert 'title = "From a file"' in console.read("setup/")
+    assert "command line" in console.do("setup/save/", text="", based_on="0")

@@ -1,0 +1,71 @@
+import pytest
+
+from annotation.actions.opening import advance
+from crowdchat.recruiting.status import full_status
+from crowdchat.runtime import errands
+from crowdchat.runtime.models import Errand
+from crowdchat.studies.models import Study
+from crowdchat.studies.queries import stage_for_newcomers
+from tests.support import world
+from tests.support.processes import Server, is_alive, run, run_json
+from tests.support.tasks import task_set, work_through
+
+ONE_CHAT = {"launch": False, "chat__target_conversations": 1}
+
+
+def standing(study):
+    status = full_status(Study.objects.get(pk=study.pk))
+    return [step["state"] for step in status["pipeline"]], status["next"]["action"]
+
+
+def test_a_stage_that_pays_waits_for_its_go_ahead(web_process, make_study):
+    study = make_study(text="[best]\n[context]", **ONE_CHAT)
+    assert standing(study) == (["needs_go_ahead", "waiting", "waiting"], "launch")
+    run_json("study", "launch", study.name)
+    assert standing(study) == (["running", "waiting", "waiting"], "wait")
+    study.refresh_from_db()
+    world.chat_saying(study)
+    advance(task_set(study, "best").pk)
+    assert standing(study) == (["done", "needs_go_ahead", "waiting"], "launch")
+    assert stage_for_newcomers(study) is None
+    assert f"crowdchat study launch {study.name}" in run("study", "status", study.name).stdout
+    run_json("study", "launch", study.name)
+    study.refresh_from_db()
+    assert (stage_for_newcomers(study).name, study.go_ahead) == ("best", ["chat", "best"])
+
+
+@pytest.mark.parametrize("text", ['[pipeline]\ngo_ahead = "automatic"\n[best]', "[best]\nper_item = 0"])
+def test_a_stage_goes_on_unasked_if_told_to_or_if_it_is_free(web_process, make_study, text):
+    study = make_study(text=text, **ONE_CHAT)
+    run_json("study", "launch", study.name)
+    study.refresh_from_db()
+    world.chat_saying(study)
+    advance(task_set(study).pk)
+    assert standing(study) == (["done", "running"], "wait")
+
+
+def test_it_goes_on_after_the_server_is_killed_between_stages_and_during_the_report(task_study, tmp_path):
+    study = task_study("[best]\nanswers_per_item = 1\n[context]\nanswers_per_item = 1\n[report]")
+    work_through(world.enrol(study))
+    with Server("serve", log=tmp_path / "log") as server:
+        world.eventually(lambda: task_set(study, "context").state == "open")
+        work_through(world.enrol(study))
+        report = errands.errands_of(study.name, "release")
+        world.eventually(report.filter(state="running").exists)
+        [writer] = [each for each in server.child("ticker").children() if "errands" in each.cmdline()]
+        writer.kill()
+        server.kill()
+        assert not is_alive(writer)
+        assert standing(study)[0] == ["done", "done", "running"]
+        server.start()
+        world.eventually(lambda: standing(study) == (["done"] * 3, "close"), 120)
+    assert (report.get().attempt, f"{study.name}-release.zip" in report.get().files) == (2, True)
+
+
+def test_an_errand_that_keeps_being_cut_off_fails_and_lets_the_next_run(task_study):
+    study = task_study("[best]")
+    stuck, later = (errands.ask_for("export", study.name, format=f, status="all") for f in ("jsonl", "table"))
+    Errand.objects.filter(pk=stuck.pk).update(state="running", attempt=errands.MOST_ATTEMPTS)
+    errands.run_errands()
+    assert "cut off 5 times" in Errand.objects.get(pk=stuck.pk).error
+    assert list(Errand.objects.get(pk=later.pk).files) == [f"{study.name}-all.csv"]

@@ -1,0 +1,50 @@
+"""Runs the tutorial's commands as they are written. Two sockets stand in for its workers."""
+
+import json
+import re
+import shlex
+from contextlib import ExitStack
+from pathlib import Path
+
+from crowdchat.studies.models import Study
+from tests.support.processes import Server, run, run_json
+from tests.support.releases import conversations_in, open_elsewhere
+from tests.support.tabs import seat_two, talk
+
+TUTORIAL = Path(__file__).parents[1] / "docs/tutorial.md"
+
+
+def test_the_tutorial_leads_from_a_rehearsal_to_a_release(database, open_tab, tmp_path):
+    with ExitStack() as stack:
+        for language, block in re.findall(r"```(\w+)\n(.*?)```", TUTORIAL.read_text(), re.DOTALL):
+            if language == "toml":
+                (tmp_path / "igc/study.toml").write_text(block)
+                continue
+            for program, *arguments in map(shlex.split, block.splitlines()):
+                assert program == "crowdchat"
+                if arguments == ["serve"]:
+                    server = stack.enter_context(Server("serve", log=tmp_path / "log", cwd=tmp_path))
+                    talk(tabs := seat_two(open_tab, Study.objects.get(name="igc"), server), range(1, 7))
+                    tabs[0].reach("rating")
+                else:
+                    done = run(*arguments, cwd=tmp_path, HF_HUB_OFFLINE=1)
+                    assert done.returncode == 0, done.stderr
+    assert len(conversations_in(tmp_path / "igc-release")) == 1
+    assert run_json("study", "status", "igc")["money"].items() >= {"outstanding": 0}.items()
+
+    release = tmp_path / "rehearsal/release"
+    opened, records = open_elsewhere(release, tmp_path / "cache"), conversations_in(release)
+    assert opened["first_turns"] == {record["id"]: record["context"] for record in records}
+    assert sum(opened["datasets"]["default"].values()) == opened["croissant"]["conversations"] == 40
+    for table in ("references", "candidates", "ratings"):
+        rows = len((release / f"{table}.jsonl").read_bytes().splitlines())
+        assert opened["datasets"][table] == {table: rows} == {table: opened["croissant"][table]}
+    assert (opened["card"]["license"], opened["card"]["language_creators"]) == (
+        "cc-by-4.0",
+        ["machine-generated"],
+    )
+    systems = json.loads((release / "scores.json").read_bytes())["systems"]
+    assert {"t-gen", "vt-rnn-gen", "vt-ret", "human"} <= set(systems)
+    bleu = json.loads((release / "tables/bleu.json").read_bytes())["bleu"]
+    assert {group["task"] for group in bleu if "vt-ret" in group["systems"]} == {"question", "response"}
+    assert "| vt-ret | response | vt-ret" in " ".join((release / "README.md").read_text().split())
