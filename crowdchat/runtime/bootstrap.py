@@ -20,6 +20,7 @@ def configure() -> Home:
     """Prepare the home and set Django up, without touching the database."""
     import django
 
+    gc.set_threshold(20_000)  # at Python's 700, a command spends much of its start collecting nothing
     home = Home.from_environment()
     home.prepare()
     os.environ["CROWDCHAT_HOME"] = str(home.path)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 ON_DEMAND = "on-demand"  # begins the name of a job worker that ends when no job is left
-LOWEST_PRIORITY = 19
+NICENESS = 10  # a tenth of a busy core; at 19, a training job would all but stop an errand
 
 
 def _die_with_supervisor() -> None:
@@ -59,9 +59,9 @@ def run_job_worker(*, until_idle: bool) -> None:
 
 
 def _give_way() -> None:
-    os.nice(LOWEST_PRIORITY)
+    os.nice(NICENESS)
     with suppress(OSError):  # Linux may share the processor out by session first, and this has its own
-        Path("/proc/self/autogroup").write_text(str(LOWEST_PRIORITY), encoding="ascii")
+        Path("/proc/self/autogroup").write_text(str(NICENESS), encoding="ascii")
 
 
 def _run_errands() -> None:

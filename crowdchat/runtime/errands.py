@@ -1,4 +1,4 @@
-"""Errands run in short-lived processes at the lowest priority, so that they hold up no chat and no model.
+"""Errands run in short-lived processes at a low priority, so that they hold up no chat and no model.
 
 The row is the errand, and running it means holding its advisory lock: a killed one is free at once.
 """

@@ -224,10 +224,8 @@ def test_a_later_stage_is_listed_only_after_its_own_go_ahead(either):
 
     advance(market.study.task_sets.get().pk)
     market.tend(2)
-    assert (
-        market.free,
-        "context is ready" in full_status(find_study(market.study.name))["recruiting"]["note"],
-    ) == (0, True)
+    assert market.free == 0
+    assert "context is ready" in full_status(find_study(market.study.name))["next"]["text"]
     market.give_go_ahead(stage=1)
     market.tend()
     assert market.free == 2
