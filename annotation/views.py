@@ -16,6 +16,7 @@ from crowdchat.corpus.models import Image, Picture
 from crowdchat.corpus.serving import describe_image, jpeg_response
 from crowdchat.errors import Refusal
 from crowdchat.payments.queries import earned_by
+from crowdchat.runtime.planner import by_index
 from crowdchat.studies.access import personal_view
 from crowdchat.studies.links import console_image_path, personal_path, token_for
 from crowdchat.studies.models import Participation, Study
@@ -38,9 +39,9 @@ def work_page(request: HttpRequest, participation: Participation) -> HttpRespons
 
 
 def preview_page(request: HttpRequest, visitor: Participation) -> HttpResponse:
-    """The stage's first item; or, before it has any, its form around a photo of the study."""
+    """One of the stage's items; or, before it has any, its form around a photo of the study."""
     task_set, study = _task_set(visitor), visitor.study
-    settings, item = task_set.settings, task_set.live_items.order_by("pk").first()
+    settings, item = task_set.settings, next(iter(by_index(task_set.live_items[:1])), None)
     if item is None and (image := study.dataset.images.exclude(picture=None).first()):
         task, content = task_set.kind.sample_content()
         question = "" if task == "question" else "And does their friend’s question stand here?"

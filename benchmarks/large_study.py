@@ -62,6 +62,7 @@ def make_studies(folder: Path, count: int) -> None:
     )
     (folder / "candidates.csv").write_text("id,task,system,text\n" + "".join(rows))
     study, _ = update_study(study, load_study_file(file), ImageOptions())
+    study.gallery.update(offered=True)  # the update found no files for them
     _answer(study, "best", lambda item: {"values": [item.pk % 4 + chance.randint(1, 2)]})
     _answer(study, "references", lambda item: {"text": _line()})
     _answer(study, "rating", _ratings, share=0.5)

@@ -9,13 +9,14 @@ from hashlib import sha256
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Min, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 
 from crowdchat.corpus.flags import contact_details, typing_flags, wording_of, words_of
 from crowdchat.corpus.models import Conversation, Screening, Wording
 from crowdchat.corpus.queries import conversation_records
+from crowdchat.runtime.planner import by_index
 
-BATCH = 250
+BATCH, COMMON = 250, 1000
 ANY = "any"
 Record = Mapping[str, Any]
 
@@ -26,6 +27,12 @@ def flag_term(flag: str) -> str:
 
 def flagged_term(pseudonym: str) -> str:
     return f"flagged:{pseudonym[:100]}"
+
+
+def holding(terms: list[str]) -> Q:
+    """Of conversations. Rare terms are looked up; common ones are met sooner by reading in order."""
+    found = by_index(Screening.objects.filter(terms__contains=terms).values_list("pk", flat=True)[:COMMON])
+    return Q(pk__in=found) if len(found) < COMMON else Q(screening__terms__contains=terms)
 
 
 def unscreened() -> QuerySet[Conversation]:

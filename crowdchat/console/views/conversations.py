@@ -10,7 +10,7 @@ from crowdchat.console.paging import page_of
 from crowdchat.console.shell import show
 from crowdchat.corpus.flags import FLAGS, words_of
 from crowdchat.corpus.models import Conversation, Picture, Reference, Speaker
-from crowdchat.corpus.screening import ANY, flag_term, unscreened
+from crowdchat.corpus.screening import ANY, flag_term, holding, unscreened
 from crowdchat.corpus.serving import jpeg_response
 from crowdchat.corpus.text import storable
 from crowdchat.studies.actions.review import redact, review_conversation
@@ -34,7 +34,7 @@ def conversations(request: HttpRequest, study: Study) -> HttpResponse:
     search = storable(request.GET.get("q", "")).strip()[:MOST_SEARCHED_CHARACTERS]
     found, words = _named(study.dataset.conversations.all(), search)
     if terms := words + ([flag_term(flag)] if flag in (ANY, *FLAGS) else []):
-        found = found.filter(screening__terms__contains=terms)
+        found = found.filter(holding(terms))
     page = page_of(request, found.filter(_SHOWN.get(which, Q())).only("pk", "dataset"), PAGE_SIZE)
     return show(
         request,

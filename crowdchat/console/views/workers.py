@@ -1,5 +1,7 @@
 """The list of a study's workers, each one's page, and what can be done about one."""
 
+from typing import Any
+
 from django.db.models import OuterRef, Subquery, Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -8,7 +10,7 @@ from crowdchat.console.access import Done, chosen, study_action, study_page, typ
 from crowdchat.console.cards import labelled
 from crowdchat.console.paging import page_of
 from crowdchat.console.shell import show
-from crowdchat.corpus.models import Screening
+from crowdchat.corpus.models import Conversation, Screening
 from crowdchat.corpus.screening import flagged_term
 from crowdchat.corpus.text import storable
 from crowdchat.errors import InputError
@@ -21,11 +23,12 @@ from crowdchat.recruiting.actions.paying import wake_recruitment
 from crowdchat.recruiting.dossiers import dossier_of
 from crowdchat.recruiting.models import Submission
 from crowdchat.recruiting.queries import find_participations
+from crowdchat.runtime.planner import by_index
 from crowdchat.studies.actions.withdrawal import describe_withdrawal, withdraw
 from crowdchat.studies.models import Study, Worker
 from crowdchat.studies.stages import stage_named
 
-MOST_FLAGGED_SHOWN = 20
+MOST_FLAGS_SHOWN = 100
 _DECIDED = {"approve": "Approved", "reject": "Rejected", "return": "Asked for the return of"}
 
 
@@ -38,9 +41,7 @@ def workers(request: HttpRequest, study: Study) -> HttpResponse:
     page = page_of(
         request, found.annotate(earned=Subquery(earnings.annotate(total=Sum("amount")).values("total")))
     )
-    terms = {flagged_term(each.worker.pseudonym): each.worker.pseudonym for each in page.rows}
-    marked = Screening.objects.filter(conversation__dataset=study.dataset_id, terms__overlap=list(terms))
-    flagged = {each["speaker"] for flags in marked.values_list("flags", flat=True) for each in flags}
+    flagged = {flag["speaker"] for flag in _flags_of(study, [each.worker.pseudonym for each in page.rows])}
     currency = study.version.settings.pay.currency
     return show(
         request, study, "console/workers.html", page=page, search=search, flagged=flagged, currency=currency
@@ -59,17 +60,7 @@ def worker(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
             return redirect("console:worker", elsewhere, pseudonym)
         raise Http404
     person, dossier = participations[0].worker, dossier_of(study, pseudonym)
-    marked = Screening.objects.filter(
-        conversation__dataset=study.dataset_id, terms__contains=[flagged_term(person.pseudonym)]
-    )
-    flags = [
-        each | {"conversation": public_id}
-        for public_id, found in sorted(marked.values_list("conversation__public_id", "flags"))[
-            :MOST_FLAGGED_SHOWN
-        ]
-        for each in labelled(found)
-        if each["speaker"] == person.pseudonym
-    ]
+    flags = labelled(_flags_of(study, [person.pseudonym])[:MOST_FLAGS_SHOWN])
     stints = [
         pay | {"label": stage.label, "panel": stage.worker_panel(each), "total": sum(pay["earned"].values())}
         for each, pay in zip(participations, dossier["participations"], strict=True)
@@ -78,6 +69,18 @@ def worker(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
     return show(
         request, study, "console/worker.html", worker=person, dossier=dossier, stints=stints, flags=flags
     )
+
+
+def _flags_of(study: Study, pseudonyms: list[str]) -> list[dict[str, Any]]:
+    marked = Screening.objects.filter(terms__overlap=list(map(flagged_term, pseudonyms)))
+    flags = dict(by_index(marked.values_list("pk", "flags")))
+    named = Conversation.objects.filter(pk__in=list(flags)).values_list("pk", "dataset", "public_id")
+    return [
+        flag | {"conversation": public_id}
+        for pk, dataset_id, public_id in sorted(named)
+        for flag in flags[pk]
+        if dataset_id == study.dataset_id and flag["speaker"] in pseudonyms
+    ]
 
 
 @study_action

@@ -16,7 +16,9 @@ from tests.support.processes import run_json
 from tests.support.tasks import honestly, lease, task_set, work_through
 
 
-def test_search_finds_words_people_ids_and_flags(web_process, make_study):
+@pytest.mark.parametrize("common", [1, 1000])
+def test_search_finds_words_people_ids_and_flags(web_process, make_study, monkeypatch, common):
+    monkeypatch.setattr("crowdchat.corpus.screening.COMMON", common)
     study = make_study()
     cake, baker, _ = world.chat_saying(study, "My sister’s CAKE", "Call 202-555-0143?")
     dog, _, _ = world.chat_saying(study, "A dog and a cake", "犬はどこ？", pasted_characters=12)
