@@ -24,6 +24,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+LONGEST_FIRST = ("test_tutorial.py", "browser/", "rehearsal/", "faults/", "runtime/", "recruiting/")
+
+
+def pytest_collection_modifyitems(items):
+    """So that the run does not end on one long file, with the other processes idle."""
+    items.sort(key=lambda item: [part not in item.location[0] for part in LONGEST_FIRST])
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -43,8 +43,11 @@ def test_the_tutorial_leads_from_a_rehearsal_to_a_release(database, open_tab, tm
         "cc-by-4.0",
         ["machine-generated"],
     )
-    systems = json.loads((release / "scores.json").read_bytes())["systems"]
-    assert {"t-gen", "vt-rnn-gen", "vt-ret", "human"} <= set(systems)
+    scores = json.loads((release / "scores.json").read_bytes())
+    models = {"t-gen", "vt-rnn-gen", "vt-ret"}
+    assert (models <= set(scores["systems"]), len(scores["excluded"]) > 0) == (True, True)
+    ranked = sorted(set(scores["systems"]) - models, key=lambda name: -scores["systems"][name]["mean"])
+    assert ranked == ["human", "planted-good", "planted-fair", "planted-poor"]
     bleu = json.loads((release / "tables/bleu.json").read_bytes())["bleu"]
     assert {group["task"] for group in bleu if "vt-ret" in group["systems"]} == {"question", "response"}
     assert "| vt-ret | response | vt-ret" in " ".join((release / "README.md").read_text().split())

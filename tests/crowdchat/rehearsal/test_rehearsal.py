@@ -26,14 +26,17 @@ def test_two_hundred_chats_on_the_starter_study(tmp_path):
     assert max(Counter(worker for pair in pairs for worker in pair).values()) <= 20
 
 
-def test_a_study_with_tight_limits_uses_each_image_once_and_keeps_the_cap(tmp_path):
+def test_a_study_with_tight_limits_keeps_them_and_goes_on_to_its_context_and_frames(tmp_path):
     study = "[chat]\nturns = 3\nchats_per_worker = 1\nmax_characters = 4\nask_for_rating = false"
-    write_files(tmp_path, {"study.toml": study} | {f"images/{n}.png": picture(n) for n in range(15)})
-    assert "--chats is 16" in refusal("rehearse", tmp_path, "--chats", 16, "--out", tmp_path / "out")
-    result = run_json("rehearse", tmp_path, "--chats", 15, "--out", tmp_path / "out")
-    assert (result["turns_acknowledged"], result["most_chats_by_one_worker"]) == (45, 1)
+    files = {"study.toml": f"{study}\n[context]\n[frames]", "frames.csv": "frame,slots\nTravel,Goal"}
+    write_files(tmp_path, files | {f"images/{n}.png": picture(n) for n in range(8)})
+    assert "--chats is 9" in refusal("rehearse", tmp_path, "--chats", 9, "--out", tmp_path / "out")
+    result = run_json("rehearse", tmp_path, "--chats", 8, "--stages", "all", "--out", tmp_path / "out")
+    assert (result["turns_acknowledged"], result["most_chats_by_one_worker"]) == (24, 1)
     lines = (tmp_path / "out/conversations.jsonl").read_bytes().splitlines()
-    assert len({json.loads(line)["image"] for line in lines}) == 15
+    assert len({json.loads(line)["image"] for line in lines}) == 8
+    stages = json.loads((tmp_path / "out/results/results.json").read_bytes())["stages"]
+    assert {name: stage["state"] for name, stage in stages.items()} == {"context": "done", "frames": "done"}
 
 
 @pytest.mark.parametrize(
@@ -70,21 +73,3 @@ def test_the_audit_notices_each_kind_of_damage(exported, lost, duplicated, garbl
     ]
     found = audit(sent, records)
     assert (found.turns_lost, found.turns_duplicated, found.chats_garbled) == (lost, duplicated, garbled)
-
-
-def test_from_chats_through_every_stage_to_a_table_with_the_planted_order(tmp_path):
-    files = {"study.toml": "[chat]\nuses_per_image = 4\n[best]\n[references]\n[rating]\n[context]\n[frames]"}
-    files |= {"frames.csv": "frame,slots\nTravel,Goal"} | {f"images/{n}.png": picture(n) for n in range(5)}
-    result = run_json(
-        "rehearse", write_files(tmp_path, files), "--chats", 16, "--stages", "all", "--out", tmp_path / "out"
-    )
-    assert list(result["systems"]) == ["human", "planted-good", "planted-fair", "planted-poor"]
-    assert {found["n"] >= 16 * 7 for found in result["systems"].values()} == {True}
-    assert result["spammers_excluded"] > 0
-    stages = json.loads((tmp_path / "out/results/results.json").read_bytes())["stages"]
-    assert [stage["state"] for stage in stages.values()] == ["done"] * 5
-    assert (len(stages["best"]["kept"]), stages["references"]["references"]) == (
-        8,
-        {"question": 40, "response": 40},
-    )
-    assert "planted-good" in (tmp_path / "out/results/scores.tex").read_text()
