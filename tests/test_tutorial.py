@@ -27,7 +27,7 @@ def test_the_tutorial_leads_from_a_rehearsal_to_a_release(database, open_tab, tm
                     talk(tabs := seat_two(open_tab, Study.objects.get(name="igc"), server), range(1, 7))
                     tabs[0].reach("rating")
                 else:
-                    done = run(*arguments, cwd=tmp_path, HF_HUB_OFFLINE=1)
+                    done = run(*arguments, cwd=tmp_path)
                     assert done.returncode == 0, done.stderr
     assert len(conversations_in(tmp_path / "igc-release")) == 1
     assert run_json("study", "status", "igc")["money"].items() >= {"outstanding": 0}.items()

@@ -19,7 +19,9 @@ def playwright():
 
 @pytest.fixture(scope="module")
 def chromium_path(playwright):
-    on_path = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    # The headless shell opens a window in a sixth of the time.
+    programs = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+    on_path = filter(None, map(shutil.which, programs))
     path = next(on_path, playwright.chromium.executable_path)
     if not Path(path).exists():
         pytest.skip("Chromium is not installed")
@@ -38,7 +40,7 @@ def window(browser):
     contexts, errors = [], []
 
     def open(url, viewport=pages.DESKTOP, script=None, **options):
-        contexts.append(browser.new_context(viewport=viewport, **options))
+        contexts.append(browser.new_context(viewport=viewport, reduced_motion="reduce", **options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error.stack))
         if script:

@@ -11,7 +11,10 @@ import psutil
 from django.db import connection
 
 from crowdchat.runtime.bootstrap import embedded_postgres
+from tests.support.forks import run_forked
 from tests.support.world import eventually
+
+COMMAND_SECONDS = 600
 
 
 def environment(**changes):
@@ -24,6 +27,9 @@ def command(*arguments):
 
 
 def run(*arguments, cwd=None, answer="", **variables):
+    """A variable may be read while a library is imported, so with any the interpreter is a new one."""
+    if not variables:
+        return run_forked(list(map(str, arguments)), cwd, answer, environment(), COMMAND_SECONDS)
     return subprocess.run(
         command(*arguments),
         env=environment(**variables),
@@ -31,7 +37,7 @@ def run(*arguments, cwd=None, answer="", **variables):
         input=answer,
         capture_output=True,
         text=True,
-        timeout=400,
+        timeout=COMMAND_SECONDS,
     )
 
 

@@ -67,7 +67,8 @@ def test_time_to_target_follows_the_recent_pace(web_process, make_study):
     study = make_study(chat__target_conversations=10)
     for minutes in (20, 10, 5, 2):
         room, _, _ = world.complete_chat(study)
-        study.dataset.conversations.filter(room=room).update(ended_at=world.ago(60 * minutes))
+        began, ended = world.ago(60 * minutes), world.ago(60 * minutes - 60)
+        study.rooms.filter(pk=room.pk).update(created_at=began, ended_at=ended)
     pace = Console(study).get().context["pace"]
     assert (pace["per_hour"], round(pace["seconds_left"] / 60)) == (12, 30)
 

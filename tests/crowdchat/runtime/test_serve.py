@@ -53,31 +53,26 @@ def test_it_listens_on_loopback_alone_and_leaves_no_process_behind(tmp_path, own
     assert "Traceback" not in server.output
 
 
-@pytest.mark.parametrize("victims", ["the supervisor", "everything"])
-def test_a_start_after_kill_9_just_works(tmp_path, own, victims):
+def test_a_start_after_kill_9_just_works_and_commands_share_its_database(tmp_path, own):
+    lock = own["CROWDCHAT_HOME"] / "postgres/postmaster.pid"
     with Server("demo", "--no-sample", log=tmp_path / "log", **own) as server:
-        database = [postmaster(own), *postmaster(own).children()]
-        server.kill()
-        if victims == "everything":
-            for process in filter(is_alive, database):
-                process.kill()
-            eventually(lambda: not any(map(is_alive, database)))
-            # The worst case: the dead server's process id now belongs to another program.
-            lock = own["CROWDCHAT_HOME"] / "postgres/postmaster.pid"
-            lock.write_text(re.sub(r"^\d+", str(os.getpid()), lock.read_text()))
-        server.start()
-        assert get(f"{server.url}/join/demo/").status_code == 200
-        database = postmaster(own)
-    assert not is_alive(database)
-
-
-def test_commands_share_the_running_database_and_leave_it_running(tmp_path, own):
-    with Server("demo", "--no-sample", log=tmp_path / "log", **own) as server:
+        for with_the_database in (False, True):
+            database = [postmaster(own), *postmaster(own).children()]
+            server.kill()
+            if with_the_database:
+                for process in filter(is_alive, database):
+                    process.kill()
+                eventually(lambda killed=database: not any(map(is_alive, killed)))
+                # The worst case: the dead server's process id now belongs to another program.
+                lock.write_text(re.sub(r"^\d+", str(os.getpid()), lock.read_text()))
+            server.start()
+            assert get(f"{server.url}/join/demo/").status_code == 200
         database = postmaster(own)
         assert run_json("study", "status", "demo", **own)["join_url"] == f"{server.url}/join/demo/"
         assert is_alive(database)
+    assert not is_alive(database)
     assert run_json("study", "status", "demo", **own)["state"] == "open"
-    assert not (own["CROWDCHAT_HOME"] / "postgres/postmaster.pid").exists()
+    assert not lock.exists()
 
 
 def test_secrets_are_private_and_differ_between_homes_and_debug_is_off(tmp_path, own, home):
