@@ -2,21 +2,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: demo install test lint
+.PHONY: demo install test lint downloads
 
 demo: .venv/.runtime
 	exec $(BIN)/crowdchat demo $(ARGS)
 
 install: .venv/.development
 
+# The tests start hundreds of processes, so bytecode is cached even where the environment says not to.
+test: export PYTHONDONTWRITEBYTECODE =
+test: .venv/.development
+	$(MAKE) --no-print-directory --jobs 2 lint downloads
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+
 # Without a Chromium on PATH, Playwright's own is fetched. Without either, the browser tests are skipped,
-# as are those of pretrained backbones if their weights cannot be fetched. The tests start hundreds of
-# processes, so bytecode is cached even where the environment says not to.
-test: lint
+# as are those of pretrained backbones if their weights cannot be fetched.
+downloads: .venv/.development
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
 		|| $(BIN)/playwright install chromium || true
 	$(BIN)/python -m tests.support.pretrained || true
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .

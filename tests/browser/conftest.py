@@ -19,9 +19,7 @@ def playwright():
 
 @pytest.fixture(scope="module")
 def chromium_path(playwright):
-    # The headless shell opens a window in a sixth of the time.
-    programs = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
-    on_path = filter(None, map(shutil.which, programs))
+    on_path = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
     path = next(on_path, playwright.chromium.executable_path)
     if not Path(path).exists():
         pytest.skip("Chromium is not installed")
@@ -30,7 +28,8 @@ def chromium_path(playwright):
 
 @pytest.fixture(scope="module")
 def browser(playwright, chromium_path):
-    with playwright.chromium.launch(executable_path=chromium_path) as launched:
+    shell = shutil.which("chromium-headless-shell")  # opens a window in a sixth of the time
+    with playwright.chromium.launch(executable_path=shell or chromium_path) as launched:
         yield launched
 
 

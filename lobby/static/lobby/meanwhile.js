@@ -6,6 +6,7 @@ import { one } from "./dom.js";
 const section = one("#meanwhile");
 const frame = one("#meanwhile iframe");
 const WAS_TAKEN = `crowdchat:meanwhile:${location.pathname}`;
+let step = "";
 
 function open() {
   keep(WAS_TAKEN, true);
@@ -14,8 +15,9 @@ function open() {
 }
 
 // Between chats it stays only for an item that was left unanswered.
-export function drawMeanwhile({ step }) {
+export function drawMeanwhile(state) {
   if (!section) return;
+  step = state.step;
   if (frame.hidden && recall(WAS_TAKEN)) open();
   const hasItem = Boolean(frame.contentDocument?.querySelector("#task"));
   section.hidden = !(step === "waiting" || (step === "idle" && hasItem));
@@ -28,10 +30,11 @@ export function onEarning(handle) {
 
 one("#start-meanwhile")?.addEventListener("click", () => {
   open();
-  drawMeanwhile({ step: "waiting" });
+  drawMeanwhile({ step });
   frame.focus();
 });
 frame?.addEventListener("load", () => {
+  drawMeanwhile({ step }); // after a reload, the chat can be over before the item is here
   const page = frame.contentDocument?.body;
   if (page) new ResizeObserver(() => (frame.style.height = `${page.offsetHeight + 8}px`)).observe(page);
 });

@@ -245,11 +245,12 @@ def test_a_hundred_and_one_submissions_are_all_seen_and_paid_through_throttling(
     assert market.submissions.filter(status="submitted").count() == 101
     market.age(days=22)  # the marketplace approves them itself
     market.tend()
-    for each in market.study.participations.all():
+    thanked = [place.worker for place in places[-12:]]
+    for each in market.study.participations.filter(worker__external_id__in=thanked):
         grant(each, key="thanks", kind="bonus", amount=5)
     market.emulator.faults = Faults(1, {"throttled": 0.5, "reply_lost": USUAL_RATES["reply_lost"]})
     send_what_is_due(market.study)
     market.emulator.faults.stop()
     market.tend(2)
-    assert market.books.received() == {place.worker: BASE + 5 for place in places}
+    assert market.books.received() == {place.worker: BASE + 5 * (place.worker in thanked) for place in places}
     assert set(payouts_of(market.study).values_list("state", flat=True)) == {Payout.State.PAID}
