@@ -124,7 +124,7 @@ def _is_a_payout(path: Path, row: Row) -> bool:
     """People add totals and remarks below a table."""
     if row["reference"].upper().startswith("P-"):
         return True
-    if row["paid"].casefold() in _YES:
+    if row["paid"].casefold() in _YES or is_a_date(row["paid"]):
         raise InputError(
             f"{path}, row {row.number}: it is marked as paid, but has no reference; put it back."
         )

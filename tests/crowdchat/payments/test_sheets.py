@@ -97,6 +97,7 @@ def test_a_sheet_saved_as_a_workbook(study, sheet):
         ("{1},1200.50,maybe", 'row 3: "paid" holds "maybe"'),
         ("P-NOSUCH,1.00,yes", "row 3: this study has no payout"),
         (",1200.50,yes", "row 3: it is marked as paid, but has no reference"),
+        ("Anna,1200.50,2026-01-31", "row 3: it is marked as paid, but has no reference"),
     ],
 )
 def test_one_bad_row_marks_nothing(study, sheet, row, message):
