@@ -22,7 +22,7 @@ _COMPRESSED = (".jpg", ".png", ".parquet")
 def make_release(desk: Desk) -> None:
     study = find_study(desk.errand.subject)
     folder = desk.folder / f"{study.name}-release"
-    place = f"the console's download {desk.errand.pk}"
+    place = "any copy downloaded from the console"
     released = write_release(study.name, folder, report_settings(study), lexicon_of(study), place)
     desk.result = {"tables": _tables(released.results, released.analysis), "warnings": released.warnings}
     _pack(folder, folder / "figures")

@@ -10,7 +10,10 @@ NOTICES = {
         "That partner was not there",
         "You have kept your place at the front of the queue.",
     ),
-    "partner_left": ("Your partner has gone", "They left or stopped responding. That is not your fault."),
+    "partner_left": (
+        "Your partner has gone",
+        "They left or stopped responding. It does not count against you.",
+    ),
     "left": ("You left the chat", "Your partner has been told."),
     "disconnected": ("The chat ended while you were away", "Your connection was down for too long."),
     "pick_timeout": ("Time ran out", "No photo was picked in time, so the chat ended."),

@@ -90,7 +90,7 @@ class ChatStage(WorkerStage):
             facts.append(
                 (
                     "Base reward",
-                    f"{pay.show(pay.base)} in all, once you have begun a chat or waited the full time",
+                    f"{pay.show(pay.base)}, paid once, if you begin a chat or wait the full time",
                 )
             )
         if pay.per_chat:
@@ -185,6 +185,11 @@ class ChatStage(WorkerStage):
             (
                 "Complete",
                 f"{status['complete']:,}" + (f" of {status['target']:,}" if status["target"] else ""),
+            ),
+            *(
+                [("Of those", f"{status['taken_out']:,} excluded or withdrawn since")]
+                if status["taken_out"]
+                else []
             ),
             ("Now", f"{counted(status['running'], 'chat')} running, {status['waiting']:,} waiting"),
             ("Unfinished", reasons or "0"),

@@ -33,10 +33,11 @@ def review_workers(task_set_id: int) -> None:
         found = judge(ratings, task_set.settings.filter, [CONTROL] if CONTROL in ratings.system.names else [])
         findings = {name: ("undecided", why) for name, why in found.undecided.items()}
         findings |= {name: ("excluded", why) for name, why in found.excluded.items()}
-        verdicts = []
+        verdicts, short_of_evidence = [], _excluded_on_answers_now_set_aside(task_set)
         for worker in Worker.objects.filter(pseudonym__in=ratings.rater.names):
             finding, reason = findings.get(worker.pseudonym, ("kept", ""))
-            verdicts.append(Verdict(task_set=task_set, worker=worker, finding=finding, reason=reason))
+            if finding != "undecided" or worker.pk not in short_of_evidence:
+                verdicts.append(Verdict(task_set=task_set, worker=worker, finding=finding, reason=reason))
         Verdict.objects.bulk_create(
             verdicts,
             update_conflicts=True,
@@ -84,6 +85,13 @@ def rule_on_rater(study: Study, who: str, ruling: str, stage: str | None) -> tup
     for task_set in task_sets:
         overrule(task_set.pk, worker, "" if ruling == "auto" else ruling)
     return worker, [each.name for each in task_sets]
+
+
+def _excluded_on_answers_now_set_aside(task_set: TaskSet) -> set[int]:
+    """A conversation that is withdrawn or excluded takes evidence with it, and that clears nobody."""
+    gone = leases_of(task_set).filter(state=Lease.State.ANSWERED).exclude(item__retired_for="")
+    excluded = task_set.verdicts.filter(finding="excluded", worker__in=gone.values("worker"))
+    return set(excluded.values_list("worker", flat=True))
 
 
 def _apply_verdicts(task_set: TaskSet) -> None:

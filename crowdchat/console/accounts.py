@@ -3,11 +3,15 @@
 import secrets
 from typing import Any
 
+from axes.models import AccessAttempt
 from axes.utils import reset
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Sum
+from django.db.models.functions import Now
 from django.http import HttpRequest
 from django.urls import reverse
 
@@ -66,6 +70,12 @@ def reset_account(user: User) -> str:
     reset(username=user.username)
     forget_first_password(user.username)
     return password
+
+
+def locked_names() -> set[str]:
+    lately = AccessAttempt.objects.filter(attempt_time__gt=Now() - settings.AXES_COOLOFF_TIME)
+    failures = lately.values_list("username").annotate(Sum("failures_since_start"))
+    return {name for name, count in failures if count >= settings.AXES_FAILURE_LIMIT}
 
 
 def forget_first_password(name: str) -> None:

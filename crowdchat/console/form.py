@@ -165,6 +165,8 @@ def _as_stored(field: Field, entered: Any) -> Any:
         and not isinstance(field.default, Decimal)
     ):
         entered = re.sub("[, ]", "", entered)
+    if re.fullmatch(r"[0-9]{1,3} ?%", entered) and field.key.endswith(("_share", ".train")):
+        return Decimal(entered[:-1]) / 100
     if re.fullmatch(r"0|[1-9][0-9]{0,11}", entered):
         return int(entered)
     return (

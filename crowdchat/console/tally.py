@@ -31,7 +31,7 @@ _WENT_QUIET = Q(reservation__renewed_at=None)
 _DROP_OUTS = {
     "Declined consent": Q(outcome=Outcome.NO_CONSENT),
     "Failed the quiz": Q(outcome=Outcome.FAILED_QUIZ),
-    "Found no partner": Q(outcome=Outcome.NO_PARTNER),
+    "Found no partner, or lost theirs": Q(outcome=Outcome.NO_PARTNER),
     "Left before taking part": Q(outcome=Outcome.LEFT_EARLY),
     "Went quiet at consent": _WENT_QUIET & Q(step=Step.CONSENT),
     "Went quiet at the instructions": _WENT_QUIET & Q(step=Step.QUIZ),

@@ -14,6 +14,7 @@ from django.db.models import Count, Min, Q, QuerySet
 from crowdchat.corpus.flags import contact_details, typing_flags, wording_of, words_of
 from crowdchat.corpus.models import Conversation, Screening, Wording
 from crowdchat.corpus.queries import conversation_records
+from crowdchat.corpus.text import REDACTED
 from crowdchat.runtime.planner import by_index
 
 BATCH, COMMON = 250, 1000
@@ -54,9 +55,11 @@ def screen_some(conversations: QuerySet[Conversation]) -> int:
     records = dict(zip(datasets, conversation_records(batch), strict=True))
     digests = {pk: _digests(datasets[pk], record) for pk, record in records.items()}
     repeated = _store_wordings(digests)
+    earlier = dict(Screening.objects.filter(pk__in=list(records)).values_list("pk", "flags"))
     screenings = []
     for pk, record in records.items():
-        flags = list(_flags(record, {turn for turn, digest in digests[pk].items() if digest in repeated}))
+        repeated_turns = {turn for turn, digest in digests[pk].items() if digest in repeated}
+        flags = list(_flags(record, repeated_turns, earlier.get(pk, [])))
         screenings.append(Screening(conversation_id=pk, flags=flags, terms=_terms(record, flags)))
     Screening.objects.bulk_create(
         screenings, update_conflicts=True, update_fields=["flags", "terms"], unique_fields=["conversation"]
@@ -100,12 +103,12 @@ def _store_wordings(digests: Mapping[int, Mapping[int, int]]) -> set[int]:
     return {digest for digest, count in uses.items() if count > 1}
 
 
-def _flags(record: Record, repeated_turns: Container[int]) -> Iterator[dict[str, Any]]:
+def _flags(record: Record, repeated_turns: Container[int], earlier: list[Record]) -> Iterator[dict[str, Any]]:
     people = _people(record)
     for line in _lines(record):
         found = [("contact", detail) for detail in contact_details(line["text"])]
         if "number" in line and line["speaker"] in people:
-            found += typing_flags(line)
+            found += _as_typed(line, earlier) if REDACTED in line["text"] else typing_flags(line)
             found += [("repeat", "also said in another chat")] * (line["number"] in repeated_turns)
         for flag, evidence in found:
             yield {"flag": flag, "speaker": line["speaker"], "turn": line.get("number"), "evidence": evidence}
@@ -113,6 +116,12 @@ def _flags(record: Record, repeated_turns: Container[int]) -> Iterator[dict[str,
         if reporter["report"]:
             evidence = f"by their partner, for {reporter['report']}"
             yield {"flag": "reported", "speaker": other["speaker"], "turn": None, "evidence": evidence}
+
+
+def _as_typed(turn: Record, earlier: list[Record]) -> list[tuple[str, str]]:
+    """A redacted turn no longer has the length that was typed."""
+    its_own = (each for each in earlier if each["turn"] == turn["number"])
+    return [(each["flag"], each["evidence"]) for each in its_own if each["flag"] in ("pasted", "fast")]
 
 
 def _lines(record: Record) -> list[Record]:

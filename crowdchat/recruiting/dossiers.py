@@ -45,6 +45,7 @@ def dossier_of(study: Study, who: str) -> dict[str, Any]:
 
 def _participation(participation: Participation) -> dict[str, Any]:
     ledger = participation.ledger.all()
+    payouts = participation.payouts.order_by("pk").values("reference", "kind", "state", "amount", "problem")
     return {
         "stage": participation.stage,
         "outcome": participation.outcome or participation.step,
@@ -53,9 +54,9 @@ def _participation(participation: Participation) -> dict[str, Any]:
         "cancelled": sum(forfeited(participation).values()),
         "outstanding": total(unpaid(ledger)),
         "notes": list(dict.fromkeys(ledger.exclude(note="").order_by("pk").values_list("note", flat=True))),
-        "payouts": list(
-            participation.payouts.order_by("pk").values("reference", "kind", "state", "amount", "problem")
-        ),
+        "payouts": [
+            each | {"on_a_sheet": (each["kind"], each["state"]) == ("by_hand", "sent")} for each in payouts
+        ],
     }
 
 
@@ -87,7 +88,8 @@ def _describe_participation(participation: dict[str, Any], currency: str) -> Ite
     yield "", f"outstanding {show(participation['outstanding'])}"
     for payout in participation["payouts"]:
         what = f"{show(payout['amount'])} {_PAYOUT_KINDS[payout['kind']]}"
-        yield "", f"{payout['reference']}: {what}, {payout['state']}. {payout['problem']}".rstrip()
+        state = "on a sheet, and not marked as paid" if payout["on_a_sheet"] else payout["state"]
+        yield "", f"{payout['reference']}: {what}, {state}. {payout['problem']}".rstrip()
     yield from (("Reason", text) for text in participation["notes"])
 
 

@@ -78,7 +78,7 @@ def run_errands() -> None:
 def discard_files(subjects: Collection[str]) -> None:
     """Their downloads hold something that must go. One that is being written starts again."""
     theirs = Errand.objects.filter(subject__in=subjects)
-    theirs.filter(state=State.RUNNING).update(state=State.QUEUED)
+    theirs.filter(state=State.RUNNING).update(state=State.QUEUED, attempt=0)
     _discard(theirs)
 
 

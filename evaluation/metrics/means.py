@@ -18,7 +18,7 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Estimate:
-    """The interval and p are None where there is one item or one rater, and so no way to judge the spread."""
+    """The interval and p are None where the spread cannot be judged: one item, one rater, or no variance."""
 
     value: float
     low: float | None
@@ -76,7 +76,7 @@ class SystemMeans:
         by_item, by_rater = self._items.variance(weights), self._raters.variance(weights)
         variance = max(by_item + by_rater - self._pairs.variance(weights), by_item, by_rater)
         if variance < 1e-20:
-            return Estimate(value, value, value, None)  # every rating is the same, so no test can be made
+            return Estimate(value, None, None, None)  # an interval of no width would claim certainty
         instability = sum(  # Satterthwaite's approximation
             part**2 / clusters.freedom[systems].min()
             for part, clusters in ((by_item, self._items), (by_rater, self._raters))

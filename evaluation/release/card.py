@@ -197,10 +197,14 @@ def _exclusions(facts: Json) -> Iterator[str]:
         f"replaced by `[removed]` ({facts['removed']:,} found). The text may still name people and places.",
     ]
     for name, stage in facts["stages"].items():
-        kept = f" It kept {stage['kept']:,} of {stage['judged']:,} openings." if "kept" in stage else ""
+        kept = (
+            f" When it chose, it kept {stage['kept']:,} of {stage['judged']:,} openings."
+            if "kept" in stage
+            else ""
+        )
         lines.append(
             f"Stage {name}{'' if stage['state'] == 'done' else ', **not finished**'}: "
-            f"{stage['answers']:,} of {stage['wanted']:,} answers, "
+            f"{counted(stage['answers'], 'answer')} counted ({stage['wanted']:,} wanted), "
             f"with {counted(len(stage['excluded']), 'worker')} excluded (`{FACTS}` has the reasons).{kept}"
         )
     yield "## Exclusions and privacy"
@@ -228,10 +232,7 @@ def _system(system: Json) -> list[str]:
             f"seed {settings['seed']}",
             *(f"{name} {version}" for name, version in system["made_with"].items()),
         ]
-    return [
-        markdown_text(text)
-        for text in (system["name"], system.get("task", ""), ", ".join(filter(None, parts)))
-    ]
+    return [markdown_text(text) for text in (system["name"], system["task"], ", ".join(filter(None, parts)))]
 
 
 def _terms(settings: ReportSettings) -> Iterator[str]:

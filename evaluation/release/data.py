@@ -18,8 +18,8 @@ from crowdchat.corpus.images.sources import URL
 from crowdchat.corpus.models import Conversation, Dataset, Picture
 from crowdchat.corpus.queries import conversation_records
 from crowdchat.corpus.splits import SPLITS
+from crowdchat.corpus.text import REDACTED
 from crowdchat.errors import InputError
-from crowdchat.studies.actions.review import REDACTED
 from evaluation.release.privacy import Scrubber
 from evaluation.reports.study import write_rows
 

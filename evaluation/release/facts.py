@@ -66,9 +66,10 @@ def gather_facts(
 def _left_out(dataset: Dataset) -> Json:
     is_practice = Q(origin=Conversation.Origin.PRACTICE)
     real = dataset.conversations.exclude(is_practice)
-    unfinished = real.filter(status=Conversation.Status.UNFINISHED).values_list("reason")
+    is_excluded = Q(review=Conversation.Review.EXCLUDED)
+    unfinished = real.filter(~is_excluded, status=Conversation.Status.UNFINISHED).values_list("reason")
     return {
-        "excluded_in_review": real.filter(status="complete", review=Conversation.Review.EXCLUDED).count(),
+        "excluded_in_review": real.filter(is_excluded).count(),
         "unfinished": dict(unfinished.annotate(Count("pk")).order_by("reason")),
         "practice": dataset.conversations.filter(is_practice).count(),
     }
@@ -128,10 +129,12 @@ def _stage(found: Json) -> Json:
 
 def _systems(study: Study, results: Json) -> list[Json]:
     runs = list(Run.objects.filter(candidate_set__study=study, job__state="done").select_related("job"))
-    from_files = {system for group in results["bleu"] for system in group["systems"]} - {
-        run.system for run in runs
-    }
-    return [*map(_run, runs), *({"name": name, "system": "from a file"} for name in sorted(from_files))]
+    scored = {(system, group["task"]) for group in results["bleu"] for system in group["systems"]}
+    from_files = sorted(scored - {(run.system, run.task) for run in runs})
+    return [
+        *map(_run, runs),
+        *({"name": name, "task": task, "system": "from a file"} for name, task in from_files),
+    ]
 
 
 def _run(run: Run) -> Json:

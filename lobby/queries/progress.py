@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Count, Min, Q
 
+from crowdchat.corpus.models import Conversation
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import Progress
 from lobby.barriers import barrier_for_all, barrier_for_one
@@ -45,8 +46,12 @@ def chat_status(study: Study) -> dict[str, Any]:
         all=Count("pk"), used=Count("pk", filter=Q(uses__gt=0))
     )
     complete, goal = endings.get(Room.Ending.COMPLETE, 0), Lobby.objects.get(study=study).goal
+    taken_out = Q(conversation__review=Conversation.Review.EXCLUDED) | Q(
+        conversation__status=Conversation.Status.UNFINISHED
+    )
     return {
         "complete": complete,
+        "taken_out": real.filter(taken_out, ending=Room.Ending.COMPLETE).count(),
         "target": goal,
         "running": endings.get("", 0),
         "waiting": study.attendances.filter(state=Attendance.State.WAITING).count(),

@@ -5,7 +5,9 @@ import csv
 import pytest
 
 from annotation.actions.opening import advance
+from annotation.actions.review import review_workers
 from annotation.queries import leases_of, status_of
+from crowdchat.studies.actions.review import review_conversation
 from crowdchat.studies.queries import stage_for_newcomers
 from tests.support.console import Console
 from tests.support.processes import refusal, run, run_json
@@ -69,3 +71,11 @@ def test_the_report_scores_the_kept_raters_and_its_file_scores_the_same(reviewed
     again = run_json("score", "ratings", tmp_path / "out/rating.csv", "--control", "(control)")
     assert again["excluded"].keys() == scores["excluded"].keys()
     assert {system: again["systems"][system] for system in means} == scores["systems"]
+
+
+def test_an_exclusion_stands_when_its_evidence_is_set_aside(reviewed):
+    study, spammer = reviewed
+    for conversation in study.dataset.conversations.all()[:8]:
+        review_conversation(conversation.pk, "excluded")
+    review_workers(task_set(study).pk)
+    assert list(status_of(task_set(study))["excluded"]) == [spammer.worker.pseudonym]

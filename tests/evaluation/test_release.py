@@ -106,7 +106,7 @@ def test_the_card_tells_what_happened(released):
         "1 conversation that the researchers excluded, 1 unfinished (left 1)",
         "They earned $8.50",  # twelve seats at 0.60, one at 0.30, five references, ten ratings
         "> I agree to *this*.",
-        "Stage rating: 10 of 10 answers",
+        "Stage rating: 10 answers counted (10 wanted)",
     ):
         assert words in card
     assert "Made by bots" not in card

@@ -73,9 +73,8 @@ def change_account(request: HttpRequest) -> Done:
 
 
 def _accounts_page(request: HttpRequest, issued: tuple[str, str] | None = None) -> HttpResponse:
-    return show(
-        request, None, "console/accounts.html", page=page_of(request, User.objects.all()), issued=issued
-    )
+    page, locked = page_of(request, User.objects.all()), accounts.locked_names()
+    return show(request, None, "console/accounts.html", page=page, locked=locked, issued=issued)
 
 
 @page

@@ -1,5 +1,6 @@
 """Making and changing a study: its uploads and its settings."""
 
+import re
 import shutil
 from typing import Any
 
@@ -62,7 +63,7 @@ def save(request: HttpRequest, name: str) -> Done | HttpResponse:
     except InputError as error:
         return _page(request, name, text, str(error), shows_file=is_file)
     ask_for(SETUP, name, text=text)
-    return Done("Saved the set-up.", reverse("console:setup", args=[name]))
+    return Done("Submitted the set-up.", reverse("console:setup", args=[name]))
 
 
 @action
@@ -145,7 +146,9 @@ def _page(
     if text is not None:
         context |= {"uploads": folders.uploads_in(name), "errand": errands_of(name, SETUP).first()}
         context |= {"revision": _revision(name), "most_bytes": folders.MAX_UPLOAD_BYTES}
-        context["groups"] = [] if shows_file else groups_in(text)
+        context["groups"] = groups = [] if shows_file else groups_in(text)
+        named = re.findall(r"\w+(?:\.\w+)+", problem)
+        context["faulty"] = [field for group in groups for field in group.fields if field.key in named]
     response = show(request, study, "console/setup.html", **context)
     response.status_code = 422 if problem else 200
     return response

@@ -76,9 +76,8 @@ def launch(request: HttpRequest, study: Study) -> Done | HttpResponse:
         context["has_more"] = len(stages_to_launch(study, ["all"])) > len(names)
         return show(request, study, "console/launch.html", note=is_listed and MARKETPLACE_NOTE, **context)
     launching.launch(plan)
-    return Done(
-        f"Launched {' and '.join(names) or 'the study'}.", reverse("console:study", args=[study.name])
-    )
+    launched = " and ".join(f"“{stage.label}”" for stage in plan.stages) or "the study"
+    return Done(f"Launched {launched}.", reverse("console:study", args=[study.name]))
 
 
 @study_action

@@ -196,8 +196,9 @@ def withdraw_worker(name: str, who: str, yes: bool, as_json: bool) -> None:
         from crowdchat.studies.actions.withdrawal import describe_withdrawal, withdraw
 
         found = worker_named(study, who)
-        studies = ", ".join(sorted(set(found.participations.values_list("study__name", flat=True))))
-        confirm(f"Remove the work of {found.pseudonym} from {studies or name}? It cannot be undone", yes=yes)
+        confirm(
+            f"Remove the work of {found.pseudonym} from every study and dataset? It cannot be undone", yes=yes
+        )
         done = withdraw(found)
     report(as_json, {"pseudonym": found.pseudonym, **asdict(done)}, describe_withdrawal(done))
 

@@ -8,11 +8,10 @@ from django.db import transaction
 from crowdchat.corpus.models import Conversation, Reference, Turn
 from crowdchat.corpus.queries import sole_writers
 from crowdchat.corpus.screening import screen_some
-from crowdchat.corpus.text import one_line
+from crowdchat.corpus.text import REDACTED, one_line
 from crowdchat.errors import InputError
+from crowdchat.runtime.errands import discard_files
 from crowdchat.studies.keepers import Rewriting, keepers
-
-REDACTED = "[redacted]"
 
 
 @transaction.atomic
@@ -25,6 +24,7 @@ def review_conversation(conversation_id: int, review: str) -> None:
     if was_excluded != (review == Conversation.Review.EXCLUDED):
         for keeper in keepers():
             keeper.follow_review(conversation)
+        _discard_downloads(conversation)
 
 
 @transaction.atomic
@@ -38,6 +38,7 @@ def redact(conversation_id: int, words: str) -> int:
     commented = [each for each in conversation.speakers.all() if without(words, each.comment) != each.comment]
     if not (changed or commented):
         raise InputError("This conversation does not hold those words; copy them as they are written.")
+    screen_some(itself := Conversation.objects.filter(pk=conversation.pk))  # while it is as it was typed
     rewriting = plan_rewriting([conversation.pk], changed.items())
     for keeper in keepers():
         keeper.redact(conversation, words, rewriting)
@@ -47,9 +48,9 @@ def redact(conversation_id: int, words: str) -> int:
     for speaker in commented:
         speaker.comment = without(words, speaker.comment)
         speaker.save(update_fields=["comment"])
-    itself = Conversation.objects.filter(pk=conversation.pk)
     itself.update(is_screened=False)
     screen_some(itself)
+    _discard_downloads(conversation)
     return len(changed) + len(commented)
 
 
@@ -76,6 +77,10 @@ def plan_rewriting(
         {one_line(line.text): one_line(new) for line, new in changes},
         {one_line(line.text): one_line(new) for line, new in changes if line.text in own},
     )
+
+
+def _discard_downloads(conversation: Conversation) -> None:
+    discard_files(list(conversation.dataset.studies.values_list("name", flat=True)))
 
 
 def _lock(conversation_id: int) -> Conversation:

@@ -26,6 +26,7 @@ class Withdrawal:
     turns: int
     conversations: int
     references: int
+    datasets: list[str]  # those that held it, imported copies too
     held_by: dict[str, list[str]]  # by kind: what held their work, and is out of our reach
 
 
@@ -44,7 +45,7 @@ def withdraw(worker: Worker) -> Withdrawal:
 def describe_withdrawal(done: Withdrawal) -> str:
     removed = (
         f"Removed {done.turns:,} of their turns, {done.references:,} of their references, "
-        "and all their answers."
+        f"and all their answers{' from ' * bool(done.datasets)}{', '.join(done.datasets)}."
     )
     held = [
         f"These {kind} held their work: {'; '.join(names)}." for kind, names in done.held_by.items() if names
@@ -65,6 +66,7 @@ def _erase(worker: Worker) -> Withdrawal:
         Q(pk__in=touched.values("dataset")) | Q(studies__participations__worker=worker)
     )
     studies = list(Study.objects.filter(dataset__in=datasets).order_by("pk"))
+    names = sorted(set(datasets.values_list("name", flat=True)))
     for study in studies:  # so that no stage makes items from their text meanwhile
         lock_study(study.pk)
     touched.update(is_screened=False)
@@ -81,4 +83,4 @@ def _erase(worker: Worker) -> Withdrawal:
     Worker.objects.filter(pk=worker.pk).update(withdrew_at=Now(), was_held_by=held_by)
     screen_all(touched)
     discard_files([study.name for study in studies])
-    return Withdrawal(turn_count, len(spoken_in), len(written) - turn_count, held_by)
+    return Withdrawal(turn_count, len(spoken_in), len(written) - turn_count, names, held_by)

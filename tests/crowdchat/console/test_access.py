@@ -132,6 +132,7 @@ def test_five_failures_lock_one_account_until_it_is_reset(database):
     assert [sign_in("ada", "wrong").status_code for _ in range(5)] == [200] * 4 + [429]
     assert "locked" in sign_in("ada", password).text
     assert sign_in("bo", other).status_code == 302
+    assert "ada locked manager" in Console("").read("/console/accounts/")
     assert sign_in("ada", run_json("account", "reset", "ada")["password"]).status_code == 302
     logged = LogEntry.objects.filter(account="ada").order_by("pk").values_list("text", flat=True)
     assert [text[:10] for text in logged] == ["Was locked", "Signed in."]

@@ -136,7 +136,7 @@ def test_launching_needs_the_terms_that_were_shown_and_each_move_is_logged(web_p
     world.change(study, pay__per_chat="9.00")
     assert "changed while you were reading" in console.post("launch/", confirmed=shown).text
     assert Study.objects.get(pk=study.pk).state == "draft"
-    assert console.confirm("launch/") == "Launched chat."
+    assert console.confirm("launch/") == "Launched “Chat”."
     for verb, state in (("pause", "paused"), ("resume", "open"), ("close", "closed"), ("resume", "closed")):
         console.do("move/", verb=verb)
         assert Study.objects.get(pk=study.pk).state == state

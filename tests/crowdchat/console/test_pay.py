@@ -41,8 +41,9 @@ def test_a_sheet_goes_out_and_comes_back_marked(web_process, make_study):
     study = make_study(pay__per_minute_waiting=0)
     console = Console(study)
     assert "Nobody is owed" in console.do("pay/sheet/")
-    world.chat_saying(study)
+    _, worker, _ = world.chat_saying(study)
     data = console.post("pay/sheet/").content
+    assert "on a sheet, and not marked as paid" in console.read(f"workers/{worker.pseudonym}/")
     for expected in ("Marked 2 payouts as paid, $1.20", "Marked 0 payouts"):
         sheet = io.BytesIO(data)
         sheet.name = "paid.csv"

@@ -151,3 +151,10 @@ def test_a_study_from_the_command_line_is_shown_and_not_edited(make_study):
     console = Console(make_study(text='title = "From a file"'))
     assert 'title = "From a file"' in console.read("setup/")
     assert "command line" in console.do("setup/save/", text="", based_on="0")
+
+
+def test_a_share_can_be_a_percentage_and_a_faulty_field_is_marked(with_photos):
+    page = with_photos.post("setup/save/", **with_photos.form() | {"splits.train": "150%"}).text
+    assert 'id="splits.train" aria-invalid="true"' in page
+    assert not with_photos.save(**{"splits.train": "25 %"})
+    assert Study.objects.get(name=with_photos.name).version.settings.splits.train == 0.25

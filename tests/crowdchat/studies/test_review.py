@@ -99,3 +99,19 @@ def test_redaction_takes_whole_words_in_any_case(words, text, expected):
 @given(st.text("ab .*[", min_size=1).filter(str.strip), st.text("ab .*["))
 def test_words_that_stand_alone_never_survive_redaction(words, around):
     assert words.strip() not in without(words, f"{around} {words} ").split("[redacted]")[-1]
+
+
+@pytest.mark.parametrize(("verb", "is_kept"), [("accepted", True), ("excluded", False), ("redact", False)])
+def test_a_stored_download_does_not_outlive_what_was_taken_out(web_process, make_study, verb, is_kept):
+    console = Console(study := make_study())
+    conversation, _, _ = world.chat_saying(study, "Ask for Zebedee")
+    console.have_done("results/export/", format="jsonl", status="all")
+    redact(conversation.pk, "Zebedee") if verb == "redact" else review_conversation(conversation.pk, verb)
+    assert ("Download study" in console.read("results/")) == is_kept
+    assert ("Excluded or withdrawn since: 1" in console.read()) == (verb == "excluded")
+
+
+def test_a_redaction_leaves_the_evidence_of_typing_as_it_was(web_process, make_study):
+    conversation, _, _ = world.chat_saying(make_study(), "Say hello to Al for me", pasted_characters=12)
+    redact(conversation.pk, "Al")
+    assert conversation.screening.flags[0]["evidence"] == "12 characters pasted, in a message of 22"

@@ -16,5 +16,4 @@ addEventListener(
   { capture: true },
 );
 
-document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 keepLive();
