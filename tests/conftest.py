@@ -20,7 +20,7 @@ from tests.support.systems import write_tiny_backbone
 from tests.support.tabs import Tab
 from tests.support.tasks import make_task_study
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 

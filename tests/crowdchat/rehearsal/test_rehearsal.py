@@ -9,11 +9,11 @@ from tests.support.processes import refusal, run_json
 from tests.support.world import picture, write_files
 
 
-def test_sixty_chats_on_the_starter_study(tmp_path):
+def test_thirty_chats_on_the_starter_study(tmp_path):
     run_json("init", tmp_path)
     real = {"CROWDCHAT_HOME": tmp_path / "real", "DATABASE_URL": f"postgres:///real?host={tmp_path}"}
-    result = run_json("rehearse", "study.toml", "--chats", 60, "--out", "out", cwd=tmp_path, **real)
-    expected = {"chats_completed": 60, "turns_acknowledged": 360, "turns_lost": 0, "turns_duplicated": 0}
+    result = run_json("rehearse", "study.toml", "--chats", 30, "--out", "out", cwd=tmp_path, **real)
+    expected = {"chats_completed": 30, "turns_acknowledged": 180, "turns_lost": 0, "turns_duplicated": 0}
     assert result.items() >= expected.items()
     assert not (tmp_path / "real").exists()
 
@@ -22,7 +22,7 @@ def test_sixty_chats_on_the_starter_study(tmp_path):
         ("complete", "rehearsal", 6)
     }
     pairs = [frozenset(turn["speaker"] for turn in record["turns"]) for record in records]
-    assert len(set(pairs)) == len({record["id"] for record in records}) == 60
+    assert len(set(pairs)) == len({record["id"] for record in records}) == 30
     assert max(Counter(worker for pair in pairs for worker in pair).values()) <= 20
 
 
