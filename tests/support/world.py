@@ -186,8 +186,8 @@ def chat_saying(study, *texts, workers=None, **measures):
 
 def eventually(condition, seconds=40):
     """Waits for a truthy result. The limit only ends a test that would otherwise hang."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.03)
+        assert (waited := time.monotonic() - began) < seconds, "the condition never held"
+        time.sleep(min(0.2, 0.03 + waited / 20))
     return result

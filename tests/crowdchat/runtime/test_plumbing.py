@@ -1,8 +1,11 @@
 import logging
 
+import pytest
+from django.db import OperationalError, connection
 from pgmq.base import PGMQConfig
 from psycopg.conninfo import conninfo_to_dict
 
+from crowdchat.console.tasks import recount_study
 from crowdchat.runtime.broker import pgmq_options
 from crowdchat.runtime.logs import TokenHidingFormatter
 from crowdchat.studies.links import token_for
@@ -28,3 +31,17 @@ def test_logs_hold_no_personal_link():
     token = token_for(Participation())
     record = logging.makeLogRecord({"msg": f"Error: /p/{token}/gallery and /ws/chat/{token}/"})
     assert TokenHidingFormatter().format(record) == "Error: /p/TOKEN/gallery and /ws/chat/TOKEN/"
+
+
+def test_a_task_rides_out_a_lost_connection_but_no_other_fault(database, monkeypatch, caplog):
+    def run_as_task(statement):
+        monkeypatch.setattr(
+            "crowdchat.console.tasks.recount", lambda _: connection.cursor().execute(statement)
+        )
+        recount_study(0)
+
+    with pytest.raises(OperationalError):
+        run_as_task("DO $$ BEGIN RAISE deadlock_detected; END $$")
+    run_as_task("SELECT pg_terminate_backend(pg_backend_pid())")
+    connection.close()
+    assert "crowdchat.console.recount lost the database" in caplog.text
