@@ -188,6 +188,7 @@ def eventually(condition, seconds=40):
     """Waits for a truthy result. The limit only ends a test that would otherwise hang."""
     began = time.monotonic()
     while not (result := condition()):
-        assert (waited := time.monotonic() - began) < seconds, "the condition never held"
+        waited = time.monotonic() - began
+        assert waited < seconds, "the condition never held"
         time.sleep(min(0.2, 0.03 + waited / 20))
     return result
