@@ -1,4 +1,4 @@
-"""Runs the tutorial's commands as they are written. Two sockets stand in for its workers."""
+"""Runs the tutorial's commands as written. Its generators are shrunk, and two sockets are its workers."""
 
 import json
 import re
@@ -12,13 +12,14 @@ from tests.support.releases import conversations_in, open_elsewhere
 from tests.support.tabs import seat_two, talk
 
 TUTORIAL = Path(__file__).parents[1] / "docs/tutorial.md"
+SMALL_GENERATOR = r"{ system = \g<0>, hidden_size = 16, epochs = 2, beam_size = 2 }"
 
 
 def test_the_tutorial_leads_from_a_rehearsal_to_a_release(database, open_tab, tmp_path):
     with ExitStack() as stack:
         for language, block in re.findall(r"```(\w+)\n(.*?)```", TUTORIAL.read_text(), re.DOTALL):
             if language == "toml":
-                (tmp_path / "igc/study.toml").write_text(block)
+                (tmp_path / "igc/study.toml").write_text(re.sub('"[a-z-]+-gen"', SMALL_GENERATOR, block))
                 continue
             for program, *arguments in map(shlex.split, block.splitlines()):
                 assert program == "crowdchat"

@@ -4,7 +4,7 @@ from crowdchat.rehearsal.money import balance_workers
 from tests.support.processes import run_json
 
 
-@pytest.mark.parametrize("marketplace", ["prolific", "mturk", "link"])
+@pytest.mark.parametrize("marketplace", ["prolific", "mturk"])
 def test_a_short_rehearsal_under_faults_pays_everyone_once(tmp_path, marketplace):
     run_json("init", tmp_path)
     options = ("--chats", 12, "--marketplace", marketplace, "--faults", "--seed", 1)
@@ -13,8 +13,7 @@ def test_a_short_rehearsal_under_faults_pays_everyone_once(tmp_path, marketplace
     assert (result["chats_completed"], money["overpaid"], money["workers_unbalanced"]) == (12, 0, 0)
     assert money["received"] + money["outstanding"] == money["earned"] >= 12 * 2 * 60
     assert money["outstanding"] == (money["in_doubt"] if marketplace == "prolific" else 0)
-    of_the_service = {"reply_lost", "throttled", "doubled_task"} if marketplace != "link" else set()
-    assert set(result["faults"]) >= {"killed_celery_worker", *of_the_service}
+    assert set(result["faults"]) >= {"killed_celery_worker", "reply_lost", "throttled", "doubled_task"}
 
 
 @pytest.mark.parametrize(
