@@ -89,6 +89,10 @@ class Payout(models.Model):
         ]
         indexes = [models.Index(fields=["due_at"], condition=~models.Q(state="paid"), name="payout_open")]
 
+    @property
+    def is_on_a_sheet(self) -> bool:
+        return (self.kind, self.state) == (self.Kind.BY_HAND, self.State.SENT)
+
 
 class PayoutLine(models.Model):
     """Its key is the entry, so nothing that was earned can be in two payouts."""

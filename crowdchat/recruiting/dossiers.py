@@ -45,7 +45,6 @@ def dossier_of(study: Study, who: str) -> dict[str, Any]:
 
 def _participation(participation: Participation) -> dict[str, Any]:
     ledger = participation.ledger.all()
-    payouts = participation.payouts.order_by("pk").values("reference", "kind", "state", "amount", "problem")
     return {
         "stage": participation.stage,
         "outcome": participation.outcome or participation.step,
@@ -55,7 +54,9 @@ def _participation(participation: Participation) -> dict[str, Any]:
         "outstanding": total(unpaid(ledger)),
         "notes": list(dict.fromkeys(ledger.exclude(note="").order_by("pk").values_list("note", flat=True))),
         "payouts": [
-            each | {"on_a_sheet": (each["kind"], each["state"]) == ("by_hand", "sent")} for each in payouts
+            {key: getattr(each, key) for key in ("reference", "kind", "state", "amount", "problem")}
+            | {"on_a_sheet": each.is_on_a_sheet}
+            for each in participation.payouts.order_by("pk")
         ],
     }
 

@@ -4,9 +4,8 @@ from pathlib import Path
 import click
 
 from crowdchat.runtime.bootstrap import open_home
+from crowdchat.runtime.child import NICENESS
 from crowdchat.runtime.terminal import counted, json_option, note, report
-
-BEHIND_THE_SERVER = 10  # niceness
 
 
 @click.command()
@@ -39,7 +38,7 @@ def release(name: str, out: Path, concreteness: Path | None, as_json: bool, **fl
         from evaluation.release.settings import ReportSettings
         from evaluation.release.stage import lexicon_of, report_settings
 
-        os.nice(BEHIND_THE_SERVER)
+        os.nice(NICENESS)
         study = Study.objects.filter(name=name).first()
         given = {key: value for key, value in flags.items() if value is not None}
         try:
