@@ -44,6 +44,7 @@ def _run_ticker() -> None:
 def _run_celery(*more: str) -> None:
     from celery import current_app
 
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     options = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
     current_app.start(["--quiet", "worker", *options, *more])
@@ -67,6 +68,7 @@ def _give_way() -> None:
 def _run_errands() -> None:
     from crowdchat.runtime.errands import run_errands
 
+    _give_way()  # only now, or on a busy machine a short errand would spend a minute starting
     run_errands()
 
 
@@ -74,8 +76,6 @@ def main(role: str, *arguments: str) -> None:
     from crowdchat.runtime.bootstrap import configure
 
     threading.Thread(target=_die_with_supervisor, daemon=True).start()
-    if role == "errands":
-        _give_way()
     configure()
     if role == "web":
         _run_web(*arguments)

@@ -2,7 +2,9 @@ import logging
 from typing import Any
 
 from celery.contrib.django.task import DjangoTask
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError
+
+from crowdchat.runtime.database import is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -14,6 +16,6 @@ class RecalledTask(DjangoTask):  # type: ignore[misc]
         try:
             super().__call__(*arguments, **keywords)
         except (OperationalError, InterfaceError) as error:
-            if connection.connection and connection.is_usable():  # a deadlock, say, is a fault of ours
+            if not is_outage(error):  # a deadlock, say, is a fault of ours
                 raise
             logger.warning("The task %s lost the database: %s", self.name, error)

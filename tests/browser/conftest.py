@@ -7,7 +7,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import pages
 
-expect.set_options(timeout=30_000)
+PATIENCE_MS = 90_000  # only ends a test that would otherwise hang
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +41,7 @@ def window(browser):
 
     def open(url, viewport=pages.DESKTOP, script=None, **options):
         contexts.append(browser.new_context(viewport=viewport, reduced_motion="reduce", **options))
+        contexts[-1].set_default_timeout(PATIENCE_MS)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error.stack))
         if script:

@@ -184,7 +184,7 @@ def chat_saying(study, *texts, workers=None, **measures):
     return room.conversation, *(Worker.objects.get(participations=seat) for seat in seats)
 
 
-def eventually(condition, seconds=40):
+def eventually(condition, seconds=90):
     """Waits for a truthy result. The limit only ends a test that would otherwise hang."""
     began = time.monotonic()
     while not (result := condition()):

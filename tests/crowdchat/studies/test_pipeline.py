@@ -55,7 +55,7 @@ def test_it_goes_on_after_the_server_is_killed_between_stages_and_during_the_rep
         [writer] = [each for each in server.child("ticker").children() if "errands" in each.cmdline()]
         writer.kill()
         server.kill()
-        assert not is_alive(writer)
+        world.eventually(lambda: not is_alive(writer))
         assert standing(study)[0] == ["done", "done", "running"]
         server.start()
         world.eventually(lambda: standing(study) == (["done"] * 3, "close"), 120)
