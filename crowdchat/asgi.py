@@ -2,22 +2,26 @@ import warnings
 from typing import Any
 
 from channels.routing import ProtocolTypeRouter, URLRouter
-from django.core.asgi import get_asgi_application
 from django.urls import path, re_path
 
 from crowdchat.runtime.bootstrap import configure
 
 configure()
-_pages = get_asgi_application()
 # WhiteNoise reads each small static file in one go, which Django remarks on under ASGI.
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
-from crowdchat.runtime.hub import hub  # noqa: E402 (models load only after Django is set up)
+from crowdchat.runtime import gate  # noqa: E402 (models load only after Django is set up)
+from crowdchat.runtime.hub import hub  # noqa: E402
 from crowdchat.runtime.sockets import refuse_socket  # noqa: E402
 from lobby.consumers import ChatConsumer  # noqa: E402
 
 _sockets: list[Any] = [path("ws/chat/<str:token>/", ChatConsumer.as_asgi()), re_path("", refuse_socket)]  # type: ignore[arg-type]
-_router = ProtocolTypeRouter({"http": _pages, "websocket": URLRouter(_sockets)})
+_router = ProtocolTypeRouter(
+    {
+        "http": gate.behind_tls(gate.a_few_at_a_time(gate.Pages())),
+        "websocket": gate.same_origin_only(URLRouter(_sockets)),
+    }
+)
 
 
 async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:

@@ -12,6 +12,7 @@ from crowdchat.recruiting.commands.worker import worker
 from crowdchat.rehearsal.commands import rehearse
 from crowdchat.runtime.commands import manage
 from crowdchat.runtime.terminal import CommandGroup
+from crowdchat.upkeep.commands import backup, doctor, restore
 from evaluation.commands.analyse import analyse
 from evaluation.commands.candidates import candidates, evaluate
 from evaluation.commands.jobs import job
@@ -27,7 +28,7 @@ from lobby.commands import demo, init
     cls=CommandGroup,
     commands=[
         *(demo, init, study, serve, rehearse, import_file, split, export, report, rater, score, manage),
-        *(pay, audit, settle, worker, emulate, analyse, release, account),
+        *(pay, audit, settle, worker, emulate, analyse, release, account, backup, restore, doctor),
         *(features, train, generate, candidates, evaluate, job, model),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -9,3 +9,7 @@ class Refusal(Exception):
         super().__init__(message)
         self.code = code
         self.message = message
+
+
+class StorageError(Exception):
+    """The folder or bucket of images cannot be read."""

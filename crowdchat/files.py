@@ -8,7 +8,7 @@ from crowdchat.errors import InputError
 
 
 @contextmanager
-def replacing(out: Path) -> Iterator[IO[bytes]]:
+def replacing(out: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
     """Write a file that --out names, whole or not at all."""
     try:
         if out.exists() and not out.is_file():  # a pipe or a device is written to, never replaced
@@ -19,6 +19,7 @@ def replacing(out: Path) -> Iterator[IO[bytes]]:
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.{os.getpid()}.part")
         try:
+            draft.touch(0o600 if private else 0o666)
             with draft.open("wb") as file:
                 yield file
                 file.flush()

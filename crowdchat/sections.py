@@ -1,7 +1,9 @@
 """What the sections of a study file are made of."""
 
+import json
 from decimal import Decimal
-from typing import Annotated, Any
+from functools import lru_cache
+from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -51,3 +53,16 @@ def one_of(*choices: str) -> BeforeValidator:
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+_S = TypeVar("_S", bound=Section)
+
+
+def parse_section(model: type[_S], stored: str) -> _S:
+    """From JSON. Sections are frozen, so every socket and request of a study can share one."""
+    return cast(_S, _parse(model, stored))
+
+
+@lru_cache(maxsize=256)
+def _parse(model: type[Section], stored: str) -> Section:
+    return model.model_validate(json.loads(stored))

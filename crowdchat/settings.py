@@ -1,26 +1,40 @@
 """Django settings, read from the environment. Importing this module creates nothing on disk."""
 
+import math
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
 
+from crowdchat.errors import InputError
 from crowdchat.runtime.broker import pgmq_options
-from crowdchat.runtime.home import Home
+from crowdchat.runtime.home import LOCAL, Home
 
 env = environ.Env()
 PACKAGE_DIR = Path(__file__).parent
 _home = Home.from_environment()
 
+
+def _positive(name: str, default: float) -> float:
+    with suppress(ValueError):
+        if 0 < (number := float(env.str(name, default="") or default)) < math.inf:
+            return number
+    raise InputError(f'{name} is "{env.str(name)}"; set it to a number above 0, such as {default:g}.')
+
+
 SECRET_KEY = env.str("CROWDCHAT_SECRET_KEY", default="") or _home.read_secret_key()
 DEBUG = env.bool("CROWDCHAT_DEBUG", default=False)
 
 CROWDCHAT_PUBLIC_URL = env.str("CROWDCHAT_PUBLIC_URL", default="").rstrip("/")
-CROWDCHAT_HEARTBEAT_SECONDS = env.float("CROWDCHAT_HEARTBEAT_SECONDS", default=4.0)
-CROWDCHAT_FRAMES_PER_SECOND = env.float("CROWDCHAT_FRAMES_PER_SECOND", default=20.0)
-CROWDCHAT_POLL_SECONDS = env.float("CROWDCHAT_POLL_SECONDS", default=15.0)
+CROWDCHAT_HEARTBEAT_SECONDS = _positive("CROWDCHAT_HEARTBEAT_SECONDS", 4.0)
+CROWDCHAT_FRAMES_PER_SECOND = _positive("CROWDCHAT_FRAMES_PER_SECOND", 20.0)
+CROWDCHAT_STARTS_PER_HOUR = _positive("CROWDCHAT_STARTS_PER_HOUR", 1000)
+CROWDCHAT_METRICS_TOKEN = env.str("CROWDCHAT_METRICS_TOKEN", default="")
+CROWDCHAT_POLL_SECONDS = _positive("CROWDCHAT_POLL_SECONDS", 15.0)
 CROWDCHAT_RUN_JOBS = env.bool("CROWDCHAT_RUN_JOBS", default=True)
+CROWDCHAT_BACKUP_BEFORE_UPGRADE = env.bool("CROWDCHAT_BACKUP_BEFORE_UPGRADE", default=True)
 CROWDCHAT_JOB_QUEUE = "crowdchat_models"
 
 # How the lower layer reaches the apps above it.
@@ -72,14 +86,22 @@ CROWDCHAT_SWEEPS = [
     "crowdchat.payments.sweeps.release_idle_reservations",
     "crowdchat.recruiting.sweeps.call_on_marketplaces",
 ]
+CROWDCHAT_GAUGES = ["lobby.queries.watching.gauges", "crowdchat.recruiting.queries.gauges"]
+# Requests that may be larger than usual, in bytes.
+CROWDCHAT_UPLOAD_ROUTES = {r"/console/studies/[\w-]+/(setup/upload|pay/mark-paid)/": 501 * 2**20}
 CROWDCHAT_OUTAGE_HANDLERS = ["lobby.sweeps.extend_deadlines", "annotation.sweeps.extend_deadlines"]
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("CROWDCHAT_ALLOWED_HOSTS", default=[])]
 if CROWDCHAT_PUBLIC_URL:
     _public = urlsplit(CROWDCHAT_PUBLIC_URL)
     ALLOWED_HOSTS.append(_public.hostname)
-    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+    _local = _home.last_address(LOCAL)
+    CSRF_TRUSTED_ORIGINS = [CROWDCHAT_PUBLIC_URL.lower(), _local, _local.replace("127.0.0.1", "localhost")]
+    if _public.scheme == "https":
+        SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+        SECURE_SSL_HOST = _public.netloc
+        SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+        SECURE_HSTS_SECONDS = 180 * 86_400
 
 INSTALLED_APPS = [
     "crowdchat.runtime",  # first, so that its runserver is the one found
@@ -102,6 +124,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "crowdchat.runtime.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -109,6 +132,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
+    "crowdchat.runtime.middleware.Outages",
 ]
 ROOT_URLCONF = "crowdchat.urls"
 ASGI_APPLICATION = "crowdchat.asgi.application"
@@ -133,12 +157,13 @@ AUTH_PASSWORD_VALIDATORS = [
 # By account alone: behind a proxy everybody has one address, and we store none.
 AXES_LOCKOUT_PARAMETERS = ["username"]
 AXES_CLIENT_IP_CALLABLE = "crowdchat.console.accounts.no_address"
-SILENCED_SYSTEM_CHECKS = ["axes.W006"]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_LOCKOUT_TEMPLATE = "console/locked.html"
+# The lock-out's reason is above. HSTS for subdomains, and preloading, are the domain's owner's to choose.
+SILENCED_SYSTEM_CHECKS = ["axes.W006", "security.W005", "security.W021"]
 TIME_ZONE = "UTC"
 USE_I18N = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -151,7 +176,11 @@ _database["OPTIONS"] = {
     "client_encoding": "UTF8",
     "connect_timeout": 10,
     "options": "-c lock_timeout=10s",
-    "pool": {"min_size": 1, "max_size": 8, "timeout": 10},
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    # Its attempts to reconnect are ever further apart, so it must soon give up and begin again.
+    "pool": {"min_size": 1, "max_size": 8, "timeout": 10, "reconnect_timeout": 3},
     **_database.get("OPTIONS", {}),
 }
 DATABASES = {"default": _database}
@@ -191,7 +220,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {
-            "class": "crowdchat.runtime.logs.TokenHidingFormatter",
+            "class": "crowdchat.runtime.logs.DiscreetFormatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         }
     },

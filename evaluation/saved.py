@@ -17,6 +17,7 @@ from django.db import transaction
 from crowdchat.corpus.queries import unknown_name
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
+from crowdchat.runtime.backups import hold_off_backups
 from crowdchat.studies.models import Study
 from evaluation.baselines.settings import SYSTEMS
 from evaluation.models import Job, SavedModel
@@ -95,6 +96,7 @@ def export_model(model: SavedModel, out: Path) -> None:
 @transaction.atomic
 def remove_model(model: SavedModel) -> None:
     """The candidates that it wrote are kept."""
+    hold_off_backups()
     unfinished = Job.objects.filter(state__in=Job.UNFINISHED)
     if user := (unfinished.filter(spec__model=model.pk) | unfinished.filter(after__model=model)).first():
         raise InputError(f'Job {user.pk} needs "{model.name}"; wait for it, or cancel it.')

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 import re
 import time
 from collections.abc import Mapping
@@ -15,9 +16,10 @@ from django.conf import settings
 from crowdchat.errors import Refusal
 from crowdchat.runtime import sockets
 from crowdchat.runtime.hub import hub
+from crowdchat.runtime.pulse import counters
 from lobby import frames
 from lobby.actions import rooms, waiting
-from lobby.actions.attendance import admit
+from lobby.actions.admission import admit_socket
 from lobby.actions.ending import complete_room
 from lobby.actions.locked_room import no_such_room
 from lobby.actions.turns import record_turn
@@ -31,7 +33,7 @@ STORAGE_ERRORS = (psycopg.Error, db.Error)
 SILENT_HEARTBEATS = 10  # then the socket is taken for dead
 TYPING_EVERY_SECONDS = 1.0
 
-_PLAIN_ACTIONS = {"join": waiting.join_lobby, "stop_waiting": waiting.leave_lobby, "finish": waiting.finish}
+_PLAIN_ACTIONS = {"stop_waiting": waiting.leave_lobby, "finish": waiting.finish}
 _ROOM_ACTIONS = {"ready": rooms.confirm_ready, "leave": rooms.leave_room}
 
 
@@ -40,32 +42,34 @@ class ChatConsumer(sockets.LimitedSocket):
         super().__init__()
         self._notices: asyncio.Queue[Mapping[str, Any]] = asyncio.Queue()
         self._relay: asyncio.Task[None] | None = None
+        self._next_ping: asyncio.TimerHandle | None = None
         self._state_is_queued = False
-        self._heard_at = self._pinged_at = time.monotonic()
+        self._heard_at = time.monotonic()
         self._typed_at = 0.0
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         try:
             await super().__call__(scope, receive, send)
         finally:  # disconnect() does not run after an error, or when we hang up
-            if self._relay:
+            if self._relay and self._next_ping:
                 self._relay.cancel()
+                self._next_ping.cancel()
                 roster.depart(self.worker, self._on_notice)
 
     async def connect(self) -> None:
         await self.accept()
         token = self.scope["url_route"]["kwargs"]["token"]
         try:
-            attendance = await hub.call(admit, token)
-            if attendance is None:
+            if (admitted := await admit_socket(token)) is None:
                 await self.send_error("unknown_link", "This link does not open a chat.")
                 await self.hang_up(sockets.CLOSE_UNKNOWN_LINK)
                 return
-            self.worker, self.study_id = attendance.pk, attendance.study_id
+            self.worker, self.study_id = admitted
             self.feed = Feed(self.worker, token, self.send_frame)
             await hub.wait_until_listening()
             roster.arrive(self.worker, self._on_notice)
             self._relay = asyncio.create_task(self._relay_notices())
+            self._ping_after(random.uniform(0.5, 1))  # a crowd that connects together is not pinged together
             await self.feed.send_state(_bookmark_in(self.scope["query_string"]))
         except STORAGE_ERRORS:
             await self.hang_up(sockets.CLOSE_TRY_AGAIN)
@@ -98,7 +102,10 @@ class ChatConsumer(sockets.LimitedSocket):
         if not chair or chair.room_id != frame.room:
             raise no_such_room()
         notice = await record_turn(chair, frame)
+        counters["turns_total"] += 1
+        counters["turn_seconds_total"] += time.monotonic() - self._heard_at
         await self.send_frame({"type": "ack", **about})
+        self._ping_after(1)  # each side has just heard from the other
         with suppress(*STORAGE_ERRORS):  # the turn is safe; the heartbeat and the ticker do the rest
             await self.feed.send_turn(notice)
             if chair.settings.rules.is_finished(frame.number):
@@ -117,10 +124,11 @@ class ChatConsumer(sockets.LimitedSocket):
         match frame:
             case frames.SyncFrame():
                 await self.feed.send_state(Bookmark(frame.room or 0, frame.after))
+            case frames.PlainFrame(type="join"):
+                await waiting.join_with_others(self.study_id, self.worker)
+                roster.request_pairing(self.study_id)
             case frames.PlainFrame():
                 await hub.call(_PLAIN_ACTIONS[frame.type], self.worker)
-                if frame.type == "join":
-                    roster.request_pairing(self.study_id)
             case frames.RoomFrame():
                 await hub.call(_ROOM_ACTIONS[frame.type], self.worker, frame.room)
             case frames.PickFrame():
@@ -130,12 +138,17 @@ class ChatConsumer(sockets.LimitedSocket):
             case frames.RateFrame():
                 await hub.call(rooms.rate_chat, self.worker, frame.room, frame.rating, frame.comment)
 
+    def _ping_after(self, heartbeats: float) -> None:
+        if self._next_ping:
+            self._next_ping.cancel()
+        delay = heartbeats * settings.CROWDCHAT_HEARTBEAT_SECONDS
+        self._next_ping = asyncio.get_running_loop().call_later(delay, self._on_notice, {"type": "tick"})
+
     def _on_notice(self, notice: Mapping[str, Any]) -> None:
         if notice["type"] == "tick":
-            now = time.monotonic()
-            if now - self._pinged_at < settings.CROWDCHAT_HEARTBEAT_SECONDS:
-                return
-            self._pinged_at = now
+            self._ping_after(1)
+        elif self.feed.has_sent(notice):
+            return
         elif notice["type"] == "changed":
             if self._state_is_queued:
                 return

@@ -26,6 +26,16 @@ class Feed:
     def is_chatting(self) -> bool:
         return self._step == "chatting"
 
+    def has_sent(self, notice: Mapping[str, Any]) -> bool:
+        """Most notices are no news: a worker's own turn, or a heartbeat that finds them up to date."""
+        if notice["type"] == "turn":
+            return bool(
+                notice["room"] == self._bookmark.room_id and notice["number"] <= self._bookmark.number
+            )
+        if notice["type"] == "stored":
+            return not self._is_behind(notice) and notice["partner_present"] == self._partner_present
+        return False
+
     async def send_state(self, bookmark: Bookmark | None = None) -> None:
         """Read the tables, and send the state with the turns after `bookmark` or after the last sent."""
         async with self._in_order:
@@ -37,10 +47,10 @@ class Feed:
 
     async def send_turn(self, notice: Mapping[str, Any]) -> None:
         async with self._in_order:
+            if self.has_sent(notice):
+                return
             chair, number = self.chair, notice["number"]
             is_this_room = notice["room"] == self._bookmark.room_id
-            if is_this_room and number <= self._bookmark.number:
-                return
             if chair and is_this_room and self.is_chatting and number == self._bookmark.number + 1:
                 self._bookmark = Bookmark(chair.room_id, number)
                 await self._send(
@@ -58,9 +68,12 @@ class Feed:
     async def catch_up(self, stored: Mapping[str, Any]) -> None:
         """Compare with what the last heartbeat found in the tables. This is what mends a lost notice."""
         present = stored["partner_present"]
-        is_behind = (stored["revision"], stored["turn_count"]) > (self._revision, self._bookmark.number)
-        if is_behind or stored["study"] != self._study:
+        if self._is_behind(stored):
             await self.send_state()
         elif self.chair and stored["revision"] == self._revision and present != self._partner_present:
             self._partner_present = present
             await self._send({"type": "partner", "room": self.chair.room_id, "present": present})
+
+    def _is_behind(self, stored: Mapping[str, Any]) -> bool:
+        has_moved = (stored["revision"], stored["turn_count"]) > (self._revision, self._bookmark.number)
+        return bool(has_moved or stored["study"] != self._study)

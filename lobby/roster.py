@@ -17,6 +17,7 @@ from lobby.queries.progress import presence_window
 
 logger = logging.getLogger(__name__)
 ROUND_SECONDS = 1.0
+REST_SECONDS = 0.1  # after storing or pairing, so that a crowd is dealt with many at a time
 MAX_TABS = 8
 
 _PRESENCE, _SEATS = Presence._meta.db_table, Seat._meta.db_table
@@ -89,6 +90,7 @@ class Roster:
             while self._pairing_again[study_id]:
                 self._pairing_again[study_id] = False
                 await hub.call(pair_waiting_workers, study_id)
+                await asyncio.sleep(REST_SECONDS)
         except db.Error as error:
             logger.warning("Pairing failed, and is left to the ticker: %s", error)
         finally:
@@ -98,14 +100,7 @@ class Roster:
         if self._came_or_went is None:
             self._came_or_went = asyncio.Event()
             hub.spawn(self._keep_storing(self._came_or_went))
-            hub.spawn(self._keep_time())
         self._came_or_went.set()
-
-    async def _keep_time(self) -> None:
-        while True:
-            await asyncio.sleep(ROUND_SECONDS)
-            for participation_id in self._tabs:
-                self._tell(participation_id, {"type": "tick"})
 
     async def _keep_storing(self, came_or_went: asyncio.Event) -> None:
         while True:
@@ -130,6 +125,7 @@ class Roster:
                 self.request_pairing(study_id)
             # A moment later, so that notices still on their way are not taken for lost.
             asyncio.get_running_loop().call_later(ROUND_SECONDS / 2, self._compare, rows)
+            await asyncio.sleep(REST_SECONDS)
 
     def _compare(self, rows: list[tuple[Any, ...]]) -> None:
         for participation_id, _, _, revision, turn_count, partner_present, *study in rows:

@@ -1,11 +1,12 @@
 """The [chat] section of a study file."""
 
+import json
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from crowdchat.sections import Limit, Section, Whole
+from crowdchat.sections import Limit, Section, Whole, parse_section
 from lobby.protocols import PROTOCOLS, build_protocol
 from lobby.protocols.base import Protocol
 
@@ -61,4 +62,4 @@ class ChatSettings(Section):
 
 
 def chat_settings(version: "StudyVersion") -> ChatSettings:
-    return ChatSettings.model_validate(version.values["chat"])
+    return parse_section(ChatSettings, json.dumps(version.values["chat"]))

@@ -29,7 +29,7 @@ from crowdchat.studies.stages import (
 from crowdchat.studies.studyfile import StudyFile
 from crowdchat.studies.views import page_context
 from lobby.actions import waiting
-from lobby.actions.attendance import admit
+from lobby.actions.admission import admit
 from lobby.actions.gallery import check_target, stock_gallery
 from lobby.frames import MAX_NOTE_CHARACTERS
 from lobby.models import Attendance, Report

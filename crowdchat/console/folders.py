@@ -18,7 +18,7 @@ from crowdchat.corpus.images.sources import IMAGE_SUFFIXES, leaves_its_folder
 from crowdchat.corpus.tables import TABLE_SUFFIXES
 from crowdchat.corpus.text import MEGABYTE, NAME, storable
 from crowdchat.errors import InputError
-from crowdchat.runtime.home import Home
+from crowdchat.runtime.home import STUDIES, Home
 from crowdchat.studies.studyfile import StudyFile, check_upload, read_study_text
 
 STUDY_FILE, IMAGES = "study.toml", "images"
@@ -29,7 +29,7 @@ _KEPT = IMAGE_SUFFIXES | TABLE_SUFFIXES
 
 
 def studies_folder() -> Path:
-    return Home.from_environment().path / "studies"
+    return Home.from_environment().path / STUDIES
 
 
 def folder_of(name: str) -> Path:

@@ -22,6 +22,7 @@ _of_a_study = [
     path("workers/<slug:pseudonym>/", workers.worker, name="worker"),
     path("pay/", pay.pay, name="pay"),
     path("pay/send/", pay.send, name="send"),
+    path("pay/go-on/", pay.go_on, name="go_on"),
     path("pay/settle/", pay.settle, name="settle"),
     path("pay/compensate/", pay.compensate, name="compensate"),
     path("pay/sheet/", pay.sheet, name="sheet"),

@@ -3,10 +3,16 @@
 from django.core.files.storage import default_storage
 from django.http import HttpResponse
 
+from crowdchat.errors import StorageError
+
 
 def jpeg_response(path: str) -> HttpResponse:
-    with default_storage.open(path) as file:
-        return HttpResponse(file.read(), "image/jpeg", headers={"Cache-Control": "private, max-age=86400"})
+    try:
+        with default_storage.open(path) as file:
+            data = file.read()
+    except Exception as error:  # each kind of storage has errors of its own
+        raise StorageError(f"{path} cannot be read: {type(error).__name__}") from error
+    return HttpResponse(data, "image/jpeg", headers={"Cache-Control": "private, max-age=86400"})
 
 
 def describe_image(name: str, caption: str, tags: list[str]) -> str:

@@ -3,16 +3,24 @@
 Locks are taken in this order: participation, the study's budget, reservation. Callers are in a transaction.
 """
 
+from collections.abc import Iterable, Mapping
+
 from django.db import connection
-from django.db.models import F, Q, Sum
+from django.db.models import F
 from django.db.models.functions import Now
 
 from crowdchat.payments.actions import BASE
-from crowdchat.payments.models import Payout, Reservation
+from crowdchat.payments.models import LedgerEntry, Payout, Reservation
 from crowdchat.payments.money import with_fee
 from crowdchat.payments.queries import budget_left
 from crowdchat.runtime.database import BUDGET_LOCK
+from crowdchat.runtime.rows import save_all
 from crowdchat.studies.models import Participation, Study
+
+_EARNED = f"""
+    SELECT participation_id, kind = %s, sum(amount)::bigint FROM {LedgerEntry._meta.db_table}
+    WHERE participation_id = ANY(%s) GROUP BY 1, 2
+"""
 
 
 def has_room_for(study: Study, cost: int) -> bool:
@@ -22,23 +30,34 @@ def has_room_for(study: Study, cost: int) -> bool:
 
 def reserve(participation: Participation, at_stake: int) -> bool:
     """Hold what they have earned, their base reward and `at_stake`; False if the budget cannot."""
-    _lock_budget(participation.study)
-    reservation = lock_reservation(participation.pk)
-    base, rest = _earned(participation)
-    if participation.step != Participation.Step.FINISHED:
-        base = participation.base_reward
-    if (more := base + rest + at_stake + reservation.aside - reservation.amount) > 0:
-        # The base and the rest are two payments, and each fee is rounded.
-        cost = with_fee(more, participation.fee_rate) + bool(
-            base and participation.fee_rate and not reservation.renewed_at
-        )
-        if not has_room_for(participation.study, cost):
-            return False
-        reservation.amount += more
-        reservation.cost += cost
-    reservation.renewed_at = Now()
-    reservation.save()
-    return True
+    return bool(reserve_each(participation.study, {participation: at_stake}))
+
+
+def reserve_each(study: Study, stakes: Mapping[Participation, int]) -> set[int]:
+    """As `reserve`, in turn. Returns the ids of those whom the budget covers."""
+    _lock_budget(study)
+    locking = Reservation.objects.select_for_update(no_key=True).annotate(now=Now()).order_by("pk")
+    reservations = {each.pk: each for each in locking.filter(pk__in=[each.pk for each in stakes])}
+    earned, left, covered = _earned(stakes), budget_left(study), []
+    for participation, at_stake in stakes.items():
+        reservation, (base, rest) = reservations[participation.pk], earned[participation.pk]
+        if participation.step != Participation.Step.FINISHED:
+            base = participation.base_reward
+        if (more := base + rest + at_stake + reservation.aside - reservation.amount) > 0:
+            # The base and the rest are two payments, and each fee is rounded.
+            cost = with_fee(more, participation.fee_rate) + bool(
+                base and participation.fee_rate and not reservation.renewed_at
+            )
+            if left is not None and cost > left:
+                continue
+            left = left if left is None else left - cost
+            reservation.amount += more
+            reservation.cost += cost
+        reservation.renewed_at = reservation.now
+        covered.append(reservation)
+    if covered:
+        save_all(covered)
+    return {each.pk for each in covered}
 
 
 def reserve_aside(participation: Participation, in_hand: int, earned_now: int = 0) -> bool:
@@ -66,7 +85,7 @@ def reserve_extra(participation: Participation, amount: int, *, is_spent: bool =
 def release(participation: Participation) -> None:
     """Hold only what they have earned. They must have no work in hand."""
     reservation, rate = lock_reservation(participation.pk), participation.fee_rate
-    base, rest = _earned(participation)
+    base, rest = _earned([participation])[participation.pk]
     bonuses = participation.payouts.filter(kind=Payout.Kind.BONUS).exclude(lines__entry__kind=BASE)
     sent = list(bonuses.values_list("amount", flat=True))
     reservation.cost = sum(with_fee(payment, rate) for payment in (base, *sent, rest - sum(sent)))
@@ -85,10 +104,9 @@ def _lock_budget(study: Study) -> None:
             cursor.execute("SELECT pg_advisory_xact_lock(%s, %s)", [BUDGET_LOCK, study.pk])
 
 
-def _earned(participation: Participation) -> tuple[int, int]:
+def _earned(participations: Iterable[Participation]) -> dict[int, tuple[int, int]]:
     """The base reward, and the rest."""
-    totals = participation.ledger.aggregate(
-        base=Sum("amount", filter=Q(kind=BASE), default=0),
-        rest=Sum("amount", filter=~Q(kind=BASE), default=0),
-    )
-    return totals["base"], totals["rest"]
+    ids = [each.pk for each in participations]
+    with connection.cursor() as cursor:
+        totals = {(pk, is_base): amount for pk, is_base, amount in cursor.execute(_EARNED, [BASE, ids])}
+    return {pk: (totals.get((pk, True), 0), totals.get((pk, False), 0)) for pk in ids}

@@ -99,3 +99,14 @@ class PayoutLine(models.Model):
 
     entry = models.OneToOneField(LedgerEntry, models.PROTECT, primary_key=True, related_name="line")
     payout = models.ForeignKey(Payout, models.CASCADE, related_name="lines")
+
+
+class Hold(models.Model):
+    """The study was restored from a backup, and cannot know what was paid since."""
+
+    study = models.OneToOneField(
+        "crowdchat_studies.Study", models.PROTECT, primary_key=True, related_name="hold"
+    )
+    backed_up_at = models.DateTimeField()
+    restored_at = models.DateTimeField(db_default=Now())
+    lifted_at = models.DateTimeField(null=True)  # until a person says so, nothing is paid

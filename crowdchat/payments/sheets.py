@@ -7,23 +7,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.db import transaction
+from django.db.models import Q
 
 from crowdchat.corpus.dates import is_a_date
 from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.tables import Columns, Row, read_table_file
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
-from crowdchat.payments.models import Payout
+from crowdchat.payments.holds import hold_on, refuse_if_held
+from crowdchat.payments.models import Hold, Payout
 from crowdchat.payments.money import format_money, read_amounts, to_major
 from crowdchat.payments.payouts import mark_paid, plan_payout, unclaimed
-from crowdchat.payments.queries import ledger_of, payouts_of
+from crowdchat.payments.queries import ledger_of, payouts_of, total
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Study
 
 SHEET_FORMAT = 1
 _HEADER = ("reference", "worker", "assignment", "code", "stage", "amount", "currency", "paid", "first_listed")
 _COLUMNS = Columns(
-    {"reference": ["reference", "ref"], "amount": ["amount"], "paid": ["paid"]},
+    {"reference": ["reference", "ref"], **{name: [name] for name in ("amount", "paid", "worker", "stage")}},
     one_of=["reference"],
     without_header="use the sheet that `crowdchat pay --sheet` wrote, with its header",
 )
@@ -50,11 +52,17 @@ class Marked:
     amount: int
     already_paid: int
     left_unpaid: int
+    unknown: int = 0  # for work done since the backup that the study was restored from
+
+    @property
+    def left_out(self) -> str:
+        return f"Left out {counted(self.unknown, 'row')} for work that is not in the restored backup."
 
 
 @transaction.atomic
 def write_sheet(study: Study, out: Path) -> Sheet:
     """A row keeps its reference and amount on every sheet until it is marked as paid."""
+    refuse_if_held(study)
     listed = payouts_of(study).filter(kind=Payout.Kind.BY_HAND).exclude(state=Payout.State.PAID)
     before = listed.count()
     if marked := _marked_in(out) & set(listed.values_list("reference", flat=True)):
@@ -95,17 +103,42 @@ def mark_sheet_paid(study: Study, path: Path, *, every_row: bool) -> Marked:
     """Marks nothing unless the whole sheet is sound."""
     known = payouts_of(study).filter(kind=Payout.Kind.BY_HAND).in_bulk(field_name="reference")
     rows = [row for row in read_table_file(path, _COLUMNS) if _is_a_payout(path, row)]
-    paid = {}
-    for row in rows:
-        if _is_marked(path, row, blank_means=every_row):
-            paid[row["reference"].upper()] = _payout_in(path, row, known, _currency(study))
-    if rows and not paid:
+    hold, paid, unknown = hold_on(study), {}, set()
+    unpaid = [row for row in rows if not _is_marked(path, row, blank_means=every_row)]
+    still_owed = {row["worker"] for row in unpaid if row["reference"].upper() not in known}
+    for row in (row for row in rows if _is_marked(path, row, blank_means=every_row)):
+        reference = row["reference"].upper()
+        if reference in known or hold is None:
+            paid[reference] = _payout_in(path, row, known, _currency(study))
+        elif row["worker"] not in still_owed and (payout := _listed_since_the_backup(study, hold, path, row)):
+            paid[reference] = known[reference] = payout
+        else:
+            unknown.add(reference)
+    if rows and not paid and not unknown:
         raise InputError(
             f'{path}: no row is marked; write yes in the column "paid", or add --all if all are paid.'
         )
     fresh = [payout for payout in paid.values() if mark_paid(payout, f"marked in {path.name}")]
-    unmarked = {row["reference"].upper() for row in rows} - set(paid)
-    return Marked(len(fresh), sum(payout.amount for payout in fresh), len(paid) - len(fresh), len(unmarked))
+    unmarked = {row["reference"].upper() for row in rows} - set(paid) - unknown
+    amount = sum(payout.amount for payout in fresh)
+    return Marked(len(fresh), amount, len(paid) - len(fresh), len(unmarked), len(unknown))
+
+
+def _listed_since_the_backup(study: Study, hold: Hold, path: Path, row: Row) -> Payout | None:
+    """The first sheet after a backup listed all that the worker was owed in it, and perhaps more."""
+    if not (row["worker"] and row["amount"]):
+        raise InputError(
+            f"{path}, row {row.number}: this study was restored, so it needs the row's worker and amount; "
+            "put those columns back."
+        )
+    who = (row["worker"], row["worker"].removeprefix("'"))
+    theirs = study.participations.filter(worker__marketplace="link", started_at__lt=hold.restored_at)
+    theirs = theirs.filter(Q(worker__external_id__in=who) | Q(worker__pseudonym__in=who))
+    for participation in theirs.filter(stage=row["stage"]) if row["stage"] else theirs:
+        owed = unclaimed(participation).filter(created_at__lt=hold.restored_at)
+        if 0 < total(owed) <= min(read_amounts(row["amount"], _currency(study)), default=0):
+            return plan_payout(participation, owed, Payout.Kind.BY_HAND)
+    return None
 
 
 def _marked_in(sheet: Path) -> set[str]:

@@ -35,6 +35,8 @@ def describe_pipeline(status: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _advice(study: Study, status: dict[str, Any]) -> tuple[str, str]:
+    if status["hold"]:
+        return "pay", f"{status['hold']}."
     step = next((each for each in status["pipeline"] if each["state"] != pipeline.DONE), None)
     if step is None or study.state == Study.State.CLOSED:
         return _winding_up(study, status)

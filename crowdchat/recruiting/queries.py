@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.base import Showing, Status
@@ -15,6 +15,7 @@ from crowdchat.payments.actions import BASE
 from crowdchat.payments.models import LedgerEntry, Payout
 from crowdchat.payments.queries import ledger_of, payouts_of, totals_by
 from crowdchat.recruiting.models import Listing, Recruitment, Submission
+from crowdchat.runtime.gauges import Gauge
 from crowdchat.studies.models import Participation, Study, Worker
 
 LAPSED = (Status.RETURNED, Status.TIMED_OUT, Status.ABANDONED)
@@ -196,3 +197,13 @@ def being_compensated(study: Study) -> set[str]:
     return {
         worker for only_for in listings.values_list("listings__only_for", flat=True) for worker in only_for
     }
+
+
+def gauges() -> list[Gauge]:
+    failures = dict(Recruitment.objects.exclude(due_at=None).values_list("study__name", "failures"))
+    stuck = Payout.objects.exclude(state=Payout.State.PAID).filter(needs_person=True)
+    to_settle = dict(stuck.values_list("participation__study__name").annotate(Count("pk")))
+    return [
+        Gauge("marketplace_failures", "Rounds in a row that met an error", failures),
+        Gauge("payouts_to_settle", "Payouts that need a person", dict.fromkeys(failures, 0) | to_settle),
+    ]

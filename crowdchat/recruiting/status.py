@@ -4,6 +4,7 @@ from typing import Any
 
 from crowdchat.marketplaces.base import Showing
 from crowdchat.marketplaces.choosing import marketplace_for
+from crowdchat.payments.holds import why_held
 from crowdchat.payments.money import format_money
 from crowdchat.payments.wages import wage_in
 from crowdchat.recruiting.actions.listings import crowd_in
@@ -36,6 +37,7 @@ def full_status(study: Study) -> dict[str, Any]:
         "recruiting": recruiting,
         "wage": wage_in(study),
         "needs_a_person": needing_a_person(study),
+        "hold": why_held(study) or None,
     }
     return status | {"next": next_step(study, status)}
 

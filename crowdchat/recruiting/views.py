@@ -12,6 +12,7 @@ from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.payments.money import format_money
 from crowdchat.payments.queries import earned_by, total, unpaid
 from crowdchat.recruiting.actions.arrival import Visit, admit_visitor, read_visit
+from crowdchat.recruiting.entry_limit import TOO_MANY_STARTS, count_a_start
 from crowdchat.recruiting.models import Listing
 from crowdchat.recruiting.queries import LAPSED
 from crowdchat.recruiting.site_check import answer_check
@@ -45,6 +46,7 @@ def join(request: HttpRequest, name: str) -> HttpResponse:
     try:
         stage = entry.stage_to_enter(study, visit.worker, visit.terms)
         if request.method == "POST" and not visit.arrival.is_preview:
+            count_a_start(request)
             return redirect(personal_path(admit_visitor(visit)))
     except Refusal as refused:
         if participation := visit.begun:  # a double click
@@ -57,11 +59,13 @@ def join(request: HttpRequest, name: str) -> HttpResponse:
     context = page_context(study, stage.name) | {
         "facts": facts.items(),
         "refusal": refusal,
+        "may_try_again": refusal and refusal.code in ("try_again", TOO_MANY_STARTS),
         "visit": visit,
         "worker_id": visit.arrival.worker,
     }
+    refused_with = 429 if refusal and refusal.code == TOO_MANY_STARTS else 409
     return render(
-        request, "recruiting/preview.html", context, status=409 if request.method == "POST" else 200
+        request, "recruiting/preview.html", context, status=refused_with if request.method == "POST" else 200
     )
 
 

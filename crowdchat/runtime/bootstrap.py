@@ -4,12 +4,12 @@ import atexit
 import gc
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from crowdchat.errors import InputError
-from crowdchat.runtime.database import MIGRATION_LOCK, libpq_keywords
 from crowdchat.runtime.home import Home
 
 if TYPE_CHECKING:
@@ -25,12 +25,26 @@ def configure() -> Home:
     home.prepare()
     os.environ["CROWDCHAT_HOME"] = str(home.path)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crowdchat.settings")
-    if not (os.environ.get("DATABASE_URL") or "postgres").startswith(("postgres", "psql", "pgsql")):
-        raise InputError("DATABASE_URL must name a PostgreSQL database: postgres://USER:PASSWORD@HOST/NAME.")
+    if (url := os.environ.get("DATABASE_URL")) and not _names_postgresql(url):
+        raise InputError(
+            "DATABASE_URL must name a PostgreSQL database: postgres://USER:PASSWORD@HOST/NAME, "
+            "with any # / ? or @ in the password percent-encoded."
+        )
     django.setup()
     import_module("crowdchat.celery")  # tasks go to the default app, which this configures
     atexit.register(gc.freeze)  # the last garbage collection takes a fifth of a short command's time
     return home
+
+
+def _names_postgresql(url: str) -> bool:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        return (
+            parts.scheme.startswith(("postgres", "psql", "pgsql"))
+            and parts.port != 0
+            and bool(parts.path[1:])
+        )
+    return False
 
 
 def embedded_postgres() -> "EmbeddedPostgres | None":
@@ -58,7 +72,9 @@ def open_home(*, migrate: bool = True, create: bool = True) -> Iterator[Home]:
         stack.callback(connection.close_pool)  # type: ignore[attr-defined]
         stack.callback(connection.close)
         if migrate:
-            _migrate()
+            from crowdchat.runtime.schema import bring_up_to_date
+
+            bring_up_to_date(home)
         yield home
 
 
@@ -73,22 +89,3 @@ def run_django_command(argv: list[str]) -> None:
             execute_from_command_line(argv)
     except InputError as error:
         raise SystemExit(f"Error: {error}") from None
-
-
-def _migrate() -> None:
-    import psycopg
-    from django.core.management import call_command
-    from django.db import connection
-    from django.db.migrations.executor import MigrationExecutor
-
-    try:
-        guard = psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True)
-    except psycopg.OperationalError as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"Cannot reach the database ({reason}); check DATABASE_URL.") from error
-    with guard:
-        guard.execute("SET lock_timeout = 0")
-        guard.execute("SELECT pg_advisory_lock(%s, 0)", [MIGRATION_LOCK])
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, interactive=False)

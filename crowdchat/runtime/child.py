@@ -1,6 +1,9 @@
 """The entry point of each process that `serve` supervises."""
 
+import asyncio
+import gc
 import os
+import resource
 import signal
 import sys
 import threading
@@ -9,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 ON_DEMAND = "on-demand"  # begins the name of a job worker that ends when no job is left
+MOST_SOCKETS = 65_536
 NICENESS = 10  # a tenth of a busy core; at 19, a training job would all but stop an errand
 
 
@@ -19,20 +23,24 @@ def _die_with_supervisor() -> None:
 
 
 def _run_web(descriptor: str) -> None:
+    import uvloop
+
+    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # daphne makes its loop as it is imported
     from channels.routing import get_default_application
-    from daphne.server import Server, twisted_loop
+    from daphne.server import twisted_loop
+    from django.urls import reverse
 
     from crowdchat.runtime.hub import hub
-    from crowdchat.runtime.sockets import MAX_MESSAGE_BYTES
+    from crowdchat.runtime.web import WebServer
 
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError):  # the usual 1,024 would be the most workers connected
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, MOST_SOCKETS), most_files))
+    server = WebServer(get_default_application(), descriptor)
+    reverse("healthz")  # loads every page's code
+    gc.freeze()  # which a full collection would otherwise walk, while every socket waits
     twisted_loop.call_soon(hub.start)
-    Server(
-        get_default_application(),
-        endpoints=[f"fd:fileno={descriptor}"],
-        websocket_max_message_size=MAX_MESSAGE_BYTES,
-        websocket_max_frame_size=MAX_MESSAGE_BYTES,
-        websocket_handshake_timeout=20,
-    ).run()
+    server.run()
 
 
 def _run_ticker() -> None:

@@ -7,20 +7,29 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils.module_loading import import_string
 
+from crowdchat.runtime.database import WEB_PROCESS_LOCK
 from crowdchat.runtime.models import ServiceClock
 
 BEAT_SECONDS = 1.0
 OUTAGE_AFTER = timedelta(seconds=3)
 TIME_TO_RECONNECT = timedelta(seconds=10)
 
+# A web process holds this lock while it listens, so the list is right the moment one is killed.
+LISTENERS = f"""
+    pg_locks WHERE locktype = 'advisory' AND classid = {WEB_PROCESS_LOCK} AND objsubid = 2 AND granted
+        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+"""
+# However soon it is back, or another takes over, a web process that is lost has cut its workers off.
+_WAS_DOWN = "now() - clock.last_beat_at > %(outage)s OR NOT clock.listeners <@ excluded.listeners"
 RECORD_BEAT = f"""
-    INSERT INTO {ServiceClock._meta.db_table} AS clock (id, last_beat_at, up_since, downtime)
-    VALUES (1, now(), now(), '0')
+    INSERT INTO {ServiceClock._meta.db_table} AS clock (id, last_beat_at, up_since, downtime, listeners)
+    VALUES (1, now(), now(), '0', ARRAY(SELECT pid FROM {LISTENERS}))
     ON CONFLICT (id) DO UPDATE SET
         last_beat_at = greatest(clock.last_beat_at, now()),
-        up_since = CASE WHEN now() - clock.last_beat_at > %(outage)s THEN now() ELSE clock.up_since END,
-        downtime = clock.downtime + CASE WHEN now() - clock.last_beat_at > %(outage)s
-                                         THEN now() - clock.last_beat_at ELSE '0' END
+        listeners = excluded.listeners,
+        up_since = CASE WHEN {_WAS_DOWN} THEN now() ELSE clock.up_since END,
+        downtime = clock.downtime
+            + CASE WHEN {_WAS_DOWN} THEN greatest(now() - clock.last_beat_at, '1 ms') ELSE '0' END
 """
 
 
@@ -51,6 +60,6 @@ def begin_tick() -> Tick | None:
             for handler in settings.CROWDCHAT_OUTAGE_HANDLERS:
                 import_string(handler)(clock.downtime + TIME_TO_RECONNECT)
             clock.downtime = timedelta()
-            clock.save()
+            clock.save(update_fields=["downtime"])
     # The last moment at which we are known to have been up: an outage may have just begun.
     return Tick(now=clock.last_beat_at, up_since=clock.up_since)

@@ -14,6 +14,7 @@ JOB_QUEUE_LOCK = 0x63630005
 BUDGET_LOCK = 0x63630006
 MARKETPLACE_LOCK = 0x63630007
 ERRAND_LOCK = 0x63630008
+BACKUP_LOCK = 0x63630009
 
 
 def libpq_keywords(database: Mapping[str, Any]) -> dict[str, Any]:

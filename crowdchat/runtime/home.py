@@ -14,6 +14,7 @@ from typing import Any
 from crowdchat.errors import InputError
 
 HOME_FORMAT = 1
+SECRET_KEY, STUDIES = "secret-key", "studies"
 PUBLIC, LOCAL = "address", "local-address"  # of the site: for workers, and from this machine
 DATABASE_USER = "crowdchat"
 DATABASE_PORT = 5432  # only names the socket file; the server opens no TCP port
@@ -52,7 +53,7 @@ class Home:
             self.run.mkdir(mode=0o700, exist_ok=True)
             self.media.mkdir(mode=0o700, exist_ok=True)
             marker = self.create_once("home.json", json.dumps({"format": HOME_FORMAT}))
-            self.create_once("secret-key", secrets.token_urlsafe(50))
+            self.create_once(SECRET_KEY, secrets.token_urlsafe(50))
         except OSError as error:
             raise InputError(
                 f"Cannot use {self.path} as crowdchat's home ({error.strerror}); "
@@ -74,7 +75,7 @@ class Home:
         return target.read_text(encoding="utf-8").strip()
 
     def read_secret_key(self) -> str:
-        file = self.path / "secret-key"
+        file = self.path / SECRET_KEY
         return file.read_text(encoding="utf-8").strip() if file.exists() else ""
 
     def remember_address(self, url: str, which: str = PUBLIC) -> None:

@@ -11,10 +11,11 @@ from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar
 
 import psycopg
+from django import db
 from django.db import connection
 from psycopg_pool import AsyncConnectionPool
 
-from crowdchat.runtime import clock
+from crowdchat.runtime import clock, pulse
 from crowdchat.runtime.database import WEB_PROCESS_LOCK, libpq_keywords
 from crowdchat.runtime.notify import CHANNEL, encode_notice
 
@@ -23,11 +24,18 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Subscriber = Callable[[Mapping[str, Any]], None]
 
-# A web process holds this lock while it listens, so the list is right the moment one is killed.
-LIVE_WEB_PROCESSES = f"""
-    SELECT objid::bigint FROM pg_locks
-    WHERE locktype = 'advisory' AND classid = {WEB_PROCESS_LOCK} AND objsubid = 2 AND granted
-"""
+_NOTICE_A_DEAD_MACHINE = (
+    "SET tcp_keepalives_idle = 2; SET tcp_keepalives_interval = 1; SET tcp_user_timeout = 5000"
+)
+LIVE_WEB_PROCESSES = f"SELECT objid::bigint FROM {clock.LISTENERS}"
+
+
+async def _plan_once(database: psycopg.AsyncConnection[Any]) -> None:
+    """Every statement here finds its rows by key, so one plan is right whatever the statistics say."""
+    await database.execute(
+        "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off"
+    )
+    database.prepare_threshold = 0
 
 
 class Hub:
@@ -45,10 +53,17 @@ class Hub:
         self._started = True
         self._keywords: dict[str, Any] = libpq_keywords(connection.settings_dict) | {"autocommit": True}
         self._pool = AsyncConnectionPool(
-            kwargs=self._keywords, min_size=2, max_size=8, timeout=10, open=False
+            kwargs=self._keywords,
+            configure=_plan_once,
+            open=False,
+            **connection.settings_dict["OPTIONS"]["pool"],
         )
         self._listening = asyncio.Event()
         self.spawn(self._listen())
+
+    @property
+    def is_listening(self) -> bool:
+        return self._started and self._listening.is_set()
 
     async def wait_until_listening(self) -> None:
         with suppress(TimeoutError):  # the heartbeat makes up for notices missed meanwhile
@@ -92,15 +107,12 @@ class Hub:
     async def _listen(self) -> None:
         await self._pool.open()
         self.spawn(self._beat())
-        keywords: dict[str, Any] = {
-            "keepalives_idle": 10,
-            "keepalives_interval": 5,
-            "application_name": "crowdchat listener",
-        }
+        self.spawn(self._report())
+        keywords: dict[str, Any] = {"application_name": "crowdchat listener"}
         while True:
             try:
                 async with await psycopg.AsyncConnection.connect(**keywords | self._keywords) as listener:
-                    await listener.execute(f"LISTEN {CHANNEL}")
+                    await listener.execute(f"{_NOTICE_A_DEAD_MACHINE}; LISTEN {CHANNEL}")
                     await listener.execute(
                         "SELECT pg_advisory_lock_shared(%s, %s)", [WEB_PROCESS_LOCK, self.process_key]
                     )
@@ -124,6 +136,12 @@ class Hub:
             with suppress(psycopg.Error):  # the gap that this leaves is the record of the outage
                 await self.execute(clock.RECORD_BEAT, {"outage": clock.OUTAGE_AFTER})
             await asyncio.sleep(clock.BEAT_SECONDS)
+
+    async def _report(self) -> None:
+        while True:
+            with suppress(db.Error):
+                await self.call(pulse.record_pulse, pulse.WEB)
+            await asyncio.sleep(pulse.SECONDS)
 
 
 hub = Hub()

@@ -1,11 +1,32 @@
+"""Logs hold no link that opens anything, and nothing that a worker wrote."""
+
 import logging
 import re
+from collections.abc import Iterator
 
-_PERSONAL_PATH = re.compile(r"(/p/|/ws/\w+/)[\w.-]{32,}")
+_TOKEN = re.compile(r"(/p/|/ws/\w+/|/console/enter/\d+/)[\w.-]{32,}")
+_QUERY = re.compile(r"(/[\w./-]*\?)\S+")
+_QUOTED = re.compile(r"""(?<!\w)(['"]).*\1(?!\w)""")
+_NAME = re.compile(r"""(['"])[\w./:-]*[_/\d][\w./:-]*\1""")  # of a table, a file or a host
 
 
-class TokenHidingFormatter(logging.Formatter):
-    """A personal link opens its participation, so logs must not hold one."""
-
+class DiscreetFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return _PERSONAL_PATH.sub(r"\1TOKEN", super().format(record))
+        text = super().format(record)
+        errors = [*(record.args if isinstance(record.args, tuple) else ()), *(record.exc_info or ())]
+        for error in (cause for each in errors if isinstance(each, BaseException) for cause in _chain(each)):
+            gist = _gist(str(error))
+            text = text.replace(repr(error), f"{type(error).__name__}({gist})").replace(str(error), gist)
+        return _QUERY.sub(r"\1…", _TOKEN.sub(r"\1TOKEN", text))
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _gist(message: str) -> str:
+    """An error quotes the value that it could not take, and a database's goes on to list the whole row."""
+    first_line = message.partition("\n")[0]
+    return first_line if not _QUOTED.search(_NAME.sub("", first_line)) else _QUOTED.sub(r"\1…\1", first_line)

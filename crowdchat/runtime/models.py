@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
 
@@ -10,6 +11,20 @@ class ServiceClock(models.Model):
     last_beat_at = models.DateTimeField()
     up_since = models.DateTimeField()
     downtime = models.DurationField(default=timedelta)  # not yet added to deadlines
+    listeners = ArrayField(
+        models.IntegerField(), db_default=[]
+    )  # each web process's backend, at the last beat
+
+
+class Pulse(models.Model):
+    """A running process's last word on itself."""
+
+    name = models.TextField(primary_key=True)  # its machine and process id
+    role = models.CharField(max_length=16)
+    version = models.TextField()
+    key_mark = models.TextField()
+    counters = models.JSONField()
+    beat_at = models.DateTimeField()
 
 
 class Errand(models.Model):

@@ -67,6 +67,15 @@ class EmbeddedPostgres:
                 return process
         return None
 
+    def crash(self) -> bool:
+        """`kill -9` of the server and its backends, for rehearsals. False if it was not running."""
+        server = self.process()
+        with suppress(psutil.NoSuchProcess):
+            for process in [server, *server.children()] if server else ():
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        return server is not None
+
     @contextmanager
     def _in_control(self) -> Iterator[None]:
         with (self.home.run / "database-control.lock").open("w") as lock:
@@ -94,6 +103,8 @@ class EmbeddedPostgres:
         (self.data / "postmaster.pid").unlink(missing_ok=True)
         (sockets / f".s.PGSQL.{DATABASE_PORT}.lock").unlink(missing_ok=True)
         options = ["-h", "", "-k", str(sockets), "-p", str(DATABASE_PORT), "-c", "max_connections=200"]
+        # Its log would otherwise hold the statement, and the row, of whatever fails.
+        options += ["-c", "log_min_error_statement=panic", "-c", "log_error_verbosity=terse"]
         return self._spawn("postgres", "-D", str(self.data), *options)
 
     def _spawn(self, program: str, *arguments: str) -> psutil.Popen:

@@ -12,6 +12,9 @@ from channels.exceptions import StopConsumer
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 
+from crowdchat.runtime.pulse import counters
+from crowdchat.runtime.rates import TokenBucket
+
 MAX_FRAME_BYTES = 64 * 1024  # answered with an error
 MAX_MESSAGE_BYTES = 256 * 1024  # daphne drops the socket without reading it
 BURST_SECONDS = 3
@@ -23,39 +26,24 @@ CLOSE_FLOODING = 4429
 CLOSE_TRY_AGAIN = 4503
 
 
-class TokenBucket:
-    """Allows `rate` frames a second, and short bursts. Refused frames run up a debt."""
-
-    def __init__(self, rate: float, now: float) -> None:
-        self.rate = rate
-        self.size = self.tokens = rate * BURST_SECONDS
-        self.debt = 0.0
-        self.filled_at = now
-
-    def take(self, now: float) -> bool:
-        earned = (now - self.filled_at) * self.rate
-        self.filled_at = now
-        self.tokens = min(self.size, self.tokens + earned)
-        self.debt = max(0.0, self.debt - earned)
-        if self.tokens < 1:
-            self.debt += 1
-            return False
-        self.tokens -= 1
-        return True
-
-    @property
-    def flooded(self) -> bool:
-        return self.debt > self.size
-
-
 class LimitedSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
-        self._allowance = TokenBucket(settings.CROWDCHAT_FRAMES_PER_SECOND, time.monotonic())
+        rate = settings.CROWDCHAT_FRAMES_PER_SECOND
+        self._allowance = TokenBucket(rate, rate * BURST_SECONDS, time.monotonic())
 
-    async def dispatch(self, message: dict[str, Any]) -> None:
-        # Channels' own version visits Django's one shared thread before every frame.
-        await getattr(self, get_handler_name(message))(message)
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        # Channels' own loop makes a task for every frame, and visits Django's one shared thread before it.
+        self.scope, self.base_send = scope, send
+        counters["sockets"] += 1
+        try:
+            while True:
+                message = await receive()
+                await getattr(self, get_handler_name(message))(message)
+        except StopConsumer:
+            return
+        finally:
+            counters["sockets"] -= 1
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if not self._allowance.take(time.monotonic()):
@@ -77,6 +65,7 @@ class LimitedSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
             await self.send(text_data=json.dumps(frame))
 
     async def send_error(self, code: str, message: str, **about: Any) -> None:
+        counters["storage_failures_total" if code == "unavailable" else "frames_refused_total"] += 1
         await self.send_frame({"type": "error", "code": code, "message": message, **about})
 
     async def hang_up(self, code: int) -> None:

@@ -18,6 +18,7 @@ from crowdchat.runtime.terminal import note
 
 START_SECONDS = 90
 STOP_SECONDS = 8
+WATCH_SECONDS = 0.25
 RESTART_PAUSE_SECONDS = 3  # between starts of a process that keeps dying
 
 
@@ -63,19 +64,22 @@ class Supervisor:
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline and all(child.process.poll() is None for child in self.children):
             with suppress(httpx.TransportError):
-                if httpx.get(f"{self.local_url}/healthz", timeout=2, trust_env=False).is_success:
+                if httpx.get(f"{self.local_url}/readyz", timeout=2, trust_env=False).is_success:
                     return
             time.sleep(0.1)
         raise InputError("The server did not start; the reason is printed above.")
 
     def watch(self) -> None:
         while True:
-            if self.postgres and not self.postgres.process():
-                note("PostgreSQL ended; starting it again.")
-                self.postgres.ensure_running()
-            for child in self.children:
-                child.restart_if_dead()
-            time.sleep(0.25)
+            self.restart_the_dead()
+            time.sleep(WATCH_SECONDS)
+
+    def restart_the_dead(self) -> None:
+        if self.postgres and not self.postgres.process():
+            note("PostgreSQL ended; starting it again.")
+            self.postgres.ensure_running()
+        for child in self.children:
+            child.restart_if_dead()
 
 
 @contextmanager

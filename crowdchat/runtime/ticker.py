@@ -2,13 +2,17 @@
 
 import logging
 import time
+from contextlib import suppress
+from itertools import count
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
 from django.utils.module_loading import import_string
 from kombu.exceptions import OperationalError as BrokerError
 
+from crowdchat.runtime import pulse
 from crowdchat.runtime.clock import begin_tick
+from crowdchat.runtime.tasks import take_pulse
 
 TICK_SECONDS = 0.5
 logger = logging.getLogger(__name__)
@@ -25,13 +29,22 @@ def run_sweeps() -> None:
         except BrokerError as error:  # the row is the job, so a later tick sends it again
             logger.warning("The sweep %s cannot reach the broker: %s", sweep, error)
         except Exception:  # one faulty sweep must not stop the others
+            pulse.counters["sweep_failures_total"] += 1
             logger.exception("The sweep %s failed", sweep)
 
 
+def _report() -> None:
+    pulse.record_pulse(pulse.TICKER)
+    with suppress(BrokerError):  # the missing pulse says so
+        take_pulse.apply_async(expires=pulse.ALIVE_FOR.total_seconds(), retry=False)
+
+
 def run_ticker() -> None:
-    while True:
+    for tick in count():
         try:
             run_sweeps()
+            if tick % round(pulse.SECONDS / TICK_SECONDS) == 0:
+                _report()
         except (OperationalError, InterfaceError) as error:
             logger.warning("The ticker cannot use the database: %s", error)
         finally:

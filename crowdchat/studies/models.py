@@ -1,3 +1,4 @@
+import json
 import secrets
 import uuid
 from decimal import Decimal
@@ -7,6 +8,7 @@ from django.db.models.functions import Now
 from django.utils.functional import cached_property
 
 from crowdchat.corpus.models import Dataset
+from crowdchat.sections import parse_section
 from crowdchat.studies.settings import StudySettings
 
 
@@ -50,7 +52,7 @@ class StudyVersion(models.Model):
     @cached_property
     def settings(self) -> StudySettings:
         shared = {key: value for key, value in self.values.items() if key in StudySettings.model_fields}
-        return StudySettings.model_validate(shared)
+        return parse_section(StudySettings, json.dumps(shared))
 
 
 def new_pseudonym() -> str:

@@ -1,39 +1,17 @@
 """Changes to one worker's standing that several actions share. Callers hold the attendance's lock."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-
-from django.db import transaction
 
 from crowdchat.payments.actions import record_earning
 from crowdchat.runtime.notify import notify_changed
-from crowdchat.studies.actions.entry import clear_for_more
-from crowdchat.studies.links import participation_for
+from crowdchat.runtime.rows import save_all
+from crowdchat.studies.actions.entry import clear_each_for_more
 from crowdchat.studies.models import Participation, StudyVersion
-from lobby.models import Attendance, Presence, topic_of
+from lobby.models import Attendance, topic_of
 from lobby.queries.work import chat_rates
 
 MILLISECONDS_A_MINUTE = 60_000
-
-
-def admit(token: str) -> Attendance | None:
-    """The attendance that a personal link opens. There is none before the quiz is passed."""
-    participation = participation_for(token)
-    if participation is None:
-        return None
-    attendance = Attendance.objects.filter(pk=participation.pk).first()
-    if (
-        attendance is None
-        and participation.step == Participation.Step.WORKING
-        and participation.stage == "chat"
-    ):
-        with transaction.atomic():
-            attendance, created = Attendance.objects.get_or_create(
-                pk=participation.pk, study=participation.study
-            )
-            if created:
-                Presence.objects.create(attendance=attendance)
-    return attendance
 
 
 def lock_attendances(ids: Iterable[int]) -> list[Attendance]:
@@ -44,7 +22,7 @@ def publish(*attendances: Attendance) -> None:
     """Save them, and have their screens read again once the transaction commits."""
     for attendance in attendances:
         attendance.revision += 1
-        attendance.save()
+    save_all(attendances)
     notify_changed(topic_of(attendance.pk) for attendance in attendances)
 
 
@@ -69,12 +47,14 @@ def settle_waiting(attendance: Attendance, until: datetime) -> None:
     attendance.unpaid_since = None
 
 
-def clear_for_chat(attendance: Attendance, wait: StudyVersion, chat: StudyVersion) -> str:
-    """Reserve for a wait and a chat under these versions; or say why they cannot start."""
-    waiting = max(0, chat_rates(wait).waiting_cap - attendance.waiting_earned)
-    participation = Participation.objects.select_related("worker").get(pk=attendance.pk)
-    participation.study = chat.study
-    return clear_for_more(participation, waiting + chat_rates(chat).pay)
+def clear_for_chat(
+    attendances: Sequence[Attendance], wait: StudyVersion, chat: StudyVersion
+) -> dict[int, str]:
+    """Reserve for a wait and a chat under these versions; or say, by worker, why they cannot start."""
+    people = Participation.objects.select_related("worker").in_bulk([each.pk for each in attendances])
+    cap, pay = chat_rates(wait).waiting_cap, chat_rates(chat).pay
+    stakes = {people[each.pk]: max(0, cap - each.waiting_earned) + pay for each in attendances}
+    return clear_each_for_more(chat.study, stakes)
 
 
 def make_idle(attendance: Attendance, notice: str) -> None:

@@ -67,7 +67,7 @@ def _is_covered(study: Study, waiter: Attendance) -> bool:
     """A chat may pay more now than was reserved when the wait began."""
     if waiter.wait_version_id == study.version.pk:
         return True
-    return not clear_for_chat(waiter, waiter.wait_version or study.version, study.version)
+    return not clear_for_chat([waiter], waiter.wait_version or study.version, study.version)[waiter.pk]
 
 
 def _present_waiters(study: Study, now: datetime) -> QuerySet[Attendance]:

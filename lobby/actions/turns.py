@@ -1,12 +1,17 @@
-"""The hot path: one statement checks a turn's place, stores it, moves the room on and notifies."""
+"""The hot path: one statement checks each turn's place, stores it, moves its room on and notifies.
 
-from collections.abc import Mapping
+Turns that arrive together share a statement. One whose room is locked waits by itself, and holds up no other.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db import connection
 
 from crowdchat.corpus.models import Turn
 from crowdchat.errors import Refusal
+from crowdchat.runtime.batches import Batches
 from crowdchat.runtime.hub import hub
 from crowdchat.runtime.notify import CHANNEL, encode_notice
 from lobby.actions.ending import complete_room
@@ -17,28 +22,32 @@ from lobby.protocols.base import not_your_turn
 from lobby.queries.screen import Chair
 
 _ROOMS, _TURNS = Room._meta.db_table, Turn._meta.db_table
-_RECORD_TURN = f"""
-    WITH room AS (
-        SELECT conversation_id, turn_began_at FROM {_ROOMS}
-        WHERE id = %(room)s AND phase = 'chatting' AND turn_count + 1 = %(number)s
-        FOR NO KEY UPDATE
+_RECORD = f"""
+    WITH sent AS (
+        SELECT * FROM json_to_recordset(%(turns)s::json) AS turn(
+            room bigint, number int, speaker text, text text, id text, seconds int, notice text,
+            typing_ms int, keystrokes int, pastes int, pasted_characters int
+        ), LATERAL (
+            SELECT conversation_id, turn_began_at FROM {_ROOMS}
+            WHERE id = turn.room AND phase = 'chatting' AND turn_count + 1 = turn.number
+            FOR NO KEY UPDATE {{if_locked}}
+        ) locked
     ), stored AS (
         INSERT INTO {_TURNS} (conversation_id, number, speaker, text, client_id, sent_at, elapsed_ms,
                               typing_ms, keystrokes, pastes, pasted_characters)
-        SELECT conversation_id, %(number)s, %(speaker)s, %(text)s, %(id)s, now(),
+        SELECT conversation_id, number, speaker, text, id, now(),
                greatest(0, 1000 * extract(epoch FROM now() - turn_began_at)),
-               %(typing_ms)s, %(keystrokes)s, %(pastes)s, %(pasted_characters)s
-        FROM room
+               typing_ms, keystrokes, pastes, pasted_characters
+        FROM sent
         ON CONFLICT DO NOTHING
-        RETURNING number
-    ), moved AS (
-        UPDATE {_ROOMS}
-        SET turn_count = stored.number, turn_began_at = now(),
-            deadline = now() + make_interval(secs => %(seconds)s)
-        FROM stored WHERE id = %(room)s
+        RETURNING conversation_id
     )
-    SELECT pg_notify(%(channel)s, %(payload)s) FROM stored
+    UPDATE {_ROOMS} room
+    SET turn_count = sent.number, turn_began_at = now(), deadline = now() + make_interval(secs => seconds)
+    FROM sent JOIN stored USING (conversation_id) WHERE room.id = sent.room
+    RETURNING room.id, pg_notify('{CHANNEL}', notice)
 """
+_RECORD_UNLESS_LOCKED, _RECORD_WHEN_FREE = (_RECORD.format(if_locked=way) for way in ("SKIP LOCKED", ""))
 _FIND_RESENT_TURN = f"""
     SELECT room.phase, turn.number, turn.text FROM {_ROOMS} room
     LEFT JOIN {_TURNS} turn
@@ -48,13 +57,24 @@ _FIND_RESENT_TURN = f"""
 """
 
 
+async def _store_together(turns: Sequence[Mapping[str, Any]]) -> list[bool]:
+    firsts = {turn["room"]: turn for turn in reversed(turns)}  # two tabs can send for one room
+    stored = dict(await hub.execute(_RECORD_UNLESS_LOCKED, {"turns": json.dumps([*firsts.values()])}))
+    return [turn["room"] in stored and turn is firsts[turn["room"]] for turn in turns]
+
+
+_batches = Batches(_store_together, every_seconds=float(__import__("os").environ.get("LINGER", 0.008)))
+
+
 async def record_turn(chair: Chair, frame: TurnFrame) -> Mapping[str, Any]:
     """Returns the turn's notice once it is committed, by this call or an earlier one. Else raises Refusal."""
     text = chair.settings.rules.accept(chair.position, frame.number, frame.text)
     if frame.pastes and not chair.settings.allow_paste:
         raise Refusal("no_pasting", "Pasting is turned off in this study. Please type your message.")
     notice, values = _prepare(chair, frame, text)
-    if not await hub.execute(_RECORD_TURN, values):
+    if not (
+        await _batches.submit(values) or await hub.execute(_RECORD_WHEN_FREE, {"turns": json.dumps([values])})
+    ):
         [(phase, number, stored_text)] = await hub.execute(_FIND_RESENT_TURN, values)
         if number is None and phase == Room.Phase.ENDED:
             raise Refusal("room_ended", "This chat had already ended.")
@@ -77,20 +97,24 @@ def play_practice_turn(room_id: int) -> None:
     frame = TurnFrame(
         type="turn", room=room.pk, id=f"bot-{number}", number=number, text=rules.practice_line(number)
     )
-    with connection.cursor() as cursor:
-        cursor.execute(_RECORD_TURN, _prepare(chair, frame, frame.text)[1])
+    store_turn(chair, frame)
     complete_room(room.pk)
+
+
+def store_turn(chair: Chair, frame: TurnFrame) -> None:
+    """Outside a web process, and without the rules for a worker's text."""
+    with connection.cursor() as cursor:
+        cursor.execute(_RECORD_WHEN_FREE, {"turns": json.dumps([_prepare(chair, frame, frame.text)[1]])})
 
 
 def _prepare(chair: Chair, frame: TurnFrame, text: str) -> tuple[dict[str, Any], dict[str, Any]]:
     notice = {"type": "turn", "room": chair.room_id, "number": frame.number, "text": text, "id": frame.id}
     is_last = chair.settings.rules.is_finished(frame.number)
     return notice, {
-        **dict(frame),
+        **vars(frame),
         "room": chair.room_id,
         "text": text,
         "speaker": chair.pseudonym,
         "seconds": 0 if is_last else chair.settings.timers.turn_seconds,
-        "channel": CHANNEL,
-        "payload": encode_notice(map(topic_of, chair.participation_ids), notice),
+        "notice": encode_notice(map(topic_of, chair.participation_ids), notice),
     }

@@ -1,45 +1,75 @@
 """Joining the queue, and every way out of it but a partner."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import cache
 
 from django.db import transaction
 
 from crowdchat.errors import Refusal
+from crowdchat.runtime.batches import Batches
 from crowdchat.runtime.clock import Tick, database_now
+from crowdchat.runtime.hub import hub
 from crowdchat.studies.actions.entry import finish_participation, take_part, turn_away
-from crowdchat.studies.models import Participation
-from lobby.actions.attendance import clear_for_chat, lock_attendances, make_idle, publish, settle_waiting
+from crowdchat.studies.models import Participation, Study, StudyVersion
+from lobby.actions.attendance import (
+    clear_for_chat,
+    lock_attendances,
+    make_idle,
+    publish,
+    settle_waiting,
+)
 from lobby.models import Attendance
 from lobby.notices import NOTICES
 from lobby.queries.progress import presence_window, study_barrier, worker_barrier
 from lobby.settings import chat_settings
 
 State = Attendance.State
+JOINS_EVERY_SECONDS = 0.25
 _LET_DOWN = ("partner_left", "outage")
 _NOT_THEIR_CHOICE = ("nobody_came", "study_full", "study_paused", "study_closed")
 
 
 @transaction.atomic
-def join_lobby(participation_id: int) -> None:
-    [attendance] = lock_attendances([participation_id])
-    if attendance.state != State.IDLE:
-        return
-    study = attendance.study
-    if barrier := worker_barrier(study, attendance) or study_barrier(study):
+def join_lobby(study_id: int, participation_ids: Sequence[int]) -> list[str]:
+    """Workers of one study, in the order in which they asked. Returns what bars each, or ""."""
+    idle = [each for each in lock_attendances(participation_ids) if each.state == State.IDLE]
+    study, now = Study.objects.get(pk=study_id), database_now()
+    for_all = study_barrier(study)
+    barriers = {each.pk: worker_barrier(study, each) or for_all for each in idle}
+    places = {pk: now + timedelta(microseconds=place) for place, pk in enumerate(participation_ids)}
+    if joining := sorted((each for each in idle if not barriers[each.pk]), key=lambda each: places[each.pk]):
+        gates = clear_for_chat(joining, study.version, study.version)
+        for attendance in joining:
+            attendance.seat = None
+            if gates[attendance.pk]:
+                make_idle(attendance, gates[attendance.pk])
+            else:
+                _begin_waiting(attendance, study.version, now, places[attendance.pk])
+        publish(*joining)
+    return [barriers.get(each, "") for each in participation_ids]
+
+
+async def join_with_others(study_id: int, participation_id: int) -> None:
+    """Those who ask while others are being let in share the next transaction. Raises Refusal."""
+    if barrier := await _joins(study_id).submit(participation_id):
         raise Refusal(barrier, " ".join([f"{NOTICES[barrier][0]}.", NOTICES[barrier][1]]))
-    if gate := clear_for_chat(attendance, study.version, study.version):
-        attendance.seat = None
-        make_idle(attendance, gate)
-        publish(attendance)
-        return
-    now = database_now()
+
+
+@cache
+def _joins(study_id: int) -> Batches[int, str]:
+    return Batches(
+        lambda participation_ids: hub.call(join_lobby, study_id, participation_ids), JOINS_EVERY_SECONDS
+    )
+
+
+def _begin_waiting(attendance: Attendance, version: StudyVersion, now: datetime, place: datetime) -> None:
     if attendance.notice not in _LET_DOWN:
-        attendance.place_in_queue = now
-    attendance.state, attendance.notice, attendance.seat = State.WAITING, "", None
+        attendance.place_in_queue = place
+    attendance.state, attendance.notice = State.WAITING, ""
     attendance.wait_began_at = attendance.unpaid_since = now
-    attendance.wait_deadline = now + timedelta(seconds=chat_settings(study.version).timers.wait_seconds)
-    attendance.wait_version = study.version
-    publish(attendance)
+    attendance.wait_deadline = now + timedelta(seconds=chat_settings(version).timers.wait_seconds)
+    attendance.wait_version = version
 
 
 @transaction.atomic

@@ -15,6 +15,7 @@ from crowdchat.corpus.serving import describe_image
 from crowdchat.payments.models import LedgerEntry
 from crowdchat.payments.money import format_money
 from crowdchat.runtime.hub import hub
+from crowdchat.sections import parse_section
 from crowdchat.studies.actions.entry import GATES
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.settings import Pay
@@ -30,9 +31,9 @@ _READ_SCREEN = f"""
     SELECT row_to_json(screen) FROM (
         SELECT me.state, me.notice, me.revision, me.chats_completed, me.chats_broken, worker.pseudonym,
             CASE WHEN NOT participation.took_part THEN participation.base_reward END AS base_to_earn,
-            study.state AS study_state, newest.values -> 'chat' AS chat, newest.values -> 'pay' AS pay,
-            newest.number AS study_version, rules.values -> 'pay' AS room_pay,
-            wait.values -> 'pay' AS wait_pay, me.waiting_credit,
+            study.state AS study_state, newest.values ->> 'chat' AS chat, newest.values ->> 'pay' AS pay,
+            newest.number AS study_version, rules.values ->> 'pay' AS room_pay,
+            wait.values ->> 'pay' AS wait_pay, me.waiting_credit,
             extract(epoch FROM now() - me.unpaid_since) AS unpaid,
             EXISTS (SELECT FROM {Report._meta.db_table} WHERE seat_id = seat.id) AS reported,
             CASE WHEN me.state = 'idle' AND lobby.goal IS NOT NULL THEN lobby.goal - (
@@ -45,7 +46,7 @@ _READ_SCREEN = f"""
              WHERE participation_id = me.participation_id AND key = 'room:' || room.id) AS earned_here,
             CASE WHEN me.state = 'waiting' THEN extract(epoch FROM now() - me.wait_began_at) END AS waited,
             extract(epoch FROM coalesce(room.deadline, me.wait_deadline) - now()) AS remaining,
-            room.id AS room, room.phase, room.ending, room.turn_count, rules.values -> 'chat' AS room_chat,
+            room.id AS room, room.phase, room.ending, room.turn_count, rules.values ->> 'chat' AS room_chat,
             seat.position, seat.confirmed, seat.rated, partner.attendance_id AS partner,
             coalesce(theirs.last_seen > now() - %(window)s, true) AS partner_present,
             image.name AS image, image.caption, image.tags, image.credit, image.licence,
@@ -120,11 +121,11 @@ async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> 
     """The turns up to `bookmark` are left out."""
     values = {"me": participation_id, "room": bookmark.room_id, "after": bookmark.number}
     [(row,)] = await hub.execute(_READ_SCREEN, values | {"window": presence_window()})
-    chat, pay = ChatSettings.model_validate(row["chat"]), Pay.model_validate(row["pay"])
+    chat, pay = parse_section(ChatSettings, row["chat"]), parse_section(Pay, row["pay"])
     chair = None
     if row["room"]:
         people = tuple(filter(None, [participation_id, row["partner"]]))
-        rules = ChatSettings.model_validate(row["room_chat"])
+        rules = parse_section(ChatSettings, row["room_chat"])
         chair = Chair(row["room"], row["position"], row["pseudonym"], rules, people)
     barrier = barrier_for_one(chat, row["chats_completed"], row["chats_broken"])
     barrier = barrier or barrier_for_all(row["study_state"], row["places_left"])
@@ -165,9 +166,9 @@ def _step(row: Row, chair: Chair | None) -> str:
 
 def _terms(row: Row, chat: ChatSettings, newest: Pay) -> dict[str, Any]:
     """The pay as it stands for this worker now, since a study can change it."""
-    pay = Pay.model_validate(row["room_pay"]) if row["state"] == Attendance.State.SEATED else newest
+    pay = parse_section(Pay, row["room_pay"]) if row["state"] == Attendance.State.SEATED else newest
     waiting = None
-    if row["wait_pay"] and (wait := Pay.model_validate(row["wait_pay"])).pays_waiting:
+    if row["wait_pay"] and (wait := parse_section(Pay, row["wait_pay"])).pays_waiting:
         paid_for = (60 * wait.minor(wait.waiting_cap) - row["waiting_credit"] / 1000) / wait.minor(
             wait.per_minute_waiting
         )

@@ -6,6 +6,7 @@ from django.db.models import Avg, Count, F, Q, QuerySet, Sum
 
 from crowdchat.corpus.models import Speaker, Turn
 from crowdchat.runtime.clock import database_now
+from crowdchat.runtime.gauges import Gauge
 from crowdchat.studies.models import Participation, Study
 from lobby.models import Attendance, Report, Room, Seat
 
@@ -53,3 +54,18 @@ def chats_of(participation: Participation) -> dict[str, Any]:
 
 def reports_in(study: Study) -> QuerySet[Report]:
     return Report.objects.filter(seat__room__study=study).select_related("seat__room")
+
+
+def gauges() -> list[Gauge]:
+    def by_study(rows: QuerySet[Any]) -> dict[str, int]:
+        live = rows.filter(study__in=studies).values_list("study__name").annotate(Count("pk"))
+        return {study.name: 0 for study in studies} | dict(live)
+
+    studies = list(Study.objects.filter(state__in=[Study.State.OPEN, Study.State.PAUSED]))
+    waiting = Attendance.objects.filter(state=Attendance.State.WAITING)
+    complete = Room.objects.filter(practice=False, ending=Room.Ending.COMPLETE)
+    return [
+        Gauge("workers_waiting", "Workers in the lobby", by_study(waiting)),
+        Gauge("rooms_running", "Rooms that have not ended", by_study(Room.objects.exclude(deadline=None))),
+        Gauge("chats_complete", "Complete chats", by_study(complete)),
+    ]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from crowdchat.errors import Refusal
 from crowdchat.runtime.notify import encode_notice
-from crowdchat.runtime.sockets import TokenBucket
+from crowdchat.runtime.rates import TokenBucket
 from lobby.frames import Frame, ReportFrame, parse_frame
 from lobby.models import Report
 
@@ -29,7 +29,7 @@ def test_the_socket_takes_the_reasons_that_the_page_offers():
 
 
 def test_the_rate_limit_allows_a_burst_and_then_the_rate():
-    bucket = TokenBucket(rate=10, now=0)
+    bucket = TokenBucket(rate=10, size=30, now=0)
     assert sum(bucket.take(0) for _ in range(40)) == 30
     assert not bucket.flooded
     assert sum(bucket.take(1) for _ in range(40)) == 10

@@ -1,13 +1,12 @@
 import pytest
 
-from crowdchat.errors import Refusal
 from crowdchat.studies.actions import entry
 from crowdchat.studies.actions.lifecycle import move_study
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation
 from lobby import sweeps
-from lobby.actions import rooms, waiting
-from lobby.actions.attendance import admit
+from lobby.actions import rooms
+from lobby.actions.admission import admit
 from lobby.actions.pairing import pair_waiting_workers
 from lobby.models import Attendance, Presence, Room
 from tests.support.world import (
@@ -15,6 +14,7 @@ from tests.support.world import (
     arrive,
     change,
     complete_chat,
+    join,
     last_heard,
     new_room,
     rejoin,
@@ -25,12 +25,6 @@ from tests.support.world import (
 )
 
 pytestmark = pytest.mark.usefixtures("web_process")
-
-
-def why_not_joined(worker):
-    with pytest.raises(Refusal) as refused:
-        waiting.join_lobby(worker)
-    return refused.value.code
 
 
 def test_first_come_first_served(make_study):
@@ -129,7 +123,7 @@ def test_repeat_partners_take_turns_to_pick_until_one_reports_the_other(make_stu
 def test_the_cap_holds_and_can_be_raised_while_the_study_runs(make_study):
     study = make_study(chat__chats_per_worker=1)
     _, a, _ = complete_chat(study)
-    assert why_not_joined(a) == "chat_limit"
+    assert join(a) == "chat_limit"
     assert change(study, chat__chats_per_worker=2) == ["chat.chats_per_worker"]
     rejoin(a)
     assert standing(a).state == "waiting"
@@ -150,7 +144,7 @@ def test_a_worker_who_keeps_breaking_chats_off_gets_no_more(make_study):
     study = make_study(chat__broken_chats_per_worker=1)
     room, leaver, stayer = new_room(study)
     rooms.leave_room(leaver, room.pk)
-    assert why_not_joined(leaver) == "too_many_broken"
+    assert join(leaver) == "too_many_broken"
     rejoin(stayer)
 
 
@@ -164,7 +158,7 @@ def test_no_more_rooms_open_than_the_target_needs_and_a_failed_one_is_replaced(m
         last_heard(worker, 0)
     complete_chat(study, workers=[c, d])
     sweeps.release_overdue_waiters(tick())
-    assert standing(e).notice == why_not_joined(b) == "study_full"
+    assert standing(e).notice == join(b) == "study_full"
     change(study, chat__target_conversations=2)
     rejoin(b, e)
     assert pair_waiting_workers(study.pk) == 1

@@ -16,6 +16,7 @@ from tests.support.world import (
     change,
     earnings,
     has_waited,
+    join,
     last_heard,
     new_room,
     rejoin,
@@ -42,7 +43,7 @@ def test_finishing_twice_keeps_one_code_and_closes_the_lobby(make_study):
     worker = arrive(make_study())
     waiting.finish(worker)
     code = Participation.objects.get(pk=worker).completion_code
-    waiting.join_lobby(worker)
+    join(worker)
     waiting.finish(worker)
     assert (Participation.objects.get(pk=worker).completion_code, standing(worker).state) == (
         code,

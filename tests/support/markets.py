@@ -20,7 +20,7 @@ from crowdchat.studies.links import participation_for, personal_path, site_url, 
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import worker_stages_of
 from lobby.actions import waiting
-from lobby.actions.attendance import admit
+from lobby.actions.admission import admit
 from tests.support import world
 
 BASE, CHAT = 100, 60

@@ -62,11 +62,8 @@ def is_alive(process):
 
 
 def crash_postgres():
-    crashed = embedded_postgres().process()
     connection.close()
-    for process in [crashed, *crashed.children()]:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+    assert embedded_postgres().crash()
 
 
 class Server:

@@ -6,7 +6,6 @@ import random
 import time
 from datetime import timedelta
 
-from django.db import connection
 from django.db.models import Sum
 from PIL import Image
 
@@ -19,7 +18,7 @@ from crowdchat.studies.models import Worker
 from crowdchat.studies.stages import stage_named
 from crowdchat.studies.studyfile import load_study_file
 from lobby.actions import rooms, turns
-from lobby.actions.attendance import admit
+from lobby.actions.admission import admit
 from lobby.actions.ending import complete_room
 from lobby.actions.pairing import pair_waiting_workers
 from lobby.actions.waiting import finish, join_lobby
@@ -95,7 +94,11 @@ def arrive(study):
 def rejoin(*workers):
     for worker in workers:
         last_heard(worker, seconds_ago=0)
-        join_lobby(worker)
+        assert join(worker) == ""
+
+
+def join(worker):
+    return join_lobby(standing(worker).study_id, [worker])[0]
 
 
 def last_heard(worker, seconds_ago):
@@ -159,8 +162,7 @@ def take_turns(room, count, text="Is this turn {}?"):
         pseudonym = room.conversation.speakers.get(position=position).pseudonym
         chair = Chair(room.pk, position, pseudonym, room.settings, ())
         frame = TurnFrame(type="turn", room=room.pk, id=f"t{number}", number=number, text=text.format(number))
-        with connection.cursor() as cursor:
-            cursor.execute(turns._RECORD_TURN, turns._prepare(chair, frame, frame.text)[1])
+        turns.store_turn(chair, frame)
     room.refresh_from_db()
 
 

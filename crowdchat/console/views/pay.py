@@ -14,6 +14,7 @@ from crowdchat.console.paging import page_of
 from crowdchat.console.shell import show
 from crowdchat.console.tally import figures_of
 from crowdchat.errors import InputError
+from crowdchat.payments.holds import lift_hold, why_held
 from crowdchat.payments.money import format_money, read_typed_amount
 from crowdchat.payments.queries import payouts_of
 from crowdchat.payments.sheets import mark_sheet_paid, write_sheet
@@ -29,6 +30,7 @@ MOST_ROWS_SHOWN = 200
 def pay(request: HttpRequest, study: Study) -> HttpResponse:
     settings = study.version.settings
     context = {"currency": settings.pay.currency, "by_link": settings.recruit.marketplace == "link"}
+    context["hold"] = why_held(study)
     page = page_of(request, payouts_of(study).select_related("participation__worker"))
     return show(request, study, "console/pay.html", page=page, **context, **figures_of(study) or {})
 
@@ -57,6 +59,13 @@ def send(request: HttpRequest, study: Study) -> Done | HttpResponse:
     verb = "Added" if run.with_fees is None else "Approved"
     text = f"{verb} {format_money(run.amount, currency)} in {counted(len(run.rows), 'payment')}."
     return Done(text, reverse("console:pay", args=[study.name]))
+
+
+@study_action
+def go_on(request: HttpRequest, study: Study) -> Done:
+    lift_hold(study)
+    paying.wake_recruitment(study)
+    return Done("Lifted the hold on payments that the restore had put.")
 
 
 @study_action
@@ -104,4 +113,5 @@ def mark_paid(request: HttpRequest, study: Study) -> Done:
     return Done(
         f"Marked {counted(done.rows, 'payout')} as paid, {amount} in all; "
         f"{done.already_paid:,} had been before, and {done.left_unpaid:,} are left unpaid."
+        + (f" {done.left_out}" if done.unknown else "")
     )

@@ -6,6 +6,7 @@ call, and only proof moves it on: to paid, to failed, or to another try.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from datetime import datetime
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -13,7 +14,8 @@ from django.db.models.functions import Coalesce, Now
 
 from crowdchat.marketplaces.base import Bonus, Service
 from crowdchat.marketplaces.errors import MarketplaceError, NotDone, Refused, Unknown
-from crowdchat.payments.models import Payout
+from crowdchat.payments.holds import hold_on
+from crowdchat.payments.models import Hold, Payout
 from crowdchat.payments.money import format_money
 from crowdchat.payments.payouts import UNSENT, mark_paid, plan_payout
 from crowdchat.payments.queries import payouts_of, total
@@ -48,7 +50,7 @@ def send_bonuses(study: Study, service: Service, has_time: Callable[[], bool]) -
     ready: defaultdict[str, list[tuple[Payout, Bonus]]] = defaultdict(list)
     reported = submissions_in(study).filter(is_reported=True).select_related("listing")
     try:
-        for payout in bonuses_due(study).order_by("due_at", "pk"):
+        for payout in bonuses_due(study).select_related("participation__study").order_by("due_at", "pk"):
             if not has_time():
                 break
             if look_for(payout, service):
@@ -77,13 +79,22 @@ def look_for(payout: Payout, service: Service) -> bool:
     if is_named or (payout.like_it_before is not None and like_it > payout.like_it_before):
         mark_paid(payout)
         return False
+    now, hold = database_now(), hold_on(payout.participation.study)
+    if hold and now < (safe_at := _safe_after_restoring(hold, service, now)):
+        _this(payout).update(due_at=safe_at)
+        return False
+    received = sum(bonus.amount for bonus in shown)
     if payout.like_it_before is None:
-        _first_look(payout, service, like_it, sum(bonus.amount for bonus in shown))
-    now = database_now()
+        _first_look(payout, service, like_it, received)
     waited = now - (payout.last_tried_at or payout.created_at)
     if payout.state in UNSENT and not payout.needs_person:
         return True
-    if payout.state == State.UNKNOWN and service.can_resend(now - (payout.first_tried_at or now), waited):
+    may_be_replaced = hold and received > total(_paid_like(payout))  # by one that was sent since the backup
+    if (
+        payout.state == State.UNKNOWN
+        and not may_be_replaced
+        and service.can_resend(now - (payout.first_tried_at or now), waited)
+    ):
         return True
     if payout.state not in UNSENT and waited > polls(PATIENCE_POLLS) and not payout.needs_person:
         _ask_a_person(
@@ -93,12 +104,22 @@ def look_for(payout: Payout, service: Service) -> bool:
     return False
 
 
+def _safe_after_restoring(hold: Hold, service: Service, now: datetime) -> datetime:
+    """When the last bonus that the old server sent will have had time to show."""
+    if hold.lifted_at is None:
+        return now + polls(1)
+    return hold.lifted_at + polls(0 if service.bonuses_are_instant else PATIENCE_POLLS)
+
+
+def _paid_like(payout: Payout) -> QuerySet[Payout]:
+    return Payout.objects.filter(assignment_id=payout.assignment_id, kind=Payout.Kind.BONUS, state=State.PAID)
+
+
 def _first_look(payout: Payout, service: Service, like_it: int, shown: int) -> None:
     """A bonus that we have no record of may be this one: sent by hand, or before a backup was restored."""
-    ours = Payout.objects.filter(assignment_id=payout.assignment_id, kind=Payout.Kind.BONUS, state=State.PAID)
     with transaction.atomic():
         _this(payout).update(like_it_before=like_it)
-        if (strange := shown - total(ours)) > 0:
+        if (strange := shown - total(_paid_like(payout))) > 0:
             amount = format_money(strange, payout.participation.study.version.settings.pay.currency)
             _ask_a_person(
                 payout,

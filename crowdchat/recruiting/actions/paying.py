@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import NoAccess
+from crowdchat.payments.holds import refuse_if_held
 from crowdchat.payments.models import Payout
 from crowdchat.payments.money import with_fee
 from crowdchat.payments.payouts import UNSENT, settle_payout
@@ -74,6 +75,7 @@ def plan_pay_run(study: Study, wage: int | None) -> PayRun:
 
 def commit_pay_run(study: Study, run: PayRun) -> None:
     """`send_what_is_due` or the server then sends it."""
+    refuse_if_held(study)
     top_up(study, run.top_ups)
     if recruitment_of(study):
         approve_payments(study, run.payments)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from crowdchat.marketplaces.base import Service, Standing
 from crowdchat.marketplaces.errors import MarketplaceError, NoAccess, Refused
+from crowdchat.payments.holds import refuse_if_held, why_held
 from crowdchat.recruiting.actions import bonuses, decisions
 from crowdchat.recruiting.actions.listings import recover_listing, steer_listings
 from crowdchat.recruiting.actions.polling import (
@@ -29,7 +30,9 @@ FAILURES_BEFORE_WARNING = 3
 
 def tend_if_due(study_id: int) -> None:
     with holding_if_free(study_id) as recruitment:
-        if recruitment and recruitment.due_at and recruitment.due_at <= database_now():
+        if recruitment and why_held(recruitment.study):
+            Recruitment.objects.filter(pk=study_id).update(due_at=database_now() + polls(1), called_at=None)
+        elif recruitment and recruitment.due_at and recruitment.due_at <= database_now():
             is_time_to_poll = not recruitment.polled_at or database_now() - recruitment.polled_at >= polls(1)
             tend(recruitment, recruit=is_time_to_poll)
             if recruitment.failures == FAILURES_BEFORE_WARNING:
@@ -38,6 +41,7 @@ def tend_if_due(study_id: int) -> None:
 
 def tend(recruitment: Recruitment, *, recruit: bool = True, pay: bool = True) -> MarketplaceError | None:
     """Returns what went wrong first. A failure in one step does not keep the next from its turn."""
+    refuse_if_held(recruitment.study)
     errors: list[MarketplaceError] = []
     for step in [_recruit] * recruit + [_decide, _pay] * pay:
         try:

@@ -55,6 +55,7 @@ def pay(
     if dry_run and (sheet or marked):
         raise InputError("--dry-run cannot go with --sheet or --mark-paid, which send no money anyway.")
     with opened_study(name) as study:
+        from crowdchat.payments.holds import lift_hold, why_held
         from crowdchat.payments.sheets import mark_sheet_paid, write_sheet
 
         found: dict[str, Any] = {"dry_run": dry_run}
@@ -67,7 +68,16 @@ def pay(
                 f"{done.already_paid:,} had been before. Left unpaid, as blank or marked no: "
                 f"{done.left_unpaid:,}."
             )
-        found |= _send(study, read_amount(wage, study) if wage else None, dry_run=dry_run, yes=yes)
+            lines += [done.left_out] if done.unknown else []
+        if why := why_held(study):
+            note(f"{why}.")
+        only_records = bool(why and marked and not (sheet or wage))  # there may be more sheets to record
+        if why and not (dry_run or only_records):
+            confirm("Is that done?", yes=yes)
+            lift_hold(study)
+        found |= _send(
+            study, read_amount(wage, study) if wage else None, dry_run=dry_run or only_records, yes=yes
+        )
         if sheet:
             written = write_sheet(study, sheet)
             found["sheet"] = asdict(written) | {"out": str(sheet)}
@@ -135,6 +145,7 @@ def deliver(study: "Study") -> None:
 
 
 def _summary(study: "Study") -> tuple[dict[str, Any], str]:
+    from crowdchat.payments.holds import hold_on
     from crowdchat.recruiting.actions.bonuses import open_bonuses
     from crowdchat.recruiting.status import aligned, describe_matters, describe_pay, full_status
 
@@ -143,6 +154,10 @@ def _summary(study: "Study") -> tuple[dict[str, Any], str]:
     if waiting := open_bonuses(study).filter(state__in=["sent", "unknown"], needs_person=False).count():
         lines.append(
             ("Under way", f"{waiting:,} sent as a bonus, to count as paid once the marketplace shows it")
+        )
+    if hold_on(study) and (later := open_bonuses(study).filter(state="planned", needs_person=False).count()):
+        lines.append(
+            ("Waiting", f"{later:,} to be sent once any bonus from before the restore has had time to show")
         )
     return status, aligned(lines + describe_matters(status))
 

@@ -1,7 +1,7 @@
 """A worker's way in and out: start, consent, the quiz, and the completion code."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
@@ -10,7 +10,7 @@ from django.db import transaction
 
 from crowdchat.errors import Refusal
 from crowdchat.payments.actions import BASE, record_earning
-from crowdchat.payments.budget import release, reserve, reserve_aside
+from crowdchat.payments.budget import release, reserve, reserve_aside, reserve_each
 from crowdchat.payments.models import Reservation
 from crowdchat.runtime.clock import database_now
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
@@ -103,11 +103,22 @@ def _admit(
 
 def clear_for_more(participation: Participation, at_stake: int, *, aside: bool = False) -> str:
     """Reserve for a stage's next piece of work; or say why it cannot start, as one of GATES."""
+    if gate := _gate_for(participation):
+        return gate
+    return "" if (reserve_aside if aside else reserve)(participation, at_stake) else "no_budget"
+
+
+def clear_each_for_more(study: Study, stakes: Mapping[Participation, int]) -> dict[int, str]:
+    """As `clear_for_more`, in turn, by participation."""
+    gates = {each.pk: _gate_for(each) for each in stakes}
+    covered = reserve_each(study, {each: stake for each, stake in stakes.items() if not gates[each.pk]})
+    return {pk: gate or ("" if pk in covered else "no_budget") for pk, gate in gates.items()}
+
+
+def _gate_for(participation: Participation) -> str:
     if participation.worker.blocked_for:
         return "blocked"
-    if participation.last_call_at and participation.last_call_at < database_now():
-        return "time_up"
-    return "" if (reserve_aside if aside else reserve)(participation, at_stake) else "no_budget"
+    return "time_up" if participation.last_call_at and participation.last_call_at < database_now() else ""
 
 
 def take_part(participation_id: int, version: StudyVersion) -> None:

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from django import template
@@ -18,12 +19,22 @@ def _open_in_new_tab(renderer: Any, tokens: Sequence[Token], index: int, options
     return renderer.renderToken(tokens, index, options, env)
 
 
+def _align_by_class(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> Any:
+    """Our pages allow no inline style."""
+    if style := tokens[index].attrs.pop("style", None):
+        tokens[index].attrs["class"] = str(style).replace("text-align:", "align-")
+    return renderer.renderToken(tokens, index, options, env)
+
+
 _markdown.add_render_rule("link_open", _open_in_new_tab)
+_markdown.add_render_rule("th_open", _align_by_class)
+_markdown.add_render_rule("td_open", _align_by_class)
+_render = lru_cache(maxsize=64)(_markdown.render)  # every worker is shown the same few texts
 
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    return SafeString(_markdown.render(text))
+    return SafeString(_render(text))
 
 
 @register.filter

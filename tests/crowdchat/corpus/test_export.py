@@ -12,7 +12,7 @@ from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.models import Conversation, Turn
 from crowdchat.studies.links import token_for
 from lobby.actions import rooms
-from lobby.actions.attendance import admit
+from lobby.actions.admission import admit
 from lobby.actions.ending import complete_room
 from tests.support import world
 from tests.support.processes import refusal, run

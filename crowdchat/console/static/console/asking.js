@@ -10,7 +10,7 @@ export async function ask(url, body) {
   if (response.redirected) throw new Error("You are signed out. Reload this page to sign in.");
   const text = await response.text();
   if (response.ok) return text;
-  const why = response.status === 422 ? text : parse(text).querySelector("#why")?.textContent;
+  const why = [413, 422].includes(response.status) ? text : parse(text).querySelector("#why")?.textContent;
   throw new Error(why ?? `The server answered with error ${response.status}. Reload this page, and try again.`);
 }
 

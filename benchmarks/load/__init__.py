@@ -1,0 +1,1 @@
+"""What the chat benchmarks share: the traffic, and a driver for each server."""

@@ -1,0 +1,53 @@
+"""What is done for every page."""
+
+import logging
+from collections.abc import Callable
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from crowdchat.errors import StorageError
+from crowdchat.runtime.pulse import counters
+
+logger = logging.getLogger(__name__)
+Handler = Callable[[HttpRequest], HttpResponse]
+_POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; frame-src 'self'; base-uri 'none'"
+_CONSOLE = "img-src 'self'; form-action 'self'; frame-ancestors 'none'"
+# A study's texts can show pictures from elsewhere. A marketplace frames a worker's page, and takes its form.
+_PREVIEW = "img-src 'self' data: https:; form-action 'self'; frame-ancestors 'self'"
+_BY_FRAMING = {"DENY": _CONSOLE, "SAMEORIGIN": _PREVIEW, None: "img-src 'self' data: https:"}
+
+
+def content_security_policy(handler: Handler) -> Handler:
+    def respond(request: HttpRequest) -> HttpResponse:
+        response = handler(request)
+        # Older Safari does not count our own sockets as 'self'.
+        sockets = (
+            f" ws://{request.get_host()} wss://{request.get_host()}" if response.status_code == 200 else ""
+        )
+        policy = f"{_POLICY}; connect-src 'self'{sockets}; {_BY_FRAMING[response.get('X-Frame-Options')]}"
+        response.setdefault("Content-Security-Policy", policy)
+        return response
+
+    return respond
+
+
+class Outages:
+    """A page that cannot reach the database or the images asks for a little patience."""
+
+    def __init__(self, handler: Handler) -> None:
+        self.handler = handler
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        return self.handler(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, OperationalError | InterfaceError | StorageError):
+            return None
+        counters["storage_failures_total"] += 1
+        logger.warning("A page could not use its storage: %s", error)
+        response = render(request, "503.html", status=503)
+        response.headers["Retry-After"], response.headers["Cache-Control"] = "2", "no-store"
+        response.xframe_options_exempt = True  # type: ignore[attr-defined]  # it must show in a marketplace's frame
+        return response

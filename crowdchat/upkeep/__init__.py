@@ -1,0 +1,1 @@
+"""Keeping an installation well: probes, metrics, the doctor, and restoring a backup."""

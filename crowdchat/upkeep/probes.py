@@ -1,0 +1,52 @@
+"""What a load balancer and a monitor ask."""
+
+from django.conf import settings
+from django.db import Error, connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.cache import never_cache
+
+from crowdchat.marketplaces.environment import is_loopback
+from crowdchat.runtime import pulse
+from crowdchat.runtime.hub import hub
+
+
+@never_cache
+def healthz(request: HttpRequest) -> HttpResponse:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1")
+    except Error:
+        return HttpResponse("database unreachable\n", status=503, content_type="text/plain")
+    return HttpResponse("ok\n", content_type="text/plain")
+
+
+@never_cache
+def readyz(request: HttpRequest) -> HttpResponse:
+    """Whether this process can hold a chat. A missing ticker is no reason to take them all out of use."""
+    try:
+        processes = pulse.living_by_role()
+    except Error:
+        processes = {}
+    is_ready = bool(processes) and hub.is_listening
+    found = {"ready": is_ready, "database": bool(processes), "listening": hub.is_listening}
+    return JsonResponse(
+        found | {"processes": processes, "installation": pulse.key_mark()}, status=200 if is_ready else 503
+    )
+
+
+@never_cache
+def metrics(request: HttpRequest) -> HttpResponse:
+    from crowdchat.upkeep.metrics import CONTENT_TYPE, render_metrics
+
+    if not _may_see_metrics(request):
+        text = "Set CROWDCHAT_METRICS_TOKEN on the server, and send it as a bearer token.\n"
+        return HttpResponse(text, "text/plain", status=401, headers={"WWW-Authenticate": "Bearer"})
+    return HttpResponse(render_metrics(), CONTENT_TYPE)
+
+
+def _may_see_metrics(request: HttpRequest) -> bool:
+    if token := settings.CROWDCHAT_METRICS_TOKEN:
+        return constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {token}")
+    is_direct = "X-Forwarded-For" not in request.headers and is_loopback(f"http://{request.get_host()}")
+    return is_direct and is_loopback(f"http://{request.META['REMOTE_ADDR']}")
