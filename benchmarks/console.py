@@ -19,8 +19,9 @@ from statistics import median, quantiles
 import httpx
 from bs4 import BeautifulSoup
 
-from crowdchat.rehearsal.bots import Diary, work_study
+from crowdchat.rehearsal.bots import work_study
 from crowdchat.rehearsal.client import Frame
+from crowdchat.rehearsal.diary import Diary
 from crowdchat.rehearsal.doors import Door
 from crowdchat.runtime.bootstrap import open_home
 

@@ -74,6 +74,9 @@ CROWDCHAT_SWEEPS = [
     "lobby.sweeps.end_overdue_rooms",
     "lobby.sweeps.release_overdue_waiters",
     "lobby.sweeps.pair_in_every_lobby",
+    "crowdchat.recruiting.sweeps.call_on_marketplaces",
+]
+CROWDCHAT_SLOW_SWEEPS = [
     "lobby.sweeps.call_practice_bots",
     "annotation.sweeps.take_back_overdue_items",
     "annotation.sweeps.advance_stages",
@@ -84,7 +87,6 @@ CROWDCHAT_SWEEPS = [
     "crowdchat.console.sweeps.call_for_screening",
     "crowdchat.console.sweeps.call_for_tallies",
     "crowdchat.payments.sweeps.release_idle_reservations",
-    "crowdchat.recruiting.sweeps.call_on_marketplaces",
 ]
 CROWDCHAT_GAUGES = ["lobby.queries.watching.gauges", "crowdchat.recruiting.queries.gauges"]
 # Requests that may be larger than usual, in bytes.

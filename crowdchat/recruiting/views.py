@@ -1,5 +1,6 @@
 """A worker's way in from a marketplace or a link, and their way back."""
 
+import secrets
 from typing import Any
 
 from django.core.signing import BadSignature
@@ -32,7 +33,7 @@ def join(request: HttpRequest, name: str) -> HttpResponse:
     """Looking creates nothing, so link previews and crawlers start no participation."""
     study = get_object_or_404(Study, name=name)
     try:
-        visit = read_visit(study, request.GET.dict())
+        visit = read_visit(study, request.GET.dict(), request.POST.get("start", ""))
     except BadLink as bad:
         return render(request, "recruiting/bad_link.html", {"problem": str(bad)}, status=404)
     if visit.listing and not visit.listing.stage:
@@ -62,6 +63,7 @@ def join(request: HttpRequest, name: str) -> HttpResponse:
         "may_try_again": refusal and refusal.code in ("try_again", TOO_MANY_STARTS),
         "visit": visit,
         "worker_id": visit.arrival.worker,
+        "start_key": secrets.token_hex(16),
     }
     refused_with = 429 if refusal and refusal.code == TOO_MANY_STARTS else 409
     return render(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import httpx
 from bs4 import BeautifulSoup, Tag
 
-from crowdchat.rehearsal.client import StudyNotOpen, UnexpectedAnswer
+from crowdchat.rehearsal.client import StudyNotOpen, UnexpectedAnswer, patient_http
 from crowdchat.rehearsal.doors import Door
 
 SPAMMER_EVERY = 5
@@ -48,7 +48,7 @@ class Workforce:
     async def send_wave(self, door: Door, quiz_answers: Sequence[int], size: int) -> int:
         """Returns how many answers the wave gave."""
         before = self.answers_acknowledged
-        async with httpx.AsyncClient(timeout=60, trust_env=False, follow_redirects=False) as http:
+        async with patient_http() as http:
             if (places := await door.places(http)) is not None:
                 size = min(size, places)
             numbers = range(self.hired + 1, self.hired + size + 1)

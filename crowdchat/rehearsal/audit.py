@@ -3,9 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
 from typing import Any
 
-from crowdchat.rehearsal.bots import SentTurn
+from crowdchat.rehearsal.diary import Diary, SentTurn
+
+Record = Mapping[str, Any]
+# A bot that is still there never earns one of these.
+BLAME = ("away", "missed_ready_check", "disconnected", "pick_timeout", "turn_timeout", "too_many_broken")
 
 
 @dataclass(frozen=True)
@@ -15,32 +21,64 @@ class Audit:
     turns_lost: int  # acknowledged, and not in the export with the same number and text
     turns_duplicated: int  # in the export more often than they were acknowledged
     chats_garbled: int  # their turns are not those of one room, in order
+    chats_misdelivered: int  # a tab was shown a turn twice, out of order, or not as it was acknowledged
+    chats_broken: int  # ended early, though both bots stayed
+    workers_in_two_rooms: int
+    workers_timed_out: int
+    workers_underpaid: int  # for a chat, by what they were told at its end
     most_chats_by_one_worker: int
 
 
-def audit(acknowledged: Sequence[SentTurn], conversations: Iterable[Mapping[str, Any]]) -> Audit:
-    """`conversations` are the exported records, unfinished ones included."""
-    rooms: defaultdict[int, list[tuple[int, str]]] = defaultdict(list)
-    for turn in sorted(acknowledged, key=lambda turn: turn.number):
-        rooms[turn.room].append((turn.number, turn.text))
-    transcripts = {tuple(turns) for turns in rooms.values()}
+def audit(
+    diary: Diary, conversations: Iterable[Record], per_chat: str | None, partner_left: str | None
+) -> Audit:
+    """`conversations` are the exported records, unfinished ones included. Pay is as workers read it."""
+    rooms: defaultdict[int, list[SentTurn]] = defaultdict(list)
+    for turn in sorted(diary.acknowledged, key=lambda turn: turn.number):
+        rooms[turn.room].append(turn)
+    transcripts = {tuple((turn.number, turn.text) for turn in turns) for turns in rooms.values()}
 
     exported: Counter[tuple[int, str]] = Counter()
     chats_by_worker: Counter[str] = Counter()
+    stays: defaultdict[str, list[tuple[datetime, datetime]]] = defaultdict(list)
     completed = garbled = 0
     for conversation in conversations:
         turns = tuple((place, turn["text"]) for place, turn in enumerate(conversation["turns"], 1))
         exported.update((turn["number"], turn["text"]) for turn in conversation["turns"])
         garbled += bool(turns) and turns not in transcripts
+        speakers = [each["speaker"] for each in conversation["speakers"]]
+        for speaker in speakers:
+            stays[speaker].append(_span_of(conversation))
         if conversation["status"] == "complete":
             completed += 1
-            chats_by_worker.update({turn["speaker"] for turn in conversation["turns"]})
-    sent = Counter((turn.number, turn.text) for turn in acknowledged)
+            chats_by_worker.update(speakers)
+    sent = Counter((turn.number, turn.text) for turn in diary.acknowledged)
+    underpaid = {
+        worker
+        for (worker, _), ending in diary.endings.items()
+        if (ending.earned or None) != (per_chat if ending.notice == "complete" else partner_left)
+    }
     return Audit(
         chats_completed=completed,
-        turns_acknowledged=len(acknowledged),
+        turns_acknowledged=len(diary.acknowledged),
         turns_lost=(sent - exported).total(),
         turns_duplicated=(exported - sent).total(),
         chats_garbled=garbled,
+        chats_misdelivered=len(
+            {shown[0].room for shown in diary.shown if shown and shown != rooms[shown[0].room][: len(shown)]}
+        ),
+        chats_broken=len({room for _, room in diary.endings} - diary.completed_rooms - diary.abandoned_rooms),
+        workers_in_two_rooms=sum(map(_overlap, stays.values())),
+        workers_timed_out=len({worker for worker, notice in diary.notices if notice in BLAME}),
+        workers_underpaid=len(underpaid),
         most_chats_by_one_worker=max(chats_by_worker.values(), default=0),
     )
+
+
+def _span_of(conversation: Record) -> tuple[datetime, datetime]:
+    ended = conversation["ended_at"] or "9999-01-01T00:00Z"
+    return datetime.fromisoformat(conversation["started_at"]), datetime.fromisoformat(ended)
+
+
+def _overlap(spans: Sequence[tuple[datetime, datetime]]) -> bool:
+    return any(began < ended for (_, ended), (began, _) in pairwise(sorted(spans)))

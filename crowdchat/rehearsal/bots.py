@@ -1,27 +1,33 @@
-"""Bots that work a chat study as people would, and keep their own record of it."""
+"""Bots that work a chat study as people would, bad connections and all."""
 
 import asyncio
 import math
 import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
 import httpx
 
-from crowdchat.rehearsal.client import (
-    ChatClient,
-    Frame,
-    StudyNotOpen,
-    UnexpectedAnswer,
-)
-from crowdchat.rehearsal.doors import Door
+from crowdchat.rehearsal.client import ChatClient, Frame, StudyNotOpen, UnexpectedAnswer, patient_http
+from crowdchat.rehearsal.diary import Diary, SentTurn
+from crowdchat.rehearsal.doors import Door, Visit
 
 MOST_BOTS_AT_ONCE = 24
 SHORT_STAYS = (1, 1, 1, 2, 3)  # chats, where it is many payments that are wanted
 REINFORCE_AFTER_SECONDS = 1.0
-GIVE_UP_AFTER_SECONDS = 60.0
+GIVE_UP_AFTER_SECONDS = 180.0
 RESEND_SHARE = 0.1  # of turns, sent a second time as if the acknowledgement had been lost
+STALL_SECONDS = 4
+
+CUT_BEFORE_ACK, CUT_AFTER_ACK, STOPPED_READING = "cut_before_ack", "cut_after_ack", "stopped_reading"
+SECOND_TAB, VANISHED_IN_A_CHAT = "second_tab", "vanished_in_a_chat"
+TURN_FAULT_RATES = {
+    CUT_BEFORE_ACK: 0.03,
+    CUT_AFTER_ACK: 0.03,
+    STOPPED_READING: 0.01,
+    SECOND_TAB: 0.02,
+    VANISHED_IN_A_CHAT: 0.004,
+}
 
 Script = Callable[[Frame], str]  # the next turn in a room
 
@@ -32,63 +38,59 @@ _WORDS = [
 ]
 
 
-@dataclass(frozen=True)
-class SentTurn:
-    room: int
-    number: int
-    text: str
-
-
-@dataclass
-class Diary:
-    """What the bots know for themselves, without asking the database."""
-
-    acknowledged: list[SentTurn] = field(default_factory=list)
-    completed_rooms: set[int] = field(default_factory=set)
-    workers_finished: int = 0
-    last_news_at: float = field(default_factory=time.monotonic)
+class _Vanishing(Exception):
+    pass
 
 
 class Bot:
     def __init__(
         self,
         http: httpx.AsyncClient,
+        door: Door,
         diary: Diary,
         chance: random.Random,
         most_chats: float,
         script: Script | None,
     ) -> None:
-        self.script = script
+        self.door, self.script = door, script
         self.http, self.diary, self.chance, self.most_chats = http, diary, chance, most_chats
         self.is_waiting = self.has_come = False
 
-    async def work(self, door: Door, answers: Sequence[int]) -> None:
+    async def work(self, answers: Sequence[int]) -> None:
         try:
-            visit = await door.come(self.http, answers)
+            visit = await self.door.come(self.http, answers)
         except StudyNotOpen:
             return  # the last chat ended while this bot was on its way
         self.link, self.has_come = visit.link, True
         if "data-socket" not in (await self.http.get(self.link)).text:
             return  # the chats were done, and it was let into the next stage
-        self.client = await ChatClient.open(self.link)
-        async with self.client.socket:
-            acted_on = None
-            while (state := self.client.state)["step"] != "finished":
-                room = state["room"] or {}
-                situation = (state["step"], room.get("id"), room.get("turn_count"), state.get("notice"))
-                self.is_waiting = state["step"] == "waiting"
-                if room and state["notice"] and state["notice"]["code"] == "complete":
-                    self.diary.completed_rooms.add(room["id"])
-                    if visit.will_vanish:
-                        await door.vanish(self.http, visit, state["earned"])
-                        return
-                if situation == acted_on:
-                    await self.client.receive()
-                else:
-                    acted_on = situation
-                    await self._act(state, room)
-        await door.leave(self.http, visit)
-        self.diary.workers_finished += 1
+        self.client = ChatClient(self.link)
+        try:
+            async with self.client:
+                await self._chat(visit)
+        except _Vanishing:
+            state = self.client.state
+            await self.door.vanish(self.http, visit, None if state["step"] == "chatting" else state["earned"])
+        else:
+            await self.door.leave(self.http, visit)
+            self.diary.workers_finished += 1
+        finally:
+            self.diary.note_shown(self.client)
+
+    async def _chat(self, visit: Visit) -> None:
+        acted_on = None
+        while (state := self.client.state)["step"] != "finished":
+            room = state["room"] or {}
+            situation = (state["step"], room.get("id"), room.get("turn_count"), state.get("notice"))
+            self.is_waiting = state["step"] == "waiting"
+            self.diary.note_state(visit.worker, state)
+            if visit.will_vanish and state["chats_completed"]:
+                raise _Vanishing
+            if situation != acted_on:
+                acted_on = situation
+                await self._act(state, room)
+            elif not await self.client.wait_for_news():
+                acted_on = None  # it may have missed a whole round
 
     async def _act(self, state: Frame, room: Frame) -> None:
         step = state["step"]
@@ -114,24 +116,52 @@ class Bot:
                 return
 
     async def _speak(self, room: Frame) -> None:
-        number = room["turn_count"] + 1
-        if number <= 2:
+        if room["turn_count"] < 2:
             (await self.http.get(httpx.URL(self.link).join(room["image"]["url"]))).raise_for_status()
-        turn = {
-            "room": room["id"],
-            "id": f"{self.chance.getrandbits(96):x}",
-            "number": number,
-            "text": self.script(room)
-            if self.script
-            else self._compose(room["min_characters"], room["max_characters"]),
-        }
-        if (answer := await self.client.request("turn", **turn)).get("code") == "room_ended":
+        turn = self._next_turn(room)
+        fault = self.door.faults.draw("speaking", tuple(TURN_FAULT_RATES))
+        if fault == VANISHED_IN_A_CHAT:
+            self.diary.abandoned_rooms.add(room["id"])
+            self.client.socket.transport.abort()
+            raise _Vanishing
+        if fault == SECOND_TAB:
+            await self._race_a_second_tab(turn, self._next_turn(room))
             return
-        _expect_ack(answer)
-        self.diary.acknowledged.append(SentTurn(room["id"], number, turn["text"]))
-        self.diary.last_news_at = time.monotonic()
-        if number < room["total_turns"] and self.chance.random() < RESEND_SHARE:
+        if fault == CUT_BEFORE_ACK:
+            await self.client.send("turn", **turn)
+            await asyncio.sleep(self.chance.uniform(0, 0.01))
+            await self.client.cut()
+        if not await self._say(self.client, turn, or_else=("room_ended",)):
+            return
+        if fault == CUT_AFTER_ACK:
+            await self.client.cut()
+        elif fault == STOPPED_READING:
+            await self.client.stop_reading(STALL_SECONDS)
+        if turn["number"] < room["total_turns"] and self.chance.random() < RESEND_SHARE:
             await self._insist("turn", **turn)
+
+    async def _race_a_second_tab(self, turn: Frame, rival: Frame) -> None:
+        """If both were acknowledged, the audit would find one of them lost."""
+        async with ChatClient(self.link) as second:
+            too_late = ("not_your_turn", "room_ended")
+            await asyncio.gather(self._say(self.client, turn, too_late), self._say(second, rival, too_late))
+        self.diary.note_shown(second)
+
+    async def _say(self, tab: ChatClient, turn: Frame, or_else: Sequence[str]) -> bool:
+        if (answer := await tab.request("turn", **turn)).get("code") in or_else:
+            return False
+        _expect_ack(answer)
+        self.diary.note_acknowledged(SentTurn(turn["room"], turn["number"], turn["text"]))
+        return True
+
+    def _next_turn(self, room: Frame) -> Frame:
+        text = (
+            self.script(room)
+            if self.script
+            else self._compose(room["min_characters"], room["max_characters"])
+        )
+        id = f"{self.chance.getrandbits(96):x}"
+        return {"room": room["id"], "id": id, "number": room["turn_count"] + 1, "text": text}
 
     def _compose(self, shortest: int, longest: int) -> str:
         length = self.chance.randint(max(shortest, min(30, longest)), max(shortest, min(80, longest)))
@@ -164,7 +194,7 @@ async def work_study(
     """Keep bots in the lobby until `chats` are complete, and the server has sent them all home."""
     working: dict[asyncio.Task[None], Bot] = {}
     hired = 0
-    async with httpx.AsyncClient(timeout=60, trust_env=False) as http:
+    async with patient_http() as http:
         try:
             while (missing := chats - len(diary.completed_rooms)) > 0 or working:
                 quiet = time.monotonic() - diary.last_news_at
@@ -179,9 +209,14 @@ async def work_study(
                     hired += 1
                     chance = random.Random(f"{seed}:{hired}")
                     bot = Bot(
-                        http, diary, chance, chance.choice(SHORT_STAYS) if short_stays else math.inf, script
+                        http,
+                        door,
+                        diary,
+                        chance,
+                        chance.choice(SHORT_STAYS) if short_stays else math.inf,
+                        script,
                     )
-                    working[asyncio.create_task(bot.work(door, answers))] = bot
+                    working[asyncio.create_task(bot.work(answers))] = bot
                 await asyncio.sleep(0.1)
                 for task in [task for task in working if task.done()]:
                     del working[task]

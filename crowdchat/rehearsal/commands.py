@@ -51,7 +51,9 @@ POLL_SECONDS = 0.5
     ),
 )
 @click.option(
-    "--faults", is_flag=True, help="Throttle and lose calls, double tasks, kill Celery, have bots drop out."
+    "--faults",
+    is_flag=True,
+    help="Cut sockets, kill processes, crash PostgreSQL, lose calls, have bots vanish.",
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Seeds the bots and the faults.")
 @private_urls_option
@@ -123,6 +125,10 @@ def _describe(found: dict[str, Any], out: Path, currency: str) -> str:
             )
     if found["faults"]:
         lines.append(
+            f"Bots timed out: {found['workers_timed_out']}, underpaid: {found['workers_underpaid']}, "
+            f"in two rooms: {found['workers_in_two_rooms']}. Rooms stuck: {found['rooms_stuck']}."
+        )
+        lines.append(
             f"Faults: {', '.join(f'{kind} {count:,}' for kind, count in found['faults'].items())}.".replace(
                 "_", " "
             )
@@ -136,6 +142,7 @@ def _throwaway_home() -> Iterator[Home]:
         os.environ.pop(name, None)
     with tempfile.TemporaryDirectory(prefix="crowdchat-rehearsal-") as folder:
         os.environ.update(CROWDCHAT_HOME=folder, CROWDCHAT_POLL_SECONDS=str(POLL_SECONDS))
+        os.environ["CROWDCHAT_STARTS_PER_HOUR"] = "1e9"  # every bot has one address
         with open_home() as home:
             yield home
 

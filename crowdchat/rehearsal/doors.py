@@ -30,6 +30,7 @@ class Door:
     faults: Faults = field(default_factory=Faults)
     earnings_shown: Counter[str] = field(default_factory=Counter)
     visitors: int = 0
+    never_shown: set[str] = field(default_factory=set)  # left in the middle of a chat
 
     async def places(self, http: httpx.AsyncClient) -> int | None:
         """None if any number can come."""
@@ -45,8 +46,10 @@ class Door:
         if not (await self._last_page(http, visit)).find(id="completion-code"):
             raise UnexpectedAnswer("a bot that finished was shown no completion code")
 
-    async def vanish(self, http: httpx.AsyncClient, visit: Visit, earned: int) -> None:
-        self.earnings_shown[visit.worker] += earned
+    async def vanish(self, http: httpx.AsyncClient, visit: Visit, earned: int | None) -> None:
+        if earned is None:
+            self.never_shown.add(visit.worker)
+        self.earnings_shown[visit.worker] += earned or 0
 
     async def _last_page(self, http: httpx.AsyncClient, visit: Visit) -> BeautifulSoup:
         page = BeautifulSoup((await http.get(visit.link)).raise_for_status().text, "html.parser")
@@ -88,7 +91,7 @@ class MarketplaceDoor(Door):
         if "Please return this task" in page.text:
             await self._give_up(http, visit.worker, visit.place)
 
-    async def vanish(self, http: httpx.AsyncClient, visit: Visit, earned: int) -> None:
+    async def vanish(self, http: httpx.AsyncClient, visit: Visit, earned: int | None) -> None:
         await super().vanish(http, visit, earned)
         await self._give_up(http, visit.worker, visit.place, timed_out="yes")
 

@@ -24,7 +24,7 @@ from crowdchat.recruiting.offers import offer_for
 from crowdchat.recruiting.queries import submissions_in
 from crowdchat.rehearsal.bots import MOST_BOTS_AT_ONCE
 from crowdchat.rehearsal.client import UnexpectedAnswer
-from crowdchat.rehearsal.doors import MarketplaceDoor
+from crowdchat.rehearsal.doors import Door, MarketplaceDoor
 from crowdchat.rehearsal.researcher import run_command
 from crowdchat.studies.models import Study
 from crowdchat.studies.settings import StudySettings
@@ -93,13 +93,14 @@ def pay_from_sheets(study: Study, sheet: Path) -> tuple[Counter[str], int]:
     return received, payments
 
 
-def check_money(study: Study, received: Mapping[str, int], shown: Mapping[str, int]) -> dict[str, int]:
-    """`received` is from the payer's books, and `shown` is what the bots were told that they had earned."""
+def check_money(study: Study, received: Mapping[str, int], door: Door) -> dict[str, int]:
+    """`received` is from the payer's books. The door knows what the bots were told that they had earned."""
     ledger = ledger_of(study)
+    to_show = ledger.exclude(kind="compensation").exclude(**{f"{_WORKER}__in": door.never_shown})
     doubtful = payouts_of(study).filter(state=Payout.State.UNKNOWN)
     return balance_workers(totals_by(ledger, _WORKER), received, totals_by(unpaid(ledger), _WORKER)) | {
         "in_doubt": total(doubtful),
-        "workers_misinformed": _differing(totals_by(ledger.exclude(kind="compensation"), _WORKER), shown),
+        "workers_misinformed": _differing(totals_by(to_show, _WORKER), door.earnings_shown),
     }
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+from django.db import connection
 from websockets import WebSocketException
 
 from crowdchat.corpus.exporting import export_dataset
@@ -22,10 +23,11 @@ from crowdchat.marketplaces.emulators.starting import emulator_of
 from crowdchat.rehearsal import money, stages
 from crowdchat.rehearsal.annotators import Workforce
 from crowdchat.rehearsal.audit import audit
-from crowdchat.rehearsal.bots import Diary, work_study
+from crowdchat.rehearsal.bots import work_study
 from crowdchat.rehearsal.client import UnexpectedAnswer
+from crowdchat.rehearsal.diary import Diary
 from crowdchat.rehearsal.doors import Door, MarketplaceDoor
-from crowdchat.rehearsal.faults import RATES, injecting
+from crowdchat.rehearsal.faults import RATES, TIMERS, WEB_PROCESSES, injecting
 from crowdchat.rehearsal.researcher import run_command
 from crowdchat.runtime.home import Home
 from crowdchat.runtime.supervisor import listen, supervise
@@ -83,6 +85,8 @@ class Rehearsal:
         # With its own target first, so that whatever would stop the real study stops its rehearsal.
         self.study = create_study(load_study_file(path, self.overrides), options, Study.Purpose.REHEARSAL)
         self.overrides |= {"chat.target_conversations": chats, "chat.practice_bot_after_seconds": None}
+        if has_faults:
+            self.overrides["chat.timers"] = TIMERS
         self.overrides["pay.base"] = money.least_base(self.study)
         try:
             self._update()
@@ -100,15 +104,24 @@ class Rehearsal:
             failure = str(error) or type(error).__name__
         seconds = round(time.monotonic() - began, 1)
         export_dataset(self.study.dataset, "jsonl", out / "conversations.jsonl")
-        export_dataset(self.study.dataset, "jsonl", everything := self.home.path / "all.jsonl", status="all")
-        with everything.open(encoding="utf-8") as lines:
-            found: dict[str, Any] = asdict(audit(self.diary.acknowledged, map(json.loads, lines)))
-        found |= {"workers": self.diary.workers_finished, "faults": dict(sorted(self.faults.counts.items()))}
+        found = self._audit()
+        found |= {
+            "workers": self.diary.workers_finished,
+            "faults": dict(sorted((+self.faults.counts).items())),
+        }
         found |= {"seconds": seconds} | ({"money": self.money} if self.money else {})
         if self.all_stages and not failure:
             found |= stages.check_results(self.study, self.force, out / "results")
             run_command("release", self.study.name, "--out", str(out / "release"))
         return found, failure or self._fault_in(found)
+
+    def _audit(self) -> dict[str, Any]:
+        export_dataset(self.study.dataset, "jsonl", everything := self.home.path / "all.jsonl", status="all")
+        pay = self.study.version.settings.pay
+        due = [pay.show(amount) if amount else None for amount in (pay.per_chat, pay.partner_left)]
+        with everything.open(encoding="utf-8") as lines:
+            found = asdict(audit(self.diary, map(json.loads, lines), *due))
+        return found | {"rooms_stuck": worker_stages_of(self.study.version)[0].status(self.study)["running"]}
 
     def _update(self) -> None:
         self.study, _ = update_study(self.study, load_study_file(self.path, self.overrides), self.options)
@@ -116,12 +129,11 @@ class Rehearsal:
     def _send_bots(self) -> None:
         with ExitStack() as stack:
             emulator = self._start_emulator(stack)
-            server = stack.enter_context(
-                supervise(stack.enter_context(listen("127.0.0.1", 0)), web_processes=1)
-            )
+            listener = stack.enter_context(listen("127.0.0.1", 0))
+            server = stack.enter_context(supervise(listener, WEB_PROCESSES if self.has_faults else 1))
             self.home.remember_address(server.local_url)
             if self.has_faults:
-                stack.enter_context(injecting(self.faults, server, emulator, self.study.pk))
+                stack.enter_context(injecting(self.faults, server, emulator, self.diary, self.study.pk))
             if emulator:
                 door = MarketplaceDoor(emulator.books.worker_site, self.faults)
                 self._work_study(door)
@@ -145,6 +157,7 @@ class Rehearsal:
     def _work_study(self, door: Door) -> None:
         self._launch(door)
         answers = stages.quiz_answers(self.study, worker_stages_of(self.study.version)[0])
+        connection.close()  # PostgreSQL may be made to crash
         with progress("Chats") as update:
             short_stays = bool(self.marketplace)
             asyncio.run(
@@ -163,7 +176,7 @@ class Rehearsal:
         self.study = launch_study(self.study)
 
     def _check_money(self, door: Door, received: Mapping[str, int], payments: int) -> None:
-        self.money = money.check_money(self.study, received, door.earnings_shown) | {"payments": payments}
+        self.money = money.check_money(self.study, received, door) | {"payments": payments}
 
     def _fault_in(self, found: dict[str, Any]) -> str:
         cap = self.study.version.values["chat"]["chats_per_worker"] or self.chats
@@ -171,6 +184,12 @@ class Rehearsal:
             "the export is not what the bots sent": found["turns_lost"]
             + found["turns_duplicated"]
             + found["chats_garbled"],
+            "a bot was not shown the turns as they were sent": found["chats_misdelivered"],
+            "a bot was in two rooms at once": found["workers_in_two_rooms"],
+            "a bot that was there was timed out": found["workers_timed_out"],
+            "a chat ended early though both bots stayed": found["chats_broken"],
+            "a bot was not credited what its chat was worth": found["workers_underpaid"],
+            "a room never ended": found["rooms_stuck"],
             "the number of chats is not the one asked for": found["chats_completed"] != self.chats,
             "a worker went over the cap": found["most_chats_by_one_worker"] > cap,
             "a worker was overpaid": self.money.get("overpaid"),

@@ -16,7 +16,7 @@ class Batches(Generic[Item, Result]):
     """At most one begins in `every_seconds`, unless it is full. So on a quiet server nothing waits."""
 
     def __init__(
-        self, run: Callable[[Sequence[Item]], Awaitable[Sequence[Result]]], every_seconds: float
+        self, run: Callable[[Sequence[Item]], Awaitable[Sequence[Result]]], every_seconds: float = 0
     ) -> None:
         self._run, self._every_seconds, self._next_at = run, every_seconds, 0.0
         self._waiting: list[tuple[Item, asyncio.Future[Result]]] = []

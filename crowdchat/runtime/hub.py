@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-import json
 import logging
 import secrets
 from collections.abc import Callable, Coroutine, Mapping
@@ -10,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar
 
+import orjson
 import psycopg
 from django import db
 from django.db import connection
@@ -52,11 +52,14 @@ class Hub:
             return
         self._started = True
         self._keywords: dict[str, Any] = libpq_keywords(connection.settings_dict) | {"autocommit": True}
-        self._pool = AsyncConnectionPool(
-            kwargs=self._keywords,
-            configure=_plan_once,
-            open=False,
-            **connection.settings_dict["OPTIONS"]["pool"],
+        self._pool, self._express = (
+            AsyncConnectionPool(
+                kwargs=self._keywords,
+                configure=_plan_once,
+                open=False,
+                **connection.settings_dict["OPTIONS"]["pool"] | {"max_size": size},
+            )
+            for size in (7, 1)
         )
         self._listening = asyncio.Event()
         self.spawn(self._listen())
@@ -75,11 +78,17 @@ class Hub:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def execute(self, statement: str, values: Mapping[str, Any]) -> list[tuple[Any, ...]]:
-        """Run and commit one statement."""
-        async with self._pool.connection() as database:
+    async def execute(
+        self, statement: str, values: Mapping[str, Any], *, express: bool = False
+    ) -> list[tuple[Any, ...]]:
+        """Run and commit one statement. An `express` one waits for no lock, on a connection of its own."""
+        pool = self._express if express else self._pool
+        database = await pool.getconn()
+        try:
             cursor = await database.execute(statement, values)
-            return await cursor.fetchall() if cursor.description else []
+            return [] if cursor.rownumber is None else await cursor.fetchall()
+        finally:
+            await pool.putconn(database)
 
     async def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run code that uses the ORM."""
@@ -106,6 +115,7 @@ class Hub:
 
     async def _listen(self) -> None:
         await self._pool.open()
+        await self._express.open()
         self.spawn(self._beat())
         self.spawn(self._report())
         keywords: dict[str, Any] = {"application_name": "crowdchat listener"}
@@ -118,8 +128,9 @@ class Hub:
                     )
                     self._listening.set()
                     await self._pool.check()  # after a restart its connections are dead too
+                    await self._express.check()
                     async for notification in listener.notifies():
-                        self._deliver(json.loads(notification.payload))
+                        self._deliver(orjson.loads(notification.payload))
             except psycopg.Error as error:
                 if self._listening.is_set():
                     logger.warning("Lost the database, and trying again: %s", error)

@@ -1,9 +1,9 @@
 """Hints to the web processes that something changed. A notice can be lost; the tables cannot."""
 
-import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import orjson
 from django.db import connection
 
 CHANNEL = "crowdchat"
@@ -14,10 +14,10 @@ CHANGED: Mapping[str, Any] = {"type": "changed"}
 def encode_notice(topics: Iterable[str], notice: Mapping[str, Any]) -> str:
     """A notice too long to carry becomes a plain hint to read the tables."""
     envelope = {"to": list(topics), "notice": notice}
-    payload = json.dumps(envelope, ensure_ascii=False)
-    if len(payload.encode()) > MAX_PAYLOAD_BYTES:
-        return json.dumps(envelope | {"notice": CHANGED})
-    return payload
+    payload = orjson.dumps(envelope)
+    if len(payload) > MAX_PAYLOAD_BYTES:
+        payload = orjson.dumps(envelope | {"notice": CHANGED})
+    return payload.decode()
 
 
 def notify_changed(topics: Iterable[str]) -> None:

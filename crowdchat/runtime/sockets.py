@@ -1,11 +1,11 @@
 """A WebSocket of JSON frames, with limits on their size and rate."""
 
-import json
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+import orjson
 from autobahn.exception import Disconnected
 from channels.consumer import get_handler_name
 from channels.exceptions import StopConsumer
@@ -62,7 +62,7 @@ class LimitedSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def send_frame(self, frame: Mapping[str, Any]) -> None:
         with suppress(Disconnected):  # closing, and daphne has yet to tell us
-            await self.send(text_data=json.dumps(frame))
+            await self.base_send({"type": "websocket.send", "text": orjson.dumps(frame).decode()})
 
     async def send_error(self, code: str, message: str, **about: Any) -> None:
         counters["storage_failures_total" if code == "unavailable" else "frames_refused_total"] += 1

@@ -1,7 +1,8 @@
-"""Runs every app's sweeps twice a second. Several tickers at once are harmless."""
+"""Twice a second, runs every app's sweeps and a third of the slow ones. Several tickers are harmless."""
 
 import logging
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
 
@@ -18,10 +19,10 @@ TICK_SECONDS = 0.5
 logger = logging.getLogger(__name__)
 
 
-def run_sweeps() -> None:
+def run_sweeps(sweeps: Iterable[str]) -> None:
     if (tick := begin_tick()) is None:
         return
-    for sweep in settings.CROWDCHAT_SWEEPS:
+    for sweep in sweeps:
         try:
             import_string(sweep)(tick)
         except (OperationalError, InterfaceError):
@@ -42,7 +43,7 @@ def _report() -> None:
 def run_ticker() -> None:
     for tick in count():
         try:
-            run_sweeps()
+            run_sweeps([*settings.CROWDCHAT_SWEEPS, *settings.CROWDCHAT_SLOW_SWEEPS[tick % 3 :: 3]])
             if tick % round(pulse.SECONDS / TICK_SECONDS) == 0:
                 _report()
         except (OperationalError, InterfaceError) as error:

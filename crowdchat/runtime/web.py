@@ -21,8 +21,8 @@ MAX_UNHANDLED_FRAMES = 200
 LINGER_SECONDS = 5  # so that a client that is still sending gets to read the refusal
 
 Event = dict[str, Any]
-# autobahn colours a debug message for each frame, logged or not, which is a tenth of a turn's cost.
-websocket.hltype = websocket.hlval = lambda value: value
+# autobahn lays out and colours its debug messages, logged or not, which is a tenth of a turn's cost.
+websocket.hltype = websocket.hlval = websocket.pformat = lambda value: value
 
 
 class LimitedRequest(WebRequest):  # type: ignore[misc]

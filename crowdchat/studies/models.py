@@ -95,6 +95,7 @@ class Participation(models.Model):
     study = models.ForeignKey(Study, models.PROTECT, related_name="participations")
     worker = models.ForeignKey(Worker, models.PROTECT, related_name="participations")
     assignment_id = models.CharField(max_length=200, default="")
+    start_key = models.CharField(max_length=32, default="")  # of the form on which they pressed Start
     stage = models.CharField(max_length=32)
     step = models.CharField(max_length=16, choices=Step, default=Step.CONSENT)
     outcome = models.CharField(max_length=16, choices=Outcome, default="")

@@ -13,8 +13,9 @@ from annotation.models import Item
 from crowdchat.corpus.images.samples import write_sample_images
 from crowdchat.errors import InputError
 from crowdchat.rehearsal.annotators import Workforce
-from crowdchat.rehearsal.bots import Diary, Script, work_study
+from crowdchat.rehearsal.bots import Script, work_study
 from crowdchat.rehearsal.client import Frame, UnexpectedAnswer
+from crowdchat.rehearsal.diary import Diary
 from crowdchat.rehearsal.doors import Door
 from crowdchat.rehearsal.stages import work_stage
 from crowdchat.runtime.errands import Desk

@@ -3,10 +3,10 @@
 Turns that arrive together share a statement. One whose room is locked waits by itself, and holds up no other.
 """
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import orjson
 from django.db import connection
 
 from crowdchat.corpus.models import Turn
@@ -57,13 +57,17 @@ _FIND_RESENT_TURN = f"""
 """
 
 
+def _as_json(*turns: Mapping[str, Any]) -> dict[str, str]:
+    return {"turns": orjson.dumps(turns).decode()}
+
+
 async def _store_together(turns: Sequence[Mapping[str, Any]]) -> list[bool]:
     firsts = {turn["room"]: turn for turn in reversed(turns)}  # two tabs can send for one room
-    stored = dict(await hub.execute(_RECORD_UNLESS_LOCKED, {"turns": json.dumps([*firsts.values()])}))
+    stored = dict(await hub.execute(_RECORD_UNLESS_LOCKED, _as_json(*firsts.values()), express=True))
     return [turn["room"] in stored and turn is firsts[turn["room"]] for turn in turns]
 
 
-_batches = Batches(_store_together, every_seconds=float(__import__("os").environ.get("LINGER", 0.008)))
+_batches = Batches(_store_together)
 
 
 async def record_turn(chair: Chair, frame: TurnFrame) -> Mapping[str, Any]:
@@ -72,9 +76,7 @@ async def record_turn(chair: Chair, frame: TurnFrame) -> Mapping[str, Any]:
     if frame.pastes and not chair.settings.allow_paste:
         raise Refusal("no_pasting", "Pasting is turned off in this study. Please type your message.")
     notice, values = _prepare(chair, frame, text)
-    if not (
-        await _batches.submit(values) or await hub.execute(_RECORD_WHEN_FREE, {"turns": json.dumps([values])})
-    ):
+    if not (await _batches.submit(values) or await hub.execute(_RECORD_WHEN_FREE, _as_json(values))):
         [(phase, number, stored_text)] = await hub.execute(_FIND_RESENT_TURN, values)
         if number is None and phase == Room.Phase.ENDED:
             raise Refusal("room_ended", "This chat had already ended.")
@@ -104,7 +106,7 @@ def play_practice_turn(room_id: int) -> None:
 def store_turn(chair: Chair, frame: TurnFrame) -> None:
     """Outside a web process, and without the rules for a worker's text."""
     with connection.cursor() as cursor:
-        cursor.execute(_RECORD_WHEN_FREE, {"turns": json.dumps([_prepare(chair, frame, frame.text)[1]])})
+        cursor.execute(_RECORD_WHEN_FREE, _as_json(_prepare(chair, frame, frame.text)[1]))
 
 
 def _prepare(chair: Chair, frame: TurnFrame, text: str) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,5 +1,6 @@
 """From a link to a participation, by whichever way the study recruits."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -15,6 +16,8 @@ from crowdchat.recruiting.single_use import is_signed
 from crowdchat.studies.actions import entry
 from crowdchat.studies.models import Participation, Study, Worker
 
+_START_KEY = re.compile("[0-9a-f]{32}")
+
 
 @dataclass(frozen=True)
 class Visit:
@@ -22,6 +25,7 @@ class Visit:
     marketplace: Marketplace
     arrival: Arrival
     listing: Listing | None
+    start_key: str = ""
 
     @property
     def terms(self) -> entry.Terms | None:
@@ -41,17 +45,17 @@ class Visit:
     @property
     def begun(self) -> Participation | None:
         return entry.resumable(
-            self.study, self.arrival.worker, self.arrival.assignment, self.marketplace.name
+            self.study, self.arrival.worker, self.arrival.assignment, self.marketplace.name, self.start_key
         )
 
 
-def read_visit(study: Study, query: Mapping[str, str]) -> Visit:
+def read_visit(study: Study, query: Mapping[str, str], start_key: str = "") -> Visit:
     """Or raise BadLink."""
     recruit = study.version.settings.recruit
     marketplace = marketplace_for(recruit)
     arrival = marketplace.read_arrival(query)
     if not isinstance(marketplace, Service):
-        visit = Visit(study, marketplace, arrival, None)
+        visit = Visit(study, marketplace, arrival, None, start_key if _START_KEY.fullmatch(start_key) else "")
         if recruit.link.single_use and not is_signed(study, arrival) and not visit.begun:
             raise BadLink("This link is not one that we gave out. Please check that you have all of it.")
         return visit
@@ -66,7 +70,9 @@ def admit_visitor(visit: Visit) -> Participation:
     """Or raise Refusal."""
     arrival, listing = visit.arrival, visit.listing
     if listing is None or not isinstance(visit.marketplace, Service):
-        return entry.start_participation(visit.study, arrival.worker, arrival.assignment)
+        return entry.start_participation(
+            visit.study, arrival.worker, arrival.assignment, None, visit.start_key
+        )
     connection.close()  # the marketplace may be slow, and the pool is small
     try:
         visit.marketplace.confirm(arrival, listing.url)

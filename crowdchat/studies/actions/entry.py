@@ -7,6 +7,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from django.db import transaction
+from django.db.models import Q
 
 from crowdchat.errors import Refusal
 from crowdchat.payments.actions import BASE, record_earning
@@ -40,13 +41,13 @@ def new_code(length: int = 10) -> str:
 
 
 def resumable(
-    study: Study, worker_id: str, assignment_id: str, marketplace: str = "link"
+    study: Study, worker_id: str, assignment_id: str, marketplace: str = "link", start_key: str = ""
 ) -> Participation | None:
-    """A worker id alone is too easy to guess, so resuming takes the assignment id as well."""
-    if not (worker_id and assignment_id):
+    """A worker id alone is too easy to guess. It takes the assignment id too, or the same form sent again."""
+    if not (worker_id and (assignment_id or start_key)):
         return None
     theirs = study.participations.filter(worker__external_id=worker_id, worker__marketplace=marketplace)
-    return theirs.filter(assignment_id=assignment_id).last()
+    return theirs.filter(Q(assignment_id=assignment_id) if assignment_id else Q(start_key=start_key)).last()
 
 
 def stage_to_enter(study: Study, worker: Worker | None, terms: Terms | None = None) -> WorkerStage:
@@ -60,17 +61,21 @@ def stage_to_enter(study: Study, worker: Worker | None, terms: Terms | None = No
 
 @transaction.atomic
 def start_participation(
-    study: Study, worker_id: str = "", assignment_id: str = "", terms: Terms | None = None
+    study: Study,
+    worker_id: str = "",
+    assignment_id: str = "",
+    terms: Terms | None = None,
+    start_key: str = "",
 ) -> Participation:
     """Without `terms`, they came by link."""
     worker, marketplace = None, terms.marketplace if terms else "link"
     if worker_id:
         known = Worker.objects.get_or_create(marketplace=marketplace, external_id=worker_id)[0]
         worker = Worker.objects.select_for_update(no_key=True).get(pk=known.pk)
-        if earlier := resumable(study, worker_id, assignment_id, marketplace):
+        if earlier := resumable(study, worker_id, assignment_id, marketplace, start_key):
             return earlier
     stage = stage_to_enter(study, worker, terms)
-    return _admit(study, worker or Worker.objects.create(), assignment_id, stage, terms)
+    return _admit(study, worker or Worker.objects.create(), assignment_id, stage, terms, start_key)
 
 
 @transaction.atomic
@@ -84,12 +89,18 @@ def start_next_stage(finished: Participation) -> Participation:
 
 
 def _admit(
-    study: Study, worker: Worker, assignment_id: str, stage: WorkerStage, terms: Terms | None
+    study: Study,
+    worker: Worker,
+    assignment_id: str,
+    stage: WorkerStage,
+    terms: Terms | None,
+    start_key: str = "",
 ) -> Participation:
     settings = study.version.settings
     participation = study.participations.create(
         worker=worker,
         assignment_id=assignment_id,
+        start_key=start_key,
         stage=stage.name,
         base_reward=terms.base_reward if terms else settings.pay.minor(settings.pay.base),
         fee_rate=terms.fee_rate if terms else settings.recruit.link.fee_rate,

@@ -7,7 +7,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from crowdchat.console.tasks import recount_study
 from crowdchat.runtime.broker import pgmq_options
-from crowdchat.runtime.logs import TokenHidingFormatter
+from crowdchat.runtime.logs import DiscreetFormatter
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation
 
@@ -30,7 +30,7 @@ def test_the_broker_reaches_the_same_database_with_the_same_options():
 def test_logs_hold_no_personal_link():
     token = token_for(Participation())
     record = logging.makeLogRecord({"msg": f"Error: /p/{token}/gallery and /ws/chat/{token}/"})
-    assert TokenHidingFormatter().format(record) == "Error: /p/TOKEN/gallery and /ws/chat/TOKEN/"
+    assert DiscreetFormatter().format(record) == "Error: /p/TOKEN/gallery and /ws/chat/TOKEN/"
 
 
 def test_a_task_rides_out_a_lost_connection_but_no_other_fault(database, monkeypatch, caplog):
