@@ -4,7 +4,6 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from django.apps import apps
 from django.db import connection
 from hypothesis import settings
 
@@ -24,7 +23,19 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-LONGEST_FIRST = ("test_tutorial.py", "browser/", "rehearsal/", "faults/", "runtime/", "recruiting/")
+LONGEST_FIRST = (
+    "test_tutorial.py",
+    "browser/",
+    "rehearsal/",
+    "faults/",
+    "runtime/",
+    "upkeep/",
+    "recruiting/",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--earlier", action="append", default=[], help="A commit whose data must still open.")
 
 
 def pytest_collection_modifyitems(items):
@@ -49,9 +60,7 @@ def home(django_db_blocker):
 @pytest.fixture(scope="module")
 def database(home):
     """Emptied for each module. Tests really commit, so each works in a study of its own."""
-    tables = [model._meta.db_table for model in apps.get_models() if model._meta.app_label != "contenttypes"]
-    with connection.cursor() as cursor:
-        cursor.execute(f"TRUNCATE {', '.join(tables)} CASCADE")
+    world.empty_the_database()
 
 
 @pytest.fixture(scope="module")

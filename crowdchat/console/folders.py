@@ -67,6 +67,7 @@ def store_uploads(name: str, files: Sequence[tuple[str, IO[bytes]]]) -> tuple[in
     folder, skipped = folder_of(name), []
     with _draft_beside(folder) as draft:
         arrived: list[tuple[Path, PurePosixPath]] = []
+        _check_sizes([(given, upload) for given, upload in files if given.lower().endswith(".zip")])
         for given, upload in files:
             for path, source in (
                 _members(given, upload) if given.lower().endswith(".zip") else [(given, upload)]
@@ -105,15 +106,22 @@ def _draft_beside(folder: Path) -> Iterator[Path]:
         raise InputError(f"The zip cannot be unpacked ({error}); make it again.") from error
 
 
-def _members(name: str, upload: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
-    with zipfile.ZipFile(upload) as archive:
-        members = [each for each in archive.infolist() if not each.is_dir()]
-        if len(members) > MAX_ZIP_MEMBERS or sum(each.file_size for each in members) > MAX_UNPACKED_BYTES:
+def _check_sizes(zips: Sequence[tuple[str, IO[bytes]]]) -> None:
+    """No member is ever unpacked past the size that its zip declares."""
+    sizes: list[int] = []
+    for name, upload in zips:
+        with zipfile.ZipFile(upload) as archive:
+            sizes += [each.file_size for each in archive.infolist() if not each.is_dir()]
+        if len(sizes) > MAX_ZIP_MEMBERS or sum(sizes) > MAX_UNPACKED_BYTES:
             raise InputError(
-                f"{name} unpacks to more than {MAX_ZIP_MEMBERS:,} files or "
+                f"With {name}, this upload unpacks to more than {MAX_ZIP_MEMBERS:,} files or "
                 f"{MAX_UNPACKED_BYTES // MEGABYTE:,} MB; split it."
             )
-        for member in members:
+
+
+def _members(name: str, upload: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+    with zipfile.ZipFile(upload) as archive:
+        for member in (each for each in archive.infolist() if not each.is_dir()):
             path = member.filename.replace("\\", "/")
             if member.flag_bits & 1:
                 raise InputError(f"{name} is protected by a password; zip it again without one.")

@@ -171,7 +171,7 @@ def _separated(name: str, text: str, columns: Columns) -> Iterator[NumberedCells
     return split(max(SEPARATORS, key=fit))
 
 
-def _best_sheet(name: str, data: bytes, columns: Columns) -> list[NumberedCells]:
+def _best_sheet(name: str, data: bytes, columns: Columns) -> Iterator[NumberedCells]:
     import openpyxl
 
     try:
@@ -183,14 +183,20 @@ def _best_sheet(name: str, data: bytes, columns: Columns) -> list[NumberedCells]
         for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()  # some writers record a wrong size
             rows = enumerate(sheet.iter_rows(values_only=True), 1)
-            sheets.append([(number, [_tidy(cell) for cell in cells]) for number, cells in rows])
+            sheets.append([(number, _filled(cells)) for number, cells in rows if cells])
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
         raise InputError(
             f"{name}: it is not a readable xlsx workbook; save it again as xlsx or CSV."
         ) from error
     best = max(sheets, key=lambda rows: _header_fit(rows, columns)[0], default=[])
     width = max((len(cells) for _, cells in best), default=0)
-    return [(number, cells + [""] * (width - len(cells))) for number, cells in best]
+    return ((number, cells + [""] * (width - len(cells))) for number, cells in best)
+
+
+def _filled(cells: Sequence[object]) -> list[str]:
+    """A row that was coloured to the sheet's edge has 16,384 cells."""
+    last = next((place for place in range(len(cells), 0, -1) if cells[place - 1] is not None), 0)
+    return [_tidy(cell) for cell in cells[:last]]
 
 
 def _json_rows(name: str, text: str, columns: Columns) -> Iterator[Row]:

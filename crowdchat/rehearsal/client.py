@@ -69,7 +69,7 @@ def socket_url(link: str) -> str:
 
 
 class ChatClient:
-    """One tab. It answers pings, folds each frame into `state` and `turns`, and reconnects as the page does."""
+    """One tab. It answers pings, folds each frame into `state` and `turns`, and reconnects by itself."""
 
     socket: ClientConnection
 

@@ -54,6 +54,7 @@ def _run_celery(*more: str) -> None:
 
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
+    warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced")  # at each lost connection
     options = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
     current_app.start(["--quiet", "worker", *options, *more])
 

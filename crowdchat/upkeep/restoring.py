@@ -9,10 +9,11 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import psycopg
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management import call_command
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from psycopg import sql
 
@@ -29,6 +30,10 @@ from crowdchat.runtime.schema import holds_work, refuse_newer, schema_held
 
 Manifest = dict[str, Any]
 CHUNK_BYTES = 2**20
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, TypeError, RecursionError),
+    *(psycopg.DataError, IntegrityError, psycopg.IntegrityError),
+)
 
 
 def restore_backup(home: Home, path: Path, on_progress: Callable[[int, int], None]) -> Manifest:
@@ -72,7 +77,7 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
                 if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
                     raise InputError(f"{path} names a file outside the home, {name}; use another copy.")
             yield archive, manifest
-    except (zipfile.BadZipFile, zlib.error, json.JSONDecodeError, KeyError, EOFError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path} is not a whole backup; give a file just as `crowdchat backup` wrote it."
         ) from error
@@ -103,6 +108,8 @@ def _fill_tables(archive: zipfile.ZipFile, manifest: Manifest) -> None:
             with archive.open(f"{TABLES}/{name}") as member, cursor.copy(statement) as copy:
                 while chunk := member.read(CHUNK_BYTES):
                     copy.write(chunk)
+            if cursor.rowcount != manifest["tables"][name]["rows"]:
+                raise EOFError(name)
             for sequence in connection.introspection.get_sequences(cursor, name):
                 catch_up = sql.SQL("SELECT setval(%s, max({})) FROM {}")
                 cursor.execute(

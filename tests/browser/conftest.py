@@ -36,7 +36,7 @@ def browser(playwright, chromium_path):
 
 @pytest.fixture
 def window(browser):
-    """Opens an address in a clean browser profile. Any script error fails the test."""
+    """Opens an address in a clean browser profile. A script error or a CSP breach fails the test."""
     contexts, errors = [], []
 
     def open(url, viewport=pages.DESKTOP, script=None, **options):
@@ -44,6 +44,7 @@ def window(browser):
         contexts[-1].set_default_timeout(PATIENCE_MS)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error.stack))
+        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
         if script:
             page.add_init_script(script)
         page.goto(url)

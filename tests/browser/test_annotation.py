@@ -16,8 +16,8 @@ def task(server, task_study, window):
         page = window(f"{server.url}/join/{study.name}/", **options)
         enter(page)
         expect(heading(page, "Item 1")).to_be_visible()
-        page.wait_for_function("document.querySelector('#work img').naturalWidth > 0")
-        page.wait_for_function("document.activeElement.matches('input')")
+        page.wait_for_function("() => document.querySelector('#work img').naturalWidth > 0")
+        page.wait_for_function("() => document.activeElement.matches('input')")
         assert unnamed_controls(page) == []
         return study, page
 

@@ -61,7 +61,7 @@ def test_from_vqg_to_a_page_that_shows_the_candidates(
         page = window(f"{server.url}/join/ratings/")
         enter(page)
         expect(heading(page, "Item 1")).to_be_visible()
-        page.wait_for_function("document.querySelector('#work img').naturalWidth > 0")
+        page.wait_for_function("() => document.querySelector('#work img').naturalWidth > 0")
         assert {shown[system] for system in ("human", "v-gen", "v-ret")} <= set(
             page.locator("q").all_text_contents()
         )

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from django.db import connection
 from playwright.sync_api import expect
 
 from crowdchat.corpus.models import Turn
@@ -125,6 +126,23 @@ def test_a_turn_sent_on_a_failing_connection_arrives_once(chat, lost, then):
     for page in (opener, responder):
         expect(page.locator(".turn p")).to_have_text(["Can you hear me"])
     expect(message_box(opener)).to_have_value("")
+    assert turns(study).count() == 1
+
+
+def test_when_storage_fails_the_worker_is_told_and_keeps_the_draft(chat):
+    study, opener, responder = chat()
+    with connection.cursor() as cursor:
+        cursor.execute("ALTER TABLE crowdchat_corpus_turn ADD CONSTRAINT full_disk CHECK (false) NOT VALID")
+        try:
+            message_box(opener).fill("Hard to write again")
+            message_box(opener).press("Enter")
+            expect(opener.get_by_text("We could not save that just now")).to_be_visible()
+            opener.reload()
+            expect(message_box(opener)).to_have_value("Hard to write again")
+            assert history(opener) == history(responder) == []
+        finally:
+            cursor.execute("ALTER TABLE crowdchat_corpus_turn DROP CONSTRAINT full_disk")
+    expect(responder.locator(".turn p")).to_have_text(["Hard to write again"])
     assert turns(study).count() == 1
 
 

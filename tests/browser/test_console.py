@@ -77,7 +77,7 @@ def test_from_creation_to_download_in_the_console_alone(server, window, tmp_path
     expect(page.locator("#heading")).to_contain_text("closed")
 
     tab(page, "Results")
-    page.wait_for_function("document.querySelector('.figures-shown img').naturalWidth > 0")
+    page.wait_for_function("() => document.querySelector('.figures-shown img').naturalWidth > 0")
     with page.expect_download() as download:
         page.get_by_role("link", name="-release.zip").click()
     zipfile.ZipFile(io.BytesIO(download.value.path().read_bytes())).extractall(tmp_path)

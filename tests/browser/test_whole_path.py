@@ -48,7 +48,7 @@ def test_two_windows_go_from_the_link_to_the_code_and_the_export_holds_what_they
     for page in pair:
         page.reload()
         expect(page.locator(".turn p")).to_have_text(TYPED[:2])
-        page.wait_for_function("document.querySelector('#photo img').naturalWidth > 0")
+        page.wait_for_function("() => document.querySelector('#photo img').naturalWidth > 0")
     expect(message_box(opener)).to_have_value(TYPED[2])
     button(opener, "Send").click()
     for number in (3, 4, 5):

@@ -7,6 +7,7 @@ import pytest
 from django.db import connection, transaction
 
 from crowdchat.corpus.models import Turn
+from crowdchat.runtime.clock import TIME_TO_RECONNECT
 from crowdchat.runtime.models import ServiceClock
 from lobby.models import Room
 from tests.support.processes import crash_postgres, is_alive
@@ -51,6 +52,14 @@ def test_the_server_is_killed_at_turn_four_for_longer_than_the_turn_lasts(server
     for tab in pair:
         tab.reach("chatting")
     finish_chat(pair, 4)
+
+
+def test_even_a_brief_loss_of_a_web_process_gives_workers_time_to_come_back(server, make_study, open_tab):
+    room = Room.objects.filter(pk=seat_two(open_tab, make_study(), server)[0].room)
+    deadline = room.get().deadline
+    with connection.cursor() as cursor:  # as if the last beat had been another process's
+        cursor.execute("UPDATE crowdchat_runtime_serviceclock SET listeners = '{1}'")
+    eventually(lambda: room.get().deadline >= deadline + TIME_TO_RECONNECT)
 
 
 def test_no_absent_worker_is_paired_after_a_restart(server, make_study, open_tab):

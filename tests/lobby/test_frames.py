@@ -8,17 +8,12 @@ from hypothesis import strategies as st
 from crowdchat.errors import Refusal
 from crowdchat.runtime.notify import encode_notice
 from crowdchat.runtime.rates import TokenBucket
-from lobby.frames import Frame, ReportFrame, parse_frame
+from lobby.frames import ReportFrame, parse_frame
 from lobby.models import Report
-
-TYPES = [name for model in get_args(Frame) for name in get_args(model.model_fields["type"].annotation)]
-FIELDS = sorted({field for model in get_args(Frame) for field in model.model_fields} - {"type"})
-values = (
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()) | st.lists(st.none())
-)
+from tests.support.hostile import FRAME_FIELDS, FRAME_TYPES, json_values
 
 
-@given(st.sampled_from(TYPES), st.dictionaries(st.sampled_from(FIELDS), values))
+@given(st.sampled_from(FRAME_TYPES), st.dictionaries(st.sampled_from(FRAME_FIELDS), json_values))
 def test_any_frame_is_understood_or_refused(type, fields):
     with suppress(Refusal):
         assert parse_frame(json.dumps({"type": type, **fields})).type == type

@@ -2,12 +2,15 @@
 
 import json
 import os
+import shutil
 import signal
+import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
+import pytest
 from django.db import connection
 
 from crowdchat.runtime.bootstrap import embedded_postgres
@@ -27,9 +30,9 @@ def command(*arguments):
 
 
 def run(*arguments, cwd=None, answer="", **variables):
-    """A variable may be read while a library is imported, so with any the interpreter is a new one."""
-    if not variables:
-        return run_forked(list(map(str, arguments)), cwd, answer, environment(), COMMAND_SECONDS)
+    """A library may read a variable as it is imported, so with any of theirs the interpreter is new."""
+    if all(name.startswith(("CROWDCHAT_", "DATABASE_URL", "CELERY_", "AWS_")) for name in variables):
+        return run_forked(list(map(str, arguments)), cwd, answer, environment(**variables), COMMAND_SECONDS)
     return subprocess.run(
         command(*arguments),
         env=environment(**variables),
@@ -66,10 +69,48 @@ def crash_postgres():
     assert embedded_postgres().crash()
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return taken.getsockname()[1]
+
+
+@contextmanager
+def program(*line, port, **options):
+    """Somebody else's server, once it listens."""
+    with psutil.Popen(list(map(str, line)), **options) as process:
+        try:
+            eventually(lambda: port in (each.laddr.port for each in process.net_connections()))
+            yield process
+        finally:
+            process.kill()
+
+
+def installed(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+@contextmanager
+def capped(process=None, megabytes=300, seconds=30):
+    """Past that much more memory an allocation fails, and past that much processor time it is killed."""
+    process = process or psutil.Process()
+    caps = {
+        psutil.RLIMIT_DATA: process.memory_info().data + megabytes * 2**20,
+        psutil.RLIMIT_CPU: round(sum(process.cpu_times()[:2])) + seconds,
+    }
+    before = {kind: process.rlimit(kind) for kind in caps}
+    for kind, cap in caps.items():
+        process.rlimit(kind, (cap, before[kind][1]))
+    try:
+        yield
+    finally:
+        for kind, limits in before.items():
+            process.rlimit(kind, limits)
+
+
 class Server:
-    def __init__(self, *arguments, log, cwd=None, **variables):
+    def __init__(self, *arguments, log, cwd=None, port=0, **variables):
         self.arguments, self.log, self.cwd, self.variables = arguments, log, cwd, variables
-        self.port = 0
+        self.port = port
 
     def __enter__(self):
         self.start()

@@ -6,6 +6,8 @@ import random
 import time
 from datetime import timedelta
 
+from django.apps import apps
+from django.db import connection
 from django.db.models import Sum
 from PIL import Image
 
@@ -29,6 +31,12 @@ from lobby.queries.screen import Chair
 
 PROCESS_KEY = 7
 _numbers = itertools.count(1)
+
+
+def empty_the_database():
+    tables = [model._meta.db_table for model in apps.get_models() if model._meta.app_label != "contenttypes"]
+    with connection.cursor() as cursor:
+        cursor.execute(f"TRUNCATE {', '.join(tables)} CASCADE")
 
 
 def picture(seed, size=(48, 32), format="PNG", **options):
@@ -141,7 +149,7 @@ def earnings(worker):
 def new_room(study, phase="chatting", turns_taken=0, workers=None):
     """Two workers, brought as far as `phase`. Returns (room, first seat, second seat)."""
     workers = workers or [arrive(study), arrive(study)]
-    assert pair_waiting_workers(study.pk) == 1
+    pair_waiting_workers(study.pk)  # unless a running ticker was quicker
     room = room_of(workers[0])
     first, second = seated(room)
     if phase != "ready":

@@ -44,7 +44,7 @@ def read(path: Path) -> Iterator[Record]:
     checksums = read_checksums(path)
     try:
         is_newer = json.loads(read_bytes(path / FACTS))["format_version"] > RELEASE_FORMAT
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{path / FACTS} is damaged; fetch the release again.") from None
     if is_newer:
         raise InputError(f"{path} was written by a newer crowdchat; upgrade to read it.")

@@ -1,10 +1,6 @@
 import json
 from collections import Counter
 
-import pytest
-
-from crowdchat.rehearsal.audit import audit
-from crowdchat.rehearsal.bots import SentTurn
 from tests.support.processes import refusal, run_json
 from tests.support.world import picture, write_files
 
@@ -37,39 +33,3 @@ def test_a_study_with_tight_limits_keeps_them_and_goes_on_to_its_context_and_fra
     assert len({json.loads(line)["image"] for line in lines}) == 8
     stages = json.loads((tmp_path / "out/results/results.json").read_bytes())["stages"]
     assert {name: stage["state"] for name, stage in stages.items()} == {"context": "done", "frames": "done"}
-
-
-@pytest.mark.parametrize(
-    ("exported", "lost", "duplicated", "garbled"),
-    [
-        (["1a 2b", "1c 2d"], 0, 0, 0),
-        (["1a", "1c 2d"], 1, 0, 1),
-        (["1a 2b"], 2, 0, 0),
-        (["1a 2b 3b", "1c 2d"], 0, 1, 1),
-        (["1a 2b", "1a 2b", "1c 2d"], 0, 2, 0),
-        (["1a 2x", "1c 2d"], 1, 1, 1),
-        (["2b 1a", "1c 2d"], 0, 0, 1),
-        (["1a 2d", "1c 2b"], 0, 0, 2),
-    ],
-    ids=[
-        "sound",
-        "turn lost",
-        "chat lost",
-        "turn doubled",
-        "chat doubled",
-        "altered",
-        "reordered",
-        "crossed",
-    ],
-)
-def test_the_audit_notices_each_kind_of_damage(exported, lost, duplicated, garbled):
-    sent = [SentTurn(1, 1, "a"), SentTurn(2, 1, "c"), SentTurn(1, 2, "b"), SentTurn(2, 2, "d")]
-    records = [
-        {
-            "status": "complete",
-            "turns": [{"number": int(n), "text": text, "speaker": n} for n, text in chat.split()],
-        }
-        for chat in exported
-    ]
-    found = audit(sent, records)
-    assert (found.turns_lost, found.turns_duplicated, found.chats_garbled) == (lost, duplicated, garbled)

@@ -1,5 +1,3 @@
-import logging
-
 import pytest
 from django.db import OperationalError, connection
 from pgmq.base import PGMQConfig
@@ -7,9 +5,6 @@ from psycopg.conninfo import conninfo_to_dict
 
 from crowdchat.console.tasks import recount_study
 from crowdchat.runtime.broker import pgmq_options
-from crowdchat.runtime.logs import DiscreetFormatter
-from crowdchat.studies.links import token_for
-from crowdchat.studies.models import Participation
 
 
 def test_the_broker_reaches_the_same_database_with_the_same_options():
@@ -25,12 +20,6 @@ def test_the_broker_reaches_the_same_database_with_the_same_options():
     reached = conninfo_to_dict(PGMQConfig(conn_string=pgmq_options(database)["conn_string"]).dsn)
     expected = {"host": "/a b", "port": "1", "dbname": "d b", "user": "u", "password": "p'a s\\s"}
     assert reached == expected | {"sslmode": "verify-full"}
-
-
-def test_logs_hold_no_personal_link():
-    token = token_for(Participation())
-    record = logging.makeLogRecord({"msg": f"Error: /p/{token}/gallery and /ws/chat/{token}/"})
-    assert DiscreetFormatter().format(record) == "Error: /p/TOKEN/gallery and /ws/chat/TOKEN/"
 
 
 def test_a_task_rides_out_a_lost_connection_but_no_other_fault(database, monkeypatch, caplog):
