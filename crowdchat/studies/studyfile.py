@@ -17,6 +17,9 @@ from crowdchat.studies.settings import StudySettings, name_from
 from crowdchat.studies.stages import all_stages
 
 MAX_STUDY_FILE_BYTES = MEGABYTE
+MAX_KEY_PARTS = 20  # tomllib's memory grows with the square of a dotted key's parts
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_OVERLONG_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{MAX_KEY_PARTS}}}", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,8 @@ def _read(path: Path) -> str:
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:
+    if _OVERLONG_KEY.search(text):
+        raise InputError(f"{path} has a key of more than {MAX_KEY_PARTS} dotted parts; check the file.")
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

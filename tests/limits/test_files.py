@@ -136,7 +136,9 @@ def test_deep_nesting(tmp_path, depth):
             load_study_file(tmp_path)
 
 
-def test_a_study_file_of_one_endless_key(tmp_path):
-    (tmp_path / "study.toml").write_text(f"{'a.' * 400_000}b = 1")
-    with pytest.raises(InputError, match=r"study\.toml"):
+@pytest.mark.parametrize("line", ["{}b = 1", "[{}b]", "x = {{y = 1, {}b = 1}}"])
+@pytest.mark.parametrize("part", ["a.", '"\\"".', "'a' . "])
+def test_a_study_file_of_one_endless_key(tmp_path, line, part):
+    (tmp_path / "study.toml").write_text(line.format(part * 150_000))
+    with pytest.raises(InputError, match="more than 20 dotted parts"):
         load_study_file(tmp_path)
