@@ -111,11 +111,18 @@ class WebServer(Server):  # type: ignore[misc]
         return inbox
 
     async def handle_reply(self, protocol: Any, message: Mapping[str, Any]) -> None:
-        await super().handle_reply(protocol, message)
-        if message["type"] == "websocket.send" and _unsent(protocol) > MAX_UNSENT_BYTES:
+        if message["type"] != "websocket.send":
+            await super().handle_reply(protocol, message)
+            while message.get("more_body") and _unsent(protocol) > MAX_UNSENT_BYTES:  # noqa: ASYNC110
+                await asyncio.sleep(0.02)
+        elif _unsent(protocol) > MAX_UNSENT_BYTES:
             protocol.dropConnection(abort=True)
-        while message.get("more_body") and _unsent(protocol) > MAX_UNSENT_BYTES:  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
+        else:
+            protocol.maxMessagePayloadSize = 0  # it bounds both directions, and a long chat is one frame
+            try:
+                await super().handle_reply(protocol, message)
+            finally:
+                protocol.maxMessagePayloadSize = MAX_MESSAGE_BYTES
 
 
 def _unsent(protocol: Any) -> int:

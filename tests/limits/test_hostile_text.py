@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import tomli_w
-from django.db import transaction
+from django.db import connection, transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.kinds.candidates import CandidateReader
-from annotation.kinds.frames import Frames, FrameSettings
+from annotation.kinds.frames import FrameLabels, FrameSettings
 from crowdchat.corpus.exporting import export_dataset
 from crowdchat.corpus.formats import igc, jsonl, parquet, table, vqg
 from crowdchat.corpus.formats.records import Record, SpeakerRecord, TurnRecord
@@ -42,6 +42,7 @@ EXAMPLES = 60
 def trial():
     """A folder, and a transaction that leaves nothing behind."""
     with tempfile.TemporaryDirectory() as folder, transaction.atomic():
+        connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")  # as an export asks
         with suppress(InputError):
             yield Path(folder)
         transaction.set_rollback(True)

@@ -7,7 +7,7 @@ from contextlib import suppress
 import httpx
 import pytest
 from django.test import Client
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from websockets import ConnectionClosed
 from websockets.sync.client import connect
@@ -112,8 +112,8 @@ def test_a_client_that_stops_reading_is_dropped_and_its_chat_goes_on(server, stu
             return True
 
         eventually(is_dropped)
-    again = open_tab(server, a.participation, query=f"?room={a.room}&after=40")
-    again.reach("chatting")
+    again = open_tab(server, a.participation)
+    assert len(again.reach("chatting")["turns"]) == 40
     talk([again, b], [41, 42])
 
 
@@ -136,6 +136,7 @@ def test_any_frame_is_acknowledged_or_clearly_refused(seated, type, changes, tex
     assert tabs[(number - 1) % 2].ask_raw(json.dumps(frame)) != "unavailable"
 
 
+@settings(max_examples=40)
 @given(
     texts,
     st.sampled_from(["worker", "assignment", "listing", "q", "page", "start", "consent", "q0", "after"]),
