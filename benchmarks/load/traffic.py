@@ -62,7 +62,7 @@ class Traffic:
         began, before = time.perf_counter(), len(self.sent)
 
         async def talk(pair: Pair) -> None:
-            while time.perf_counter() < began + seconds and await self._turn(pair):
+            while time.perf_counter() < began + seconds and await self.turn(pair):
                 pass
 
         await asyncio.gather(*map(talk, pairs))
@@ -79,7 +79,7 @@ class Traffic:
                 if (wait := due - time.perf_counter()) > 0:
                     await asyncio.sleep(wait)
                 start = time.perf_counter() if wait > 0 else due
-                if not await self._turn(pair):
+                if not await self.turn(pair):
                     return
                 delays.append(1000 * (time.perf_counter() - start))
                 due += period
@@ -91,7 +91,7 @@ class Traffic:
         """Turns that never reached the partner, or are not among those stored."""
         return len(self.undelivered | (set(self.sent) - set(stored)))
 
-    async def _turn(self, pair: Pair) -> bool:
+    async def turn(self, pair: Pair) -> bool:
         text = f"{secrets.token_hex(8)} is it so".ljust(TURN_BYTES - 1, "o") + "?"
         self.sent.append(text)
         self.undelivered.add(text)

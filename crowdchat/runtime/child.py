@@ -50,11 +50,15 @@ def _run_ticker() -> None:
 
 
 def _run_celery(*more: str) -> None:
-    from celery import current_app
+    from celery import current_app, signals
+
+    @signals.worker_ready.connect(weak=False)  # type: ignore[untyped-decorator]
+    def hush(**_: object) -> None:
+        """Celery turns this warning on as it starts, and repeats it at each lost connection."""
+        warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced")
 
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
-    warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced")  # at each lost connection
     options = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
     current_app.start(["--quiet", "worker", *options, *more])
 

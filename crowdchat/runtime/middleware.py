@@ -49,5 +49,5 @@ class Outages:
         logger.warning("A page could not use its storage: %s", error)
         response = render(request, "503.html", status=503)
         response.headers["Retry-After"], response.headers["Cache-Control"] = "2", "no-store"
-        response.xframe_options_exempt = True  # type: ignore[attr-defined]  # it must show in a marketplace's frame
+        response.xframe_options_exempt = True  # it must show in a marketplace's frame
         return response

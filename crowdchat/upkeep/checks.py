@@ -212,7 +212,8 @@ def _site() -> Iterator[Said]:
     url = site_url()
     use_proxy = not is_loopback(url)
     try:
-        answer = httpx.get(f"{url}/readyz", timeout=SECONDS, mounts={} if use_proxy else {"all://": None})
+        with httpx.Client(timeout=SECONDS, mounts={} if use_proxy else {"all://": None}) as client:
+            answer = client.get(f"{url}/readyz")
     except httpx.HTTPError as error:
         yield (
             PROBLEM,

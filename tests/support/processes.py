@@ -46,7 +46,7 @@ def run(*arguments, cwd=None, answer="", **variables):
 
 def run_json(*arguments, **options):
     done = run(*arguments, "--json", **options)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stderr + done.stdout
     return json.loads(done.stdout)
 
 

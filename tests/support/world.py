@@ -34,7 +34,8 @@ _numbers = itertools.count(1)
 
 
 def empty_the_database():
-    tables = [model._meta.db_table for model in apps.get_models() if model._meta.app_label != "contenttypes"]
+    made_by_migrating = ("django_content_type", "auth_permission")
+    tables = {model._meta.db_table for model in apps.get_models()}.difference(made_by_migrating)
     with connection.cursor() as cursor:
         cursor.execute(f"TRUNCATE {', '.join(tables)} CASCADE")
 

@@ -5,10 +5,14 @@ from datetime import timedelta
 
 import pytest
 from django.db.models import F
+from django.db.models.functions import Now
 
+from crowdchat.errors import InputError
 from crowdchat.payments.adjustments import grant
 from crowdchat.payments.models import Hold
 from crowdchat.payments.queries import money_in
+from crowdchat.recruiting.actions.tending import tend_if_due
+from crowdchat.recruiting.models import Recruitment
 from crowdchat.runtime.backups import write_backup
 from tests.support import world
 from tests.support.console import Console
@@ -45,12 +49,18 @@ def test_a_marketplace_pays_nobody_again_and_nobody_short(either, back_up, resto
     assert market.received(*paid_since, *still_owed) == [FULL, FULL, 0, 0]
 
     restore_here(backup)
-    market.tend(3)
+    with pytest.raises(InputError, match="on hold"):
+        market.tend()
+    Recruitment.objects.update(due_at=Now())
+    tend_if_due(market.study.pk)
     assert market.received(*paid_since, *still_owed) == [FULL, FULL, 0, 0], "until a person says so"
     run_json("pay", market.study.name, "--yes")
     Hold.objects.update(lifted_at=F("lifted_at") - timedelta(hours=1))
     market.tend(3)
     assert market.received(*paid_since, *still_owed) == [FULL] * 4
+    assert len(market.matters) == {"mturk": 0, "prolific": 2}[market.name], "Prolific shows no reference"
+    for matter in market.matters:
+        run_json("settle", market.study.name, matter["reference"], "--paid")
     assert (market.money["paid"], market.money["outstanding"], market.matters) == (4 * FULL, 0, [])
     assert run_json("audit", market.study.name)["differences"] == []
 
@@ -66,7 +76,8 @@ def test_a_bonus_that_prolific_has_yet_to_show_is_waited_for(open_market, back_u
     market.age(minutes=20)
     Hold.objects.update(lifted_at=F("lifted_at") - timedelta(minutes=20))
     market.tend(3)
-    assert (market.received(*pair), market.money["outstanding"]) == ([FULL, FULL], 0)
+    assert market.received(*pair) == [FULL, FULL]
+    assert ["crowdchat did not send" in str(matter) for matter in market.matters] == [True, True]
 
 
 def test_a_sheet_paid_since_the_backup_is_recorded_and_not_listed_again(

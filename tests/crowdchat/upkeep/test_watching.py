@@ -58,7 +58,7 @@ def test_the_doctor_names_every_fault_at_once(server, make_study, tmp_path):
         *("synchronous_commit is off", "check CELERY_BROKER_URL", "CROWDCHAT_DEBUG", "SECRET_KEY is short"),
         *("1 of 3 sampled are not in the storage", "has another secret key", "is not this installation"),
     ]
-    assert [each for each in expected if each not in said] == []
+    assert [each for each in expected if each not in said] == [], said
 
 
 @pytest.mark.parametrize(
