@@ -1,4 +1,4 @@
-"""A turn and the gallery's first page, in a new study and in one with a million turns and 100,000 images.
+"""A turn and the gallery's first page, in a small study and in one with a million turns and 100,000 images.
 
 Usage: python -m benchmarks.history
 """
@@ -15,7 +15,8 @@ from benchmarks.load.bench import open_bench
 from benchmarks.load.crowd import Crowdchat, CrowdTalker
 from benchmarks.load.traffic import Traffic, fetch
 
-IMAGES, CHATS, TURNS, SAMPLES = 100_000, 166_667, 6, 1000
+SMALL, LARGE = (100, 100), (100_000, 166_667)  # images, and chats
+TURNS, SAMPLES = 6, 500
 NEW_ID = "1000000 + n"
 
 
@@ -32,24 +33,23 @@ def multiply(server: Crowdchat, table: str, count: int, **changes: str) -> None:
     server.query("postgres", f"INSERT INTO {table} SELECT {values} FROM {rows}")
 
 
-def fill(server: Crowdchat) -> None:
+def fill(server: Crowdchat, images: int, chats: int) -> None:
     unique = "md5(n::text)"
-    multiply(server, "corpus_image", IMAGES, id=NEW_ID, fingerprint=unique)
+    multiply(server, "corpus_image", images, id=NEW_ID, fingerprint=unique)
     order = {"uses": "n % 3", "rank_in_tag": "n", "lot": "n"}
-    multiply(server, "lobby_galleryitem", IMAGES, image_id=NEW_ID, **order)
-    done = {"status": "'complete'", "is_screened": "true", "image_id": f"{NEW_ID} % {IMAGES}"}
-    multiply(server, "corpus_conversation", CHATS, id=NEW_ID, public_id=unique, **done)
+    multiply(server, "lobby_galleryitem", images, image_id=NEW_ID, **order)
+    done = {"status": "'complete'", "is_screened": "true", "image_id": f"{NEW_ID} % {images}"}
+    multiply(server, "corpus_conversation", chats, id=NEW_ID, public_id=unique, **done)
     ended = {"phase": "'ended'", "ending": "'complete'", "deadline": "NULL"}
-    multiply(server, "lobby_room", CHATS, id=NEW_ID, conversation_id=NEW_ID, **ended)
+    multiply(server, "lobby_room", chats, id=NEW_ID, conversation_id=NEW_ID, **ended)
     place = {"conversation_id": f"{NEW_ID} / {TURNS}", "number": f"1 + n % {TURNS}"}
-    multiply(server, "corpus_turn", CHATS * TURNS, id=NEW_ID, client_id=unique, **place)
+    multiply(server, "corpus_turn", chats * TURNS, id=NEW_ID, client_id=unique, **place)
 
 
-async def prepare(server: Crowdchat, is_large: bool) -> dict[str, Callable[[], Awaitable[object]]]:
+async def prepare(server: Crowdchat, size: tuple[int, int]) -> dict[str, Callable[[], Awaitable[object]]]:
     [pair], traffic = await server.pairs(1), Traffic()
     await traffic.turn(pair)
-    if is_large:
-        await asyncio.to_thread(fill, server)
+    await asyncio.to_thread(fill, server, *size)
     for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
         await asyncio.to_thread(server.query, "postgres", statement)
     choosing = [await CrowdTalker(link).arrive() for link in await server.enrol(2)]
@@ -62,7 +62,7 @@ async def prepare(server: Crowdchat, is_large: bool) -> dict[str, Callable[[], A
 
 
 async def compare(small: Crowdchat, large: Crowdchat) -> None:
-    actions = {server: await prepare(server, server is large) for server in (small, large)}
+    actions = {small: await prepare(small, SMALL), large: await prepare(large, LARGE)}
     times: defaultdict[tuple[str, Crowdchat], list[float]] = defaultdict(list)
     for name in actions[small]:
         for server in (small, large) * SAMPLES:  # in turn, so that a busy moment slows both alike
@@ -70,7 +70,7 @@ async def compare(small: Crowdchat, large: Crowdchat) -> None:
             if not await actions[server][name]():
                 raise SystemExit("A turn was lost.")
             times[name, server].append(1000 * (time.perf_counter() - began))
-        print(f"{name}: {median(times[name, small]):.2f} ms new, {median(times[name, large]):.2f} ms large")
+        print(f"{name}: {median(times[name, small]):.2f} ms small, {median(times[name, large]):.2f} ms large")
 
 
 def main() -> None:

@@ -25,7 +25,8 @@ class Batches(Generic[Item, Result]):
         """Its result, or whatever its batch raised."""
         if not self._waiting:
             hub.spawn(self._drain())
-        self._waiting.append((item, answer := asyncio.get_running_loop().create_future()))
+        answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._waiting.append((item, answer))
         return await answer
 
     async def _drain(self) -> None:

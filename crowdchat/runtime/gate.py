@@ -13,7 +13,7 @@ from django.http.request import split_domain_port, validate_host
 
 from crowdchat.runtime.sockets import refuse_socket
 
-Application = Callable[[dict[str, Any], Any, Any], Awaitable[None]]
+Application = Callable[[Any, Any, Any], Awaitable[None]]
 MOST_PAGES_AT_ONCE = 16
 
 

@@ -22,7 +22,7 @@ LINGER_SECONDS = 5  # so that a client that is still sending gets to read the re
 
 Event = dict[str, Any]
 # autobahn lays out and colours its debug messages, logged or not, which is a tenth of a turn's cost.
-websocket.hltype = websocket.hlval = websocket.pformat = lambda value: value
+vars(websocket).update(dict.fromkeys(("hltype", "hlval", "pformat"), lambda value: value))
 
 
 class LimitedRequest(WebRequest):  # type: ignore[misc]

@@ -70,7 +70,7 @@ def run_checks() -> Iterator[tuple[str, Said]]:
 
 def _run(subject: str, check: Check, remedy: str = "") -> Iterator[tuple[str, Said]]:
     """The check's `ok` is left out if it found anything else."""
-    found = []
+    found: list[Said] = []
     try:
         found.extend(check())
     except Exception as error:

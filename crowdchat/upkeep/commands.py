@@ -28,7 +28,7 @@ def backup(file: Path | None, out: Path | None, as_json: bool) -> None:
 
         out = out / backup_name("crowdchat") if out.is_dir() else out
         made = write_backup(home, out, on_progress)
-    found = _summary(made) | {"out": str(out), "bytes": out.stat().st_size}
+    found: dict[str, Any] = _summary(made) | {"out": str(out), "bytes": out.stat().st_size}
     report(
         as_json,
         found,

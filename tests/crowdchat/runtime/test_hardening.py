@@ -50,7 +50,7 @@ def test_a_socket_opens_from_our_own_pages_only(server, make_study):
         "http://127.0.0.1:1",
         f"{server.url}.elsewhere.example",
     ):
-        with pytest.raises(InvalidStatus, match="40[03]"):
+        with pytest.raises(InvalidStatus, match=r"40[03]"):
             connect(address, origin=origin, proxy=None, open_timeout=60)
 
 
