@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks.load.bench import Bench, open_bench
 from benchmarks.load.crowd import Crowdchat, CrowdTalker
-from benchmarks.load.server import cpu_seconds
+from benchmarks.load.server import cpu_seconds, stolen_seconds
 from benchmarks.load.traffic import Pair, Traffic, percentile, some_at_a_time
 
 SECONDS_A_TURN, RELOADS_A_SECOND, RESTLESS_PAIRS = 15, 2, 20
@@ -42,6 +42,7 @@ async def soak(
     steady, delays, web_mb, all_mb = pairs[RESTLESS_PAIRS:], list[float](), [], []
     reloading = asyncio.create_task(reload_forever(pairs[:RESTLESS_PAIRS], reloads := Traffic()))
     cpu_before, web_before = cpu_seconds(process, bench.postgres), cpu_seconds(web)
+    stolen = stolen_seconds()
     for minute in range(1, minutes + 1):
         delays += (latest := await traffic.paced(steady, len(steady) / SECONDS_A_TURN, 60))
         web_mb.append(web.memory_info().rss / 1e6)
@@ -62,6 +63,7 @@ async def soak(
         "mb_a_minute": linear_regression(range(minutes), all_mb).slope,
         "cores": (cpu_seconds(process, bench.postgres) - cpu_before) / (60 * minutes),
         "web_cores": (cpu_seconds(web) - web_before) / (60 * minutes),
+        "stolen": (stolen_seconds() - stolen) / (60 * minutes),
         "lost": traffic.lost(server.stored()),
     }
     await some_at_a_time(talker.close() for pair in steady for talker in pair)

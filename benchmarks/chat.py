@@ -20,7 +20,7 @@ from benchmarks.load.bench import Bench, open_bench
 from benchmarks.load.crowd import Crowdchat
 from benchmarks.load.otree import OTree
 from benchmarks.load.relay import Relay
-from benchmarks.load.server import Server, cpu_seconds
+from benchmarks.load.server import Server, cpu_seconds, stolen_seconds
 from benchmarks.load.traffic import Traffic, percentile, some_at_a_time
 
 RATE, BURST = 250, 200
@@ -33,10 +33,11 @@ Figures = dict[str, float | None]
 async def measure(server: Server, count: int, *processes: psutil.Process) -> Figures:
     pairs, traffic = await server.pairs(count), Traffic()
     await traffic.paced(pairs, RATE, WARM_UP_SECONDS)
-    before = cpu_seconds(*processes)
+    before, stolen = cpu_seconds(*processes), stolen_seconds()
     delays = await traffic.paced(pairs, RATE, PACED_SECONDS)
     figures: Figures = {
         "cpu_ms": 1000 * (cpu_seconds(*processes) - before) / len(delays),
+        "stolen": (stolen_seconds() - stolen) / PACED_SECONDS,
         "p50_ms": median(delays),
         "p99_ms": percentile(delays, 99),
         "turns_per_second": await traffic.flat_out(pairs, FLAT_OUT_SECONDS),

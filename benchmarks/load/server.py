@@ -88,3 +88,8 @@ def cpu_seconds(*parents: psutil.Process) -> float:
         with suppress(psutil.NoSuchProcess):
             total += sum(process.cpu_times()[:4])
     return total
+
+
+def stolen_seconds() -> float:
+    """A core's time that the host gave to other guests. It shows up as delay, in every server alike."""
+    return float(getattr(psutil.cpu_times(), "steal", 0)) / (psutil.cpu_count() or 1)

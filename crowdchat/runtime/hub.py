@@ -27,14 +27,16 @@ Subscriber = Callable[[Mapping[str, Any]], None]
 _NOTICE_A_DEAD_MACHINE = (
     "SET tcp_keepalives_idle = 2; SET tcp_keepalives_interval = 1; SET tcp_user_timeout = 5000"
 )
+# Every statement here finds its rows by key, so one plan is right whatever the statistics say.
+PLAN_BY_KEY = """
+    SET plan_cache_mode = force_generic_plan; SET jit = off;
+    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off
+"""
 LIVE_WEB_PROCESSES = f"SELECT objid::bigint FROM {clock.LISTENERS}"
 
 
 async def _plan_once(database: psycopg.AsyncConnection[Any]) -> None:
-    """Every statement here finds its rows by key, so one plan is right whatever the statistics say."""
-    await database.execute(
-        "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off"
-    )
+    await database.execute(PLAN_BY_KEY)
     database.prepare_threshold = 0
 
 

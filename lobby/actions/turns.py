@@ -21,6 +21,9 @@ from lobby.models import Room, topic_of
 from lobby.protocols.base import not_your_turn
 from lobby.queries.screen import Chair
 
+# A commit costs more than a turn. Under load this wait, too short to see, saves a quarter of the CPU.
+COMMITS_EVERY_SECONDS = 0.01
+
 _ROOMS, _TURNS = Room._meta.db_table, Turn._meta.db_table
 _RECORD = f"""
     WITH sent AS (
@@ -67,7 +70,7 @@ async def _store_together(turns: Sequence[Mapping[str, Any]]) -> list[bool]:
     return [turn["room"] in stored and turn is firsts[turn["room"]] for turn in turns]
 
 
-_batches = Batches(_store_together)
+_batches = Batches(_store_together, COMMITS_EVERY_SECONDS)
 
 
 async def record_turn(chair: Chair, frame: TurnFrame) -> Mapping[str, Any]:
