@@ -17,6 +17,7 @@ from benchmarks.load.traffic import Traffic, fetch
 
 SMALL, LARGE = (100, 100), (100_000, 166_667)  # images, and chats
 TURNS, SAMPLES = 6, 500
+PAUSE_SECONDS = 0.02  # or a turn would wait for the next group commit, which would hide its cost
 NEW_ID = "1000000 + n"
 
 
@@ -66,6 +67,7 @@ async def compare(small: Crowdchat, large: Crowdchat) -> None:
     times: defaultdict[tuple[str, Crowdchat], list[float]] = defaultdict(list)
     for name in actions[small]:
         for server in (small, large) * SAMPLES:  # in turn, so that a busy moment slows both alike
+            await asyncio.sleep(PAUSE_SECONDS)
             began = time.perf_counter()
             if not await actions[server][name]():
                 raise SystemExit("A turn was lost.")
