@@ -4,7 +4,7 @@ import asyncio
 import math
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import httpx
 
@@ -54,7 +54,7 @@ class Bot:
     ) -> None:
         self.door, self.script = door, script
         self.http, self.diary, self.chance, self.most_chats = http, diary, chance, most_chats
-        self.is_waiting = self.has_come = False
+        self.is_waiting = self.has_come = self.has_met = False
 
     async def work(self, answers: Sequence[int]) -> None:
         try:
@@ -83,6 +83,7 @@ class Bot:
             room = state["room"] or {}
             situation = (state["step"], room.get("id"), room.get("turn_count"), state.get("notice"))
             self.is_waiting = state["step"] == "waiting"
+            self.has_met |= bool(room)
             self.diary.note_state(visit.worker, state)
             if visit.will_vanish and state["chats_completed"]:
                 raise _Vanishing
@@ -179,6 +180,11 @@ def _expect_ack(answer: Frame) -> None:
         raise UnexpectedAnswer(f"a bot's {answer.get('of')} frame was refused: {answer['message']}")
 
 
+def _may_all_have_met(bots: Collection[Bot]) -> bool:
+    """If so, only a newcomer can pair. Bots that have met nobody are just waiting for a slow server."""
+    return all(bot.is_waiting for bot in bots) and any(bot.has_met for bot in bots)
+
+
 async def work_study(
     door: Door,
     answers: Sequence[int],
@@ -200,8 +206,7 @@ async def work_study(
                 quiet = time.monotonic() - diary.last_news_at
                 if quiet > GIVE_UP_AFTER_SECONDS:
                     raise UnexpectedAnswer(f"no turn was taken for {GIVE_UP_AFTER_SECONDS:.0f} seconds")
-                # If everyone is waiting they may all have met, and only a newcomer can pair.
-                is_stuck = quiet > REINFORCE_AFTER_SECONDS and all(bot.is_waiting for bot in working.values())
+                is_stuck = quiet > REINFORCE_AFTER_SECONDS and _may_all_have_met(working.values())
                 wanted = max(min(most_at_once, 2 * missing) - len(working), is_stuck and missing > 0)
                 if (places := await door.places(http)) is not None:  # the server decides how many come
                     wanted = places if all(bot.has_come for bot in working.values()) else 0

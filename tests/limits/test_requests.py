@@ -113,7 +113,8 @@ def test_a_client_that_stops_reading_is_dropped_and_its_chat_goes_on(server, stu
 
         eventually(is_dropped)
     again = open_tab(server, a.participation)
-    assert len(again.reach("chatting")["room"]["turns"]) == 40
+    again.reach("chatting")
+    assert len(again.turns) == 40
     talk([again, b], [41, 42])
 
 

@@ -204,7 +204,8 @@ def test_a_client_reads_on_from_its_last_number(server, pair, open_tab):
     talk(pair, [1, 2, 3])
     a, _ = pair
     again = open_tab(server, a.participation, query=f"?room={a.room}&after=2")
-    assert [turn["number"] for turn in again.reach("chatting")["room"]["turns"]] == [3]
+    again.reach("chatting")
+    assert list(again.turns) == [3]
     assert again.ask("sync", room=a.room, after=0) == "ack"
     assert again.turns == transcript(3)
 
