@@ -5,7 +5,7 @@ from django.db import connection
 from playwright.sync_api import expect
 
 from crowdchat.corpus.models import Turn
-from lobby.models import Report
+from lobby.models import Report, Room
 from tests.support.pages import PHONE, button, enter, heading, history, message_box, say
 from tests.support.world import eventually
 
@@ -159,6 +159,23 @@ def test_the_page_rides_out_a_killed_server(chat, server):
     say(opener, "After")
     expect(responder.locator("#offline")).to_be_empty()
     assert history(opener) == ["Before", "Are you there?", "After"]
+
+
+@pytest.mark.parametrize("since", [[], ["Other words?"]])
+def test_a_page_left_open_over_a_restore_shows_what_is_stored(chat, since):
+    study, opener, responder = chat()
+    say(opener, "Kept")
+    say(responder, "Lost?")
+    say(opener, "Lost too")
+    opener.context.set_offline(True)
+    expect(opener.get_by_text("Reconnecting…")).to_be_visible()
+    turns(study).filter(number__gt=1).delete()
+    Room.objects.filter(study=study).update(turn_count=1)
+    responder.reload()
+    for text in since:
+        say(responder, text)
+    opener.context.set_offline(False)
+    expect(opener.locator(".turn p")).to_have_text(["Kept", *since])
 
 
 def test_a_worker_reports_their_partner_and_both_can_go_on(chat):

@@ -29,7 +29,7 @@ export class Connection {
 
   open() {
     if (this.#ended) return;
-    const url = new URL(this.address(), location.href);
+    const url = new URL(this.address, location.href);
     url.protocol = url.protocol.replace("http", "ws");
     this.#socket = new WebSocket(url);
     this.#socket.onopen = () => this.#resend(0);

@@ -14,7 +14,7 @@ const BLIP_MS = 2000; // a shorter loss of the connection is not worth alarming 
 const addresses = one("main").dataset;
 const transcript = new Transcript();
 const connection = new Connection({
-  address: () => addresses.socket + (transcript.room ? `?room=${transcript.room}&after=${transcript.last}` : ""),
+  address: addresses.socket,
   onFrame: (frame) => handlers[frame.type]?.(frame),
   onStatus(isUp) {
     setText(one("#connection"), isUp ? "Connected" : "Reconnecting…");
@@ -46,7 +46,7 @@ const handlers = {
     state = frame;
     const { step, room } = state;
     if (step === "idle" && !state.notice && !state.barrier) return connection.request({ type: "join" });
-    transcript.showRoom(room?.id ?? null);
+    transcript.showRoom(room?.id ?? null, room?.turn_count ?? 0);
     if (step !== "chatting") transcript.hideTyping();
     redraw();
     room?.turns.every(addTurn);

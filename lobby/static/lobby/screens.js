@@ -87,7 +87,7 @@ export function drawOffline(state) {
   const stake = inChat
     ? ` Your draft is safe, but the chat ends if you are away for ${state.room.reconnect_seconds} seconds.`
     : "";
-  const text = `The connection has dropped.${stake} If the fault is ours, you lose no time.`;
+  const text = `The connection has dropped. Keep this page open, and it will reconnect.${stake} If the fault is ours, you lose no time.`;
   setText(one("#offline"), state ? text : "");
 }
 

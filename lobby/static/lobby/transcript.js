@@ -4,7 +4,7 @@ const TYPING_SHOWN_MS = 4000;
 
 export class Transcript {
   room = null;
-  last = 0;
+  #texts = [];
   #typingTimer = 0;
 
   constructor() {
@@ -12,17 +12,23 @@ export class Transcript {
     new ResizeObserver(() => this.#scrollDown()).observe(one("#scroller"));
   }
 
-  showRoom(room) {
-    if (room === this.room) return;
-    [this.room, this.last] = [room, 0];
-    one("#turns").replaceChildren();
-    this.hideTyping();
+  get last() {
+    return this.#texts.length;
+  }
+
+  // A server that was restored from a backup can hold fewer turns than are shown, or other ones.
+  showRoom(room, turnCount) {
+    this.#keepFirst(room === this.room ? turnCount : 0);
+    if (room !== this.room) this.hideTyping();
+    this.room = room;
   }
 
   // Returns false if an earlier turn is missing.
   add({ number, mine, text }, partnerName) {
-    if (number !== this.last + 1) return number <= this.last;
-    this.last = number;
+    if (number > this.last + 1) return false;
+    if (this.#texts[number - 1] === text) return true;
+    this.#keepFirst(number - 1);
+    this.#texts.push(text);
     const speaker = make("b", {}, mine ? "You" : partnerName);
     const words = make("p", { dir: "auto", translate: false }, text);
     one("#turns").append(make("div", { className: mine ? "turn mine" : "turn" }, speaker, words));
@@ -41,6 +47,10 @@ export class Transcript {
 
   hideTyping() {
     one("#typing").hidden = true;
+  }
+
+  #keepFirst(count) {
+    for (const _ of this.#texts.splice(count)) one("#turns").lastChild.remove();
   }
 
   #scrollDown() {
