@@ -62,6 +62,7 @@ class Payout(models.Model):
         "crowdchat_studies.Participation", models.PROTECT, related_name="payouts"
     )
     reference = models.CharField(max_length=32, unique=True)
+    listed_as = models.TextField(default="", db_default="")  # on a sheet that was written since a backup
     kind = models.CharField(max_length=16, choices=Kind)
     state = models.CharField(max_length=16, choices=State, default=State.PLANNED)
     amount = models.BigIntegerField()

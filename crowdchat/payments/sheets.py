@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.db import transaction
-from django.db.models import Q
 
 from crowdchat.corpus.dates import is_a_date
 from crowdchat.corpus.formats.table import defuse
@@ -15,10 +14,11 @@ from crowdchat.corpus.tables import Columns, Row, read_table_file
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
 from crowdchat.payments.holds import hold_on, refuse_if_held
-from crowdchat.payments.models import Hold, Payout
+from crowdchat.payments.models import Payout
 from crowdchat.payments.money import format_money, read_amounts, to_major
 from crowdchat.payments.payouts import mark_paid, plan_payout, unclaimed
-from crowdchat.payments.queries import ledger_of, payouts_of, total
+from crowdchat.payments.queries import ledger_of, payouts_of
+from crowdchat.payments.recovery import amount_in, recover_payouts
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Study
 
@@ -52,11 +52,14 @@ class Marked:
     amount: int
     already_paid: int
     left_unpaid: int
-    unknown: int = 0  # for work done since the backup that the study was restored from
+    unknown: int = 0  # rows wholly for work done since the backup that the study was restored from
+    unknown_amount: int = 0  # all that the sheet paid for such work
 
-    @property
-    def left_out(self) -> str:
-        return f"Left out {counted(self.unknown, 'row')} for work that is not in the restored backup."
+    def left_out(self, currency: str) -> str:
+        return (
+            f"The sheet also paid {format_money(self.unknown_amount, currency)} for work done since the "
+            "backup, which the ledger does not hold. A worker who does that work again earns it again."
+        )
 
 
 @transaction.atomic
@@ -101,44 +104,36 @@ def write_sheet(study: Study, out: Path) -> Sheet:
 @transaction.atomic
 def mark_sheet_paid(study: Study, path: Path, *, every_row: bool) -> Marked:
     """Marks nothing unless the whole sheet is sound."""
-    known = payouts_of(study).filter(kind=Payout.Kind.BY_HAND).in_bulk(field_name="reference")
     rows = [row for row in read_table_file(path, _COLUMNS) if _is_a_payout(path, row)]
-    hold, paid, unknown = hold_on(study), {}, set()
-    unpaid = [row for row in rows if not _is_marked(path, row, blank_means=every_row)]
-    still_owed = {row["worker"] for row in unpaid if row["reference"].upper() not in known}
-    for row in (row for row in rows if _is_marked(path, row, blank_means=every_row)):
-        reference = row["reference"].upper()
-        if reference in known or hold is None:
-            paid[reference] = _payout_in(path, row, known, _currency(study))
-        elif row["worker"] not in still_owed and (payout := _listed_since_the_backup(study, hold, path, row)):
-            paid[reference] = known[reference] = payout
-        else:
-            unknown.add(reference)
-    if rows and not paid and not unknown:
+    marked = {row["reference"].upper(): row for row in rows if _is_marked(path, row, blank_means=every_row)}
+    unmarked = [row for row in rows if row["reference"].upper() not in marked]
+    if rows and not marked:
         raise InputError(
             f'{path}: no row is marked; write yes in the column "paid", or add --all if all are paid.'
         )
-    fresh = [payout for payout in paid.values() if mark_paid(payout, f"marked in {path.name}")]
-    unmarked = {row["reference"].upper() for row in rows} - set(paid) - unknown
-    amount = sum(payout.amount for payout in fresh)
-    return Marked(len(fresh), amount, len(paid) - len(fresh), len(unmarked), len(unknown))
-
-
-def _listed_since_the_backup(study: Study, hold: Hold, path: Path, row: Row) -> Payout | None:
-    """The first sheet after a backup listed all that the worker was owed in it, and perhaps more."""
-    if not (row["worker"] and row["amount"]):
-        raise InputError(
-            f"{path}, row {row.number}: this study was restored, so it needs the row's worker and amount; "
-            "put those columns back."
-        )
-    who = (row["worker"], row["worker"].removeprefix("'"))
-    theirs = study.participations.filter(worker__marketplace="link", started_at__lt=hold.restored_at)
-    theirs = theirs.filter(Q(worker__external_id__in=who) | Q(worker__pseudonym__in=who))
-    for participation in theirs.filter(stage=row["stage"]) if row["stage"] else theirs:
-        owed = unclaimed(participation).filter(created_at__lt=hold.restored_at)
-        if 0 < total(owed) <= min(read_amounts(row["amount"], _currency(study)), default=0):
-            return plan_payout(participation, owed, Payout.Kind.BY_HAND)
-    return None
+    currency, hold = _currency(study), hold_on(study)
+    if hold:
+        recover_payouts(hold, path, marked.values(), unmarked)
+    by_hand = payouts_of(study).filter(kind=Payout.Kind.BY_HAND)
+    known = by_hand.in_bulk(field_name="reference")
+    recovered = {payout.listed_as: payout for payout in known.values() if payout.listed_as}
+    since = {key: row for key, row in marked.items() if hold and key not in known}
+    paid = {
+        _payout_in(path, row, known, currency)
+        for row in rows
+        if _is_marked(path, row, blank_means=every_row) and row["reference"].upper() not in since
+    }
+    in_part = {recovered[key] for key in since if key in recovered} - paid
+    fresh = [payout for payout in paid | in_part if mark_paid(payout, f"marked in {path.name}")]
+    return Marked(
+        rows=len(fresh),
+        amount=sum(payout.amount for payout in fresh),
+        already_paid=len(paid | in_part) - len(fresh),
+        left_unpaid=len({row["reference"].upper() for row in unmarked}),
+        unknown=len(since) - len(in_part),
+        unknown_amount=sum(amount_in(path, row, currency) for row in since.values())
+        - sum(payout.amount for payout in in_part),
+    )
 
 
 def _marked_in(sheet: Path) -> set[str]:

@@ -65,7 +65,7 @@ def send(request: HttpRequest, study: Study) -> Done | HttpResponse:
 def go_on(request: HttpRequest, study: Study) -> Done:
     lift_hold(study)
     paying.wake_recruitment(study)
-    return Done("Lifted the hold on payments that the restore had put.")
+    return Done("Lifted the hold on payments.")
 
 
 @study_action
@@ -109,9 +109,9 @@ def mark_paid(request: HttpRequest, study: Study) -> Done:
             done = mark_sheet_paid(study, path, every_row="all" in request.POST)
         except InputError as error:
             raise InputError(str(error).replace(str(path), str(files[0].name))) from error
-    amount = format_money(done.amount, study.version.settings.pay.currency)
+    currency = study.version.settings.pay.currency
     return Done(
-        f"Marked {counted(done.rows, 'payout')} as paid, {amount} in all; "
+        f"Marked {counted(done.rows, 'payout')} as paid, {format_money(done.amount, currency)} in all; "
         f"{done.already_paid:,} had been before, and {done.left_unpaid:,} are left unpaid."
-        + (f" {done.left_out}" if done.unknown else "")
+        + (f" {done.left_out(currency)}" if done.unknown_amount else "")
     )

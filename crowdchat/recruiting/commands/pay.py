@@ -68,13 +68,14 @@ def pay(
                 f"{done.already_paid:,} had been before. Left unpaid, as blank or marked no: "
                 f"{done.left_unpaid:,}."
             )
-            lines += [done.left_out] if done.unknown else []
+            lines += [done.left_out(study.version.settings.pay.currency)] if done.unknown_amount else []
         if why := why_held(study):
             note(f"{why}.")
         only_records = bool(why and marked and not (sheet or wage))  # there may be more sheets to record
         if why and not (dry_run or only_records):
             confirm("Is that done?", yes=yes)
             lift_hold(study)
+            note("The hold is lifted.")
         found |= _send(
             study, read_amount(wage, study) if wage else None, dry_run=dry_run or only_records, yes=yes
         )

@@ -49,7 +49,14 @@ def test_a_sheet_is_written_marked_in_part_and_written_again(study, sheet):
     assert "no row is marked" in refusal("pay", study.name, "--mark-paid", sheet)
     sheet.write_text(sheet.read_text("utf-8-sig").replace("1.50,USD,", "1.50,USD,yes"))
     marked = run_json("pay", study.name, "--mark-paid", sheet)["marked"]
-    assert marked == {"rows": 1, "amount": 150, "already_paid": 0, "left_unpaid": 2, "unknown": 0}
+    assert marked == {
+        "rows": 1,
+        "amount": 150,
+        "already_paid": 0,
+        "left_unpaid": 2,
+        "unknown": 0,
+        "unknown_amount": 0,
+    }
     assert mark_sheet_paid(study, sheet, every_row=False).already_paid == 1
     assert listed(study, sheet) == first[1:]
 

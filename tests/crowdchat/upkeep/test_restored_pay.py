@@ -10,14 +10,15 @@ from django.db.models.functions import Now
 from crowdchat.errors import InputError
 from crowdchat.payments.adjustments import grant
 from crowdchat.payments.models import Hold
-from crowdchat.payments.queries import money_in
+from crowdchat.payments.queries import money_in, payouts_of
+from crowdchat.payments.sheets import Marked, mark_sheet_paid, write_sheet
 from crowdchat.recruiting.actions.tending import tend_if_due
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.runtime.backups import write_backup
 from tests.support import world
 from tests.support.console import Console
 from tests.support.markets import BASE, CHAT
-from tests.support.processes import refusal, run_json
+from tests.support.processes import refusal, run, run_json
 
 FULL = BASE + CHAT
 
@@ -96,9 +97,46 @@ def test_a_sheet_paid_since_the_backup_is_recorded_and_not_listed_again(
     assert "on hold" in Console(study).read("pay/")
     assert "--yes" in refusal("pay", study.name, "--sheet", tmp_path / "new.csv")
     for amount in (150, 0):  # recording it again changes nothing
-        assert run_json("pay", study.name, "--mark-paid", sheet)["marked"]["amount"] == amount
+        marked = run_json("pay", study.name, "--mark-paid", sheet)["marked"]
+        assert (marked["amount"], marked["unknown"], marked["unknown_amount"]) == (amount, 1, 70)
     Console(study).do("pay/go-on/")
     run_json("pay", study.name, "--sheet", tmp_path / "new.csv")
     with (tmp_path / "new.csv").open() as file:
         assert [(row["worker"], row["amount"]) for row in csv.DictReader(file)] == [("bob", "1.50")]
     assert money_in(study)["paid"] == 150
+
+
+@pytest.fixture
+def paid_since(make_study, back_up, restore_here, tmp_path):
+    """The backup owes ann 1.50. A sheet since then paid that and `more`."""
+
+    def restore(more):
+        study, sheet = make_study(), tmp_path / "sheet.csv"
+        grant(ann := world.enrol(study, worker_id="ann"), key="before", kind="bonus", amount=150)
+        backup = back_up()
+        if more:
+            grant(ann, key="since", kind="bonus", amount=more)
+        write_sheet(study, sheet)
+        restore_here(backup)
+        return study, sheet
+
+    return restore
+
+
+def test_what_a_sheet_paid_for_lost_work_is_reported_each_time(paid_since):
+    study, sheet = paid_since(more=60)
+    assert mark_sheet_paid(study, sheet, every_row=True) == Marked(1, 150, 0, 0, 0, unknown_amount=60)
+    assert mark_sheet_paid(study, sheet, every_row=True) == Marked(0, 0, 1, 0, 0, unknown_amount=60)
+    assert (
+        "also paid $0.60 for work done since" in run("pay", study.name, "--mark-paid", sheet, "--all").stdout
+    )
+    assert money_in(study).items() >= {"paid": 150, "outstanding": 0}.items()
+
+
+@pytest.mark.parametrize("typed", ["15.00", "0.15", "", "soon"])
+def test_a_changed_amount_is_refused_after_a_restore_too(paid_since, typed):
+    study, sheet = paid_since(more=0)
+    sheet.write_text(sheet.read_text().replace(",1.50,", f",{typed},"))
+    with pytest.raises(InputError, match=r"row 2: .*amount"):
+        mark_sheet_paid(study, sheet, every_row=True)
+    assert not payouts_of(study).exists()
