@@ -124,6 +124,8 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
+    "crowdchat.upkeep.probes.under_any_name",
+    "crowdchat.runtime.middleware.known_names_only",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "crowdchat.runtime.middleware.content_security_policy",

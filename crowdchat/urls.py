@@ -6,8 +6,6 @@ from crowdchat.upkeep import probes
 urlpatterns = [
     path("", TemplateView.as_view(template_name="crowdchat/front.html")),
     path("healthz", probes.healthz, name="healthz"),
-    path("readyz", probes.readyz),
-    path("metrics", probes.metrics),
     path("console/", include("crowdchat.console.urls")),
     path("console/studies/<slug:name>/", include("lobby.console")),
     path("console/studies/<slug:name>/", include("annotation.console")),

@@ -6,6 +6,8 @@ services:
     build:
       context: ..
       dockerfile: deploy/Dockerfile
+      args:
+        REQUIREMENTS: ${REQUIREMENTS:-requirements-web.txt}
     init: true
     restart: unless-stopped
     stop_grace_period: 30s

@@ -22,7 +22,7 @@ def open_site(host: str, port: int, public_url: str | None) -> Iterator[tuple[Ho
     from crowdchat.runtime.supervisor import listen
 
     if public_url:
-        _check_public_url(public_url)
+        check_public_url(public_url)
         os.environ["CROWDCHAT_PUBLIC_URL"] = public_url
     with suppress(KeyboardInterrupt), listen(host, port) as listener:
         address, port = listener.getsockname()
@@ -88,7 +88,7 @@ def _warn_of_listings() -> None:
             )
 
 
-def _check_public_url(url: str) -> None:
+def check_public_url(url: str) -> None:
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and url.rstrip("/").endswith(parts.netloc):

@@ -1,6 +1,7 @@
 """How many participations one address may start. Addresses are kept in memory alone, by each web process."""
 
 import ipaddress
+import math
 import time
 from contextlib import suppress
 from functools import lru_cache
@@ -9,7 +10,9 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from crowdchat.errors import Refusal
+from crowdchat.runtime.pulse import counters
 from crowdchat.runtime.rates import TokenBucket
+from crowdchat.runtime.terminal import counted
 
 TOO_MANY_STARTS = "too_many_starts"
 
@@ -17,9 +20,15 @@ TOO_MANY_STARTS = "too_many_starts"
 def count_a_start(request: HttpRequest) -> None:
     """Or raise Refusal."""
     if not _allowance(_network_of(request), settings.CROWDCHAT_STARTS_PER_HOUR).take(time.monotonic()):
+        counters["starts_refused_total"] += 1
+        wait = counted(math.ceil(seconds_between_starts() / 60), "minute")
         raise Refusal(
-            TOO_MANY_STARTS, "Very many people have started from your network. Please try again shortly."
+            TOO_MANY_STARTS, f"Very many people have started from your network. Please try again in {wait}."
         )
+
+
+def seconds_between_starts() -> int:
+    return math.ceil(3600 / float(settings.CROWDCHAT_STARTS_PER_HOUR))
 
 
 @lru_cache(maxsize=50_000)

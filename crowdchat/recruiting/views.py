@@ -13,7 +13,7 @@ from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.payments.money import format_money
 from crowdchat.payments.queries import earned_by, total, unpaid
 from crowdchat.recruiting.actions.arrival import Visit, admit_visitor, read_visit
-from crowdchat.recruiting.entry_limit import TOO_MANY_STARTS, count_a_start
+from crowdchat.recruiting.entry_limit import TOO_MANY_STARTS, count_a_start, seconds_between_starts
 from crowdchat.recruiting.models import Listing
 from crowdchat.recruiting.queries import LAPSED
 from crowdchat.recruiting.site_check import answer_check
@@ -65,10 +65,12 @@ def join(request: HttpRequest, name: str) -> HttpResponse:
         "worker_id": visit.arrival.worker,
         "start_key": secrets.token_hex(16),
     }
-    refused_with = 429 if refusal and refusal.code == TOO_MANY_STARTS else 409
-    return render(
-        request, "recruiting/preview.html", context, status=refused_with if request.method == "POST" else 200
+    page = render(
+        request, "recruiting/preview.html", context, status=409 if request.method == "POST" else 200
     )
+    if refusal and refusal.code == TOO_MANY_STARTS:
+        page.status_code, page.headers["Retry-After"] = 429, str(seconds_between_starts())
+    return page
 
 
 @personal_view

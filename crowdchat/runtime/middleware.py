@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 
+from django.core.exceptions import DisallowedHost
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -17,6 +18,20 @@ _CONSOLE = "img-src 'self'; form-action 'self'; frame-ancestors 'none'"
 # A study's texts can show pictures from elsewhere. A marketplace frames a worker's page, and takes its form.
 _PREVIEW = "img-src 'self' data: https:; form-action 'self'; frame-ancestors 'self'"
 _BY_FRAMING = {"DENY": _CONSOLE, "SAMEORIGIN": _PREVIEW, None: "img-src 'self' data: https:"}
+
+
+def known_names_only(handler: Handler) -> Handler:
+    """Django would refuse too, but with a traceback for every scanner and no remedy for a researcher."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        try:
+            request.get_host()
+        except DisallowedHost:
+            text = "This site has another name; see CROWDCHAT_PUBLIC_URL and CROWDCHAT_ALLOWED_HOSTS.\n"
+            return HttpResponse(text, "text/plain", status=400)
+        return handler(request)
+
+    return respond
 
 
 def content_security_policy(handler: Handler) -> Handler:

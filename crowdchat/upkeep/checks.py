@@ -117,7 +117,7 @@ def _settings() -> Iterator[Said]:
             f"A process may open only {most_files:,} files, and each worker takes one; raise `ulimit -Hn`.",
         )
     if is_loopback(url):
-        yield OK, "The site is for this machine alone; set CROWDCHAT_PUBLIC_URL to put it online."
+        yield OK, f"{url} is for this machine alone; CROWDCHAT_PUBLIC_URL gives workers another address."
     elif urlsplit(url).scheme != "https":
         yield (
             WARNING,

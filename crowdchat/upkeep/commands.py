@@ -12,21 +12,22 @@ from crowdchat.runtime.terminal import counted, json_option, progress, report
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path), required=False)
-@click.option("--out", type=click.Path(path_type=Path), help="The same as FILE.")
+@click.argument("file", type=click.Path(), required=False)
+@click.option("--out", "also_file", type=click.Path(), help="The same as FILE.")
 @json_option
-def backup(file: Path | None, out: Path | None, as_json: bool) -> None:
+def backup(file: str | None, also_file: str | None, as_json: bool) -> None:
     """Copy the database, images and models into one zip FILE, while the server runs or not.
 
     Given a folder, or nothing, it names the file after the time.
     """
-    out = out or file or Path()
+    typed = also_file or file or "."
+    out = Path(typed)
     if out.resolve().is_relative_to(Home.from_environment().media):
         raise InputError(f"{out} is among the files to be copied; choose a place outside the home.")
     with open_home(create=False) as home, progress("Files") as on_progress:
         from crowdchat.runtime.backups import backup_name, write_backup
 
-        out = out / backup_name("crowdchat") if out.is_dir() else out
+        out = out / backup_name("crowdchat") if out.is_dir() or typed.endswith(os.sep) else out
         made = write_backup(home, out, on_progress)
     found: dict[str, Any] = _summary(made) | {"out": str(out), "bytes": out.stat().st_size}
     report(

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from crowdchat.console.serving import check_public_url
 from crowdchat.errors import InputError
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.home import Home
@@ -32,6 +33,8 @@ def examine() -> Iterator[Finding]:
             )
         return
     try:
+        if url := os.environ.get("CROWDCHAT_PUBLIC_URL"):
+            check_public_url(url)
         with open_home(migrate=False):
             from crowdchat.upkeep.checks import run_checks
 

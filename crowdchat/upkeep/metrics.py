@@ -18,6 +18,7 @@ _OF_A_PROCESS = {
     "turns_total": (pulse.WEB, "Turns acknowledged"),
     "turn_seconds_total": (pulse.WEB, "Time from reading those turns to their being stored"),
     "frames_refused_total": (pulse.WEB, "Frames that broke a rule or a limit"),
+    "starts_refused_total": (pulse.WEB, "Workers turned away by the limit on starts from one address"),
     "storage_failures_total": (pulse.WEB, "Frames and pages that could not reach their storage"),
     "sweep_failures_total": (pulse.TICKER, "Sweeps that met a fault"),
 }

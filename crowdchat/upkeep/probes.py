@@ -3,12 +3,14 @@
 from django.conf import settings
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http.request import split_domain_port
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 
 from crowdchat.marketplaces.environment import is_loopback
 from crowdchat.runtime import pulse
 from crowdchat.runtime.hub import hub
+from crowdchat.runtime.middleware import Handler
 
 
 @never_cache
@@ -40,13 +42,23 @@ def metrics(request: HttpRequest) -> HttpResponse:
     from crowdchat.upkeep.metrics import CONTENT_TYPE, render_metrics
 
     if not _may_see_metrics(request):
-        text = "Set CROWDCHAT_METRICS_TOKEN on the server, and send it as a bearer token.\n"
+        text = "Send the server's CROWDCHAT_METRICS_TOKEN as a bearer token; set one if it has none.\n"
         return HttpResponse(text, "text/plain", status=401, headers={"WWW-Authenticate": "Bearer"})
-    return HttpResponse(render_metrics(), CONTENT_TYPE)
+    try:
+        return HttpResponse(render_metrics(), CONTENT_TYPE)
+    except Error:
+        return HttpResponse("database unreachable\n", status=503, content_type="text/plain")
+
+
+def under_any_name(handler: Handler) -> Handler:
+    """Middleware. A load balancer or a monitor asks by whatever private address this machine has."""
+    views = {"/readyz": readyz, "/metrics": metrics}
+    return lambda request: views.get(request.path_info, handler)(request)
 
 
 def _may_see_metrics(request: HttpRequest) -> bool:
     if token := settings.CROWDCHAT_METRICS_TOKEN:
         return constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {token}")
-    is_direct = "X-Forwarded-For" not in request.headers and is_loopback(f"http://{request.get_host()}")
+    name = split_domain_port(request.headers.get("Host", ""))[0]
+    is_direct = "X-Forwarded-For" not in request.headers and name in ("localhost", "127.0.0.1", "[::1]")
     return is_direct and is_loopback(f"http://{request.META['REMOTE_ADDR']}")

@@ -10,6 +10,7 @@ from websockets import InvalidStatus
 from websockets.sync.client import connect
 
 from crowdchat.runtime.logs import DiscreetFormatter
+from crowdchat.runtime.pulse import counters
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation
 from tests.support.console import Console
@@ -69,8 +70,10 @@ def test_past_the_limit_an_address_is_asked_to_wait_and_cannot_pass_for_another(
     ids = "?worker=ann&assignment=1"
     link = start("2001:db8::1", ids)["Location"]
     assert start("2001:db8::2").status_code == 302
+    before = counters["starts_refused_total"]
     refused = start("198.51.100.7, 2001:db8::3")
-    assert (refused.status_code, "try again shortly" in refused.text) == (429, True)
+    assert (refused.status_code, "try again in 30 minutes" in refused.text) == (429, True)
+    assert (refused["Retry-After"], counters["starts_refused_total"] - before) == ("1800", 1)
     assert start("2001:db8::1", ids)["Location"] == link, "whoever has started can always come back"
     assert start("2001:db8:1::1").status_code == 302
     assert study.participations.count() == 3

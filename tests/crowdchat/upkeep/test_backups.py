@@ -79,6 +79,11 @@ def test_a_chat_that_was_backed_up_half_way_is_finished_in_a_new_home(study, ope
     assert "Traceback" not in server.output
 
 
+def test_a_folder_that_is_yet_to_be_made_is_not_taken_for_the_file(study, tmp_path):
+    run_json("backup", f"{tmp_path}/nightly/")
+    assert [path.suffix for path in (tmp_path / "nightly").iterdir()] == [".zip"]
+
+
 def test_it_comes_back_into_an_external_database_and_a_bucket(study, backup, home, tmp_path):
     with connection.cursor() as cursor:
         cursor.execute(f"CREATE DATABASE {(name := f'd{uuid.uuid4().hex}')}")

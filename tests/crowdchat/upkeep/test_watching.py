@@ -37,6 +37,13 @@ def test_a_sound_installation_is_ready_and_has_nothing_wrong(server, make_study)
     assert {"database", "storage", "images", "processes", "site"} <= {each["subject"] for each in found}
 
 
+def test_a_load_balancer_may_ask_by_any_name_but_pages_have_only_their_own(server):
+    eventually(lambda: get(server, "/readyz", Host="app:8000").status_code == 200)
+    assert get(server, "/metrics", Host="app:8000").status_code == 401
+    page = get(server, "/console/", Host="app:8000")
+    assert (page.status_code, "CROWDCHAT_ALLOWED_HOSTS" in page.text) == (400, True)
+
+
 def test_a_process_that_hears_no_notifications_is_not_ready(database):
     answer = Client().get("/readyz")
     assert (answer.status_code, answer.json()["database"], answer.json()["listening"]) == (503, True, False)
@@ -67,6 +74,7 @@ def test_the_doctor_names_every_fault_at_once(server, make_study, tmp_path):
         ("DATABASE_URL", "postgres:///none?host={}", "Cannot reach the database"),
         ("DATABASE_URL", "mysql://localhost/a", "must name a PostgreSQL database"),
         ("CROWDCHAT_HOME", "/dev/null/home", "cannot be made"),
+        ("CROWDCHAT_PUBLIC_URL", "http://127.0.0.1/chat", "with no path"),
         ("CROWDCHAT_POLL_SECONDS", "soon", "a number above 0"),
     ],
 )
@@ -93,8 +101,5 @@ def test_metrics_count_turns_and_chats_and_stay_on_this_machine(server, make_stu
 def test_with_a_token_metrics_need_it(database, settings):
     settings.CROWDCHAT_METRICS_TOKEN = "sesame"
     offers = ["", "Bearer wrong", "Bearer sesame"]
-    assert [Client().get("/metrics", HTTP_AUTHORIZATION=each).status_code for each in offers] == [
-        401,
-        401,
-        200,
-    ]
+    answers = [Client().get("/metrics", HTTP_AUTHORIZATION=each, HTTP_HOST="app:8000") for each in offers]
+    assert [answer.status_code for answer in answers] == [401, 401, 200]
