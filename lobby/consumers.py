@@ -44,6 +44,8 @@ class ChatConsumer(sockets.LimitedSocket):
         self._relay: asyncio.Task[None] | None = None
         self._next_ping: asyncio.TimerHandle | None = None
         self._state_is_queued = False
+        self._is_reading = False  # not while connecting, or acting on a frame
+        self._is_relaying = False
         self._heard_at = time.monotonic()
         self._typed_at = 0.0
 
@@ -71,11 +73,13 @@ class ChatConsumer(sockets.LimitedSocket):
             self._relay = asyncio.create_task(self._relay_notices())
             self._ping_after(random.uniform(0.5, 1))  # a crowd that connects together is not pinged together
             await self.feed.send_state(_bookmark_in(self.scope["query_string"]))
+            self._is_reading = True
         except STORAGE_ERRORS:
             await self.hang_up(sockets.CLOSE_TRY_AGAIN)
 
     async def receive_frame(self, text: str) -> None:
         self._heard_at = time.monotonic()
+        self._is_reading = False
         roster.hear(self.worker)
         about: dict[str, Any] = {}
         try:
@@ -94,6 +98,7 @@ class ChatConsumer(sockets.LimitedSocket):
         except STORAGE_ERRORS as error:
             logger.warning("A %s frame could not be stored: %s", about["of"], type(error).__name__)
             await self.send_error("unavailable", "We could not save that just now. Trying again…", **about)
+        self._is_reading = True
 
     async def _take_turn(self, frame: frames.TurnFrame, about: Mapping[str, Any]) -> None:
         if not self.feed.chair or self.feed.chair.room_id != frame.room:
@@ -147,6 +152,8 @@ class ChatConsumer(sockets.LimitedSocket):
     def _on_notice(self, notice: Mapping[str, Any]) -> None:
         if notice["type"] == "tick":
             self._ping_after(1)
+            if self._is_relaying or not self._is_reading:  # we cannot ask or listen, so the silence is ours
+                roster.hear(self.worker)
         elif self.feed.has_sent(notice):
             return
         elif notice["type"] == "changed":
@@ -157,7 +164,9 @@ class ChatConsumer(sockets.LimitedSocket):
 
     async def _relay_notices(self) -> None:
         while True:
+            self._is_relaying = False
             notice = await self._notices.get()
+            self._is_relaying = True
             try:
                 await self._relay_notice(notice)
             except STORAGE_ERRORS:

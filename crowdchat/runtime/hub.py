@@ -131,6 +131,8 @@ class Hub:
                     self._listening.set()
                     await self._pool.check()  # after a restart its connections are dead too
                     await self._express.check()
+                    # The ORM's pool would find them one by one, and make a page wait longer after each.
+                    await asyncio.to_thread(connection.pool.check)  # type: ignore[attr-defined]
                     async for notification in listener.notifies():
                         self._deliver(orjson.loads(notification.payload))
             except psycopg.Error as error:

@@ -1,15 +1,16 @@
 """Our own failures, while workers are waiting and chatting."""
 
 import time
+from datetime import timedelta
 
 import httpx
 import pytest
 from django.db import connection, transaction
 
 from crowdchat.corpus.models import Turn
-from crowdchat.runtime.clock import TIME_TO_RECONNECT
+from crowdchat.runtime.clock import TIME_TO_RECONNECT, database_now
 from crowdchat.runtime.models import ServiceClock
-from lobby.models import Room
+from lobby.models import Presence, Room
 from tests.support.processes import crash_postgres, is_alive
 from tests.support.tabs import seat_two, talk, transcript
 from tests.support.world import earnings, enrol, eventually, standing, take_turns
@@ -89,6 +90,19 @@ def test_when_a_turn_cannot_be_stored_it_is_neither_acknowledged_nor_shown(serve
     assert (a.turns, b.turns, Turn.objects.filter(conversation__room=a.room).count()) == ({}, {}, 0)
     assert a.say(1, "Is this 1?", id="one") == "ack"
     finish_chat(pair, 2)
+
+
+def test_a_worker_is_present_while_we_are_slow_to_store_their_frame(server, make_study, open_tab):
+    a, b = seat_two(open_tab, make_study(), server, phase="ready")
+    presence = Presence.objects.filter(attendance=a.participation.pk)
+    with transaction.atomic():
+        Room.objects.select_for_update().get(pk=a.room)
+        a.send("ready", room=a.room)  # their answers to pings queue behind it
+        later = database_now() + timedelta(seconds=2)
+        eventually(lambda: presence.get().last_seen > later)
+        assert a.of_type("error") == []
+    assert b.ask("ready", room=b.room) == "ack"
+    a.reach("picking")
 
 
 def test_a_chat_survives_a_crash_of_postgresql(server, make_study, open_tab):
