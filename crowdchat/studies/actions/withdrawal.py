@@ -73,8 +73,8 @@ def _erase(worker: Worker) -> Withdrawal:
     rewriting = plan_rewriting(spoken_in, ((line, WITHDRAWN_TEXT) for line in written))
     held_by = dict(Worker.objects.get(pk=worker.pk).was_held_by)
     for keeper in keepers():
-        for kind, names in keeper.forget(worker, rewriting).items():
-            held_by[kind] = list(dict.fromkeys([*held_by.get(kind, []), *names]))
+        for kind, holders in keeper.forget(worker, rewriting).items():
+            held_by[kind] = list(dict.fromkeys([*held_by.get(kind, []), *holders]))
     touched.filter(pk__in=spoken_in).update(status=Conversation.Status.UNFINISHED, reason=WITHDRAWN)
     turn_count = turns.update(speaker=WITHDRAWN, text=WITHDRAWN_TEXT, **dict.fromkeys(_MEASURES))
     sides.update(pseudonym=WITHDRAWN, rating=None, comment="", report="")

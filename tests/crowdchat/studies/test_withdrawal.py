@@ -55,7 +55,7 @@ def test_their_words_leave_every_table_and_later_file_and_the_accounts_stay(
     done = run_json("worker", "withdraw", study.name, "leaver-1", "--yes")
 
     assert tables_holding("quokka") == []
-    assert (done["turns"], done["references"]) == (3, 1)
+    assert (done["turns"], done["references"], done["datasets"]) == (3, 1, [study.name])
     [release] = done["held_by"]["releases"]
     assert str(tmp_path / "first") in release
     assert not default_storage.exists(export.path_of(next(iter(export.files))))
