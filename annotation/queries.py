@@ -1,14 +1,12 @@
 """Reading a stage's answers, and how far it has come."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 from math import ceil
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Least
 
@@ -16,7 +14,7 @@ from annotation.kinds import KINDS
 from annotation.kinds.base import Json
 from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, Lease, Sighting, TaskSet
-from annotation.ratings import Labels, Ratings
+from annotation.ratings import Ratings
 from crowdchat.studies.models import Study, Worker
 from crowdchat.studies.stages import Demand, Progress
 
@@ -81,17 +79,7 @@ def ratings_of(task_set: TaskSet, *, each_system: bool) -> Ratings | None:
             about = (score.criterion, item.task, item.split, _seconds(lease), score.gold)
             for system in score.systems if each_system else score.systems[:1]:
                 rows.append((lease.worker.pseudonym, (item.pk, own), system, score.value, *about))
-    if not rows:
-        return None
-    rater, rated, systems, value, criterion, task, split, seconds, gold = zip(*rows, strict=True)
-    return replace(
-        Ratings.of(rater, rated, systems, value),
-        criterion=Labels.of(criterion),
-        task=Labels.of(task),
-        split=Labels.of(split),
-        seconds=np.array(seconds),
-        gold=np.array(gold, float),
-    )
+    return Ratings.from_rows(rows) if rows else None
 
 
 def answer_rows(task_set: TaskSet) -> Iterator[Json]:

@@ -57,6 +57,18 @@ class Ratings:
         raters, items, systems = map(Labels.of, (rater, item, system))
         return cls(raters, items, systems, unnamed, unnamed, unnamed, values, unknown, unknown)
 
+    @classmethod
+    def from_rows(cls, rows: Iterable[Sequence[Any]]) -> "Ratings":
+        rater, item, system, value, criterion, task, split, seconds, gold = zip(*rows, strict=True)
+        return replace(
+            cls.of(rater, item, system, value),
+            criterion=Labels.of(criterion),
+            task=Labels.of(task),
+            split=Labels.of(split),
+            seconds=np.array(seconds),
+            gold=np.array(gold, float),
+        )
+
     def __len__(self) -> int:
         return len(self.value)
 

@@ -49,7 +49,9 @@ CROWDCHAT_KEEPERS = [
     "lobby.keeping.ChatKeeper",
     "annotation.keeping.ItemKeeper",
     "evaluation.keeping.ModelKeeper",
+    "evaluation.release.imported.ImportedKeeper",
 ]
+CROWDCHAT_RESULTS_IMPORTER = "evaluation.release.importing.import_results"
 CROWDCHAT_ERRANDS = {
     "setup": "crowdchat.console.errands.apply_setup",
     "export": "crowdchat.console.errands.make_export",

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from crowdchat.corpus.models import Conversation
+from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.runtime.models import Errand
 from crowdchat.studies.models import Study
 
@@ -128,3 +128,25 @@ class Release(models.Model):
     digest = models.CharField(max_length=64)  # of its checksums
     people = models.JSONField()  # the pseudonyms of all whose work it holds
     created_at = models.DateTimeField(db_default=Now())
+
+
+class ImportedResults(models.Model):
+    """What the release that a dataset was imported from held beside its conversations."""
+
+    dataset = models.OneToOneField(Dataset, models.PROTECT, related_name="imported_results")
+    name = models.CharField(max_length=64)  # the release's
+    digest = models.CharField(max_length=64)
+    columns = models.JSONField()  # by table, since PostgreSQL reorders a row's keys
+    verdicts = models.JSONField()  # `excluded`, `undecided` and `filter`, as in scores.json
+
+
+class ImportedRow(models.Model):
+    results = models.ForeignKey(ImportedResults, models.CASCADE, related_name="rows", db_index=False)
+    table = models.CharField(max_length=32)  # candidates, ratings, or a stage's name
+    conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="+")
+    rater = models.TextField(default="")
+    text = models.TextField(default="")
+    cells = models.JSONField()  # the other columns
+
+    class Meta:
+        indexes = [models.Index(fields=["results", "table", "id"], name="imported_row_in_order")]

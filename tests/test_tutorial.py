@@ -8,7 +8,7 @@ from pathlib import Path
 
 from crowdchat.studies.models import Study
 from tests.support.processes import Server, run, run_json
-from tests.support.releases import conversations_in, open_elsewhere
+from tests.support.releases import conversations_in, open_elsewhere, results_in
 from tests.support.tabs import seat_two, talk
 
 TUTORIAL = Path(__file__).parents[1] / "docs/tutorial.md"
@@ -52,3 +52,7 @@ def test_the_tutorial_leads_from_a_rehearsal_to_a_release(database, open_tab, tm
     bleu = json.loads((release / "tables/bleu.json").read_bytes())["bleu"]
     assert {group["task"] for group in bleu if "vt-ret" in group["systems"]} == {"question", "response"}
     assert "| vt-ret | response | vt-ret" in " ".join((release / "README.md").read_text().split())
+
+    run_json("release", "rehearsed", "--out", tmp_path / "again")
+    assert {"answers/best.csv", "scores.json", "tables/bleu.json"} <= set(results_in(release))
+    assert results_in(tmp_path / "again") == results_in(release)

@@ -151,21 +151,30 @@ def import_file(
         raise InputError(f'"{name}" cannot name a dataset; use at most 64 letters, digits, - or _.')
     if images and not images.is_dir():
         raise InputError(f"--images names {images}, which is not a folder; correct the path.")
-    read = partial(import_module(f"crowdchat.corpus.formats.{format or guess_format(file)}").read, file)
+    format = format or guess_format(file)
+    read = partial(import_module(f"crowdchat.corpus.formats.{format}").read, file)
     if not (total := sum(1 for _ in read())):  # read through first, so that a fault creates nothing
         raise InputError(f"{file} holds no conversations; add a row for each.")
     sieve = _thread_filter(file, read(), filters, max_characters, min_exchanges)
 
     with open_home():
+        from django.conf import settings
+        from django.db import transaction
+        from django.utils.module_loading import import_string
+
         from crowdchat.corpus.images.download import download, open_client
         from crowdchat.corpus.images.finding import NOT_FETCHED, PictureFinder
         from crowdchat.corpus.images.importing import attach_pictures
         from crowdchat.corpus.importing import import_conversations
 
-        with progress("Rows") as update:
+        results, remarks = {}, []
+        with progress("Rows") as update, transaction.atomic():
             dataset, done = import_conversations(
                 name, sieve.apply(read()), split, lambda rows: update(rows + sieve.dropped, total)
             )
+            if format == "release":
+                keep_results = import_string(settings.CROWDCHAT_RESULTS_IMPORTER)
+                results, remarks = keep_results(dataset, file, done.conversations)
         with open_client(allow_private=allow_private_urls) as client, progress("Images") as update:
             fetch = None if no_fetch else partial(download, client)
             finder = PictureFinder(
@@ -184,7 +193,10 @@ def import_file(
         description = (
             f"Filtered out {sieve.dropped:,} of {counted(total, 'thread')}:{''.join(failures)}\n{description}"
         )
-    data = {"rows": total, **counts, "without_image": without_image, "problems": problems, **summary}
+    if results:
+        description += f"\nAdded results: {', '.join(f'{table} {rows:,}' for table, rows in results.items())}"
+    data = {"rows": total, **counts, "results": results}
+    data |= {"without_image": without_image, "problems": problems, **summary}
     report(as_json, data, f'Added {counted(done.added, "conversation")} to "{name}".\n{description}')
     problems = [problem for problem in problems if problem["reason"] != NOT_FETCHED]  # as was asked
     for problem in problems[:PROBLEMS_SHOWN]:
@@ -201,6 +213,8 @@ def import_file(
             note(what.format(counted(count, "row")))
     if done.references_added:
         note(f"Added {counted(done.references_added, 'reference')} to those that it held.")
+    for remark in remarks:
+        note(remark)
 
 
 def _thread_filter(

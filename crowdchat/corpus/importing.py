@@ -27,6 +27,7 @@ class ImportedText:
     in_another_split: int = 0  # rows whose image keeps the split that it had
     images: dict[str, tuple[Image, Record]] = field(default_factory=dict)  # by source, with its first row
     rows: Counter[str] = field(default_factory=Counter)  # by source
+    conversations: dict[str, int] = field(default_factory=dict)  # by the id that the file gave
 
 
 @transaction.atomic
@@ -47,6 +48,7 @@ def import_conversations(
         known = dict(
             dataset.conversations.filter(fingerprint__in=by_fingerprint).values_list("fingerprint", "pk")
         )
+        done.conversations |= {by_fingerprint[key or ""].id: pk for key, pk in known.items()}
         _add_conversations(dataset, _newcomers(dataset, by_fingerprint, known), done)
         done.references_added += _add_references({pk: by_fingerprint[key or ""] for key, pk in known.items()})
         done.already_there += len(batch)
@@ -151,6 +153,7 @@ def _add_conversations(
         for position, speaker in enumerate(record.speakers)
     )
     _add_references({conversation.pk: record for conversation, record in pairs})
+    done.conversations |= {record.id: conversation.pk for conversation, record in pairs}
     done.added += len(conversations)
 
 

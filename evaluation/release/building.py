@@ -11,8 +11,6 @@ from pathlib import Path
 import pyarrow as pa
 
 from annotation.kinds.rating import CONTROL, LikertRating
-from annotation.kinds.references import ExtraReferences
-from annotation.queries import answer_rows
 from crowdchat.corpus.exporting import one_moment
 from crowdchat.corpus.formats import FORMAT_VERSION, parquet
 from crowdchat.corpus.formats.release import CHECKSUMS, FACTS, checksum, read_checksums, release_holding
@@ -34,11 +32,11 @@ from evaluation.release.data import check_splits, write_data, write_lines
 from evaluation.release.facts import Json, gather_facts
 from evaluation.release.privacy import Scrubber
 from evaluation.release.settings import UNKNOWN_LICENCE, ReportSettings
+from evaluation.release.work import Work, work_of
 from evaluation.reports.automatic import write_automatic
 from evaluation.reports.files import as_json, score_tables, write_files
 from evaluation.reports.plot import draw_scores
-from evaluation.reports.study import results_of, review_stages, task_sets_of, write_rows
-from evaluation.reports.study_bleu import candidates_in
+from evaluation.reports.study import review_stages, write_rows
 
 _NOT_TEXT = {
     **dict.fromkeys(["rating", "gold", "position", "study_version", "format_version"], pa.int64()),
@@ -114,9 +112,9 @@ def _build(
     check_splits(dataset)
     scrubber = Scrubber(_known_ids())
     written = write_data(dataset, folder, scrubber, with_files=settings.images == "files")
-    removed, results = scrubber.removed, scrubber.everywhere(results_of(study)) if study else None
-    if study and results:
-        written.people |= _write_answers(study, results, folder, scrubber)
+    removed, work = scrubber.removed, work_of(dataset, study)
+    if results := scrubber.everywhere(work.results):
+        written.people |= _write_answers(work, results, folder, scrubber)
     for table in sorted(folder.glob("*.jsonl")):
         _add_parquet(table)
     analysis = analyse_datasets([name, *settings.compare], lexicon, scrubber.text)
@@ -143,7 +141,7 @@ def _known_ids() -> Iterator[str]:
         yield from pair
 
 
-def _write_answers(study: Study, results: Json, folder: Path, scrubber: Scrubber) -> set[str]:
+def _write_answers(work: Work, results: Json, folder: Path, scrubber: Scrubber) -> set[str]:
     """Returns who gave them."""
     people = set()
 
@@ -158,14 +156,14 @@ def _write_answers(study: Study, results: Json, folder: Path, scrubber: Scrubber
             )
             yield row | text | {"item": scrubber.text(row["item"])}
 
-    for task_set in task_sets_of(study):
-        if task_set.name == LikertRating.name:
-            write_lines(folder / "ratings.jsonl", published(answer_rows(task_set)))
-        elif task_set.name != ExtraReferences.name:
-            write_rows(folder / "answers" / f"{task_set.name}.csv", published(answer_rows(task_set)))
+    for stage, rows in work.answers.items():
+        if stage == LikertRating.name:
+            write_lines(folder / "ratings.jsonl", published(rows))
+        else:
+            write_rows(folder / "answers" / f"{stage}.csv", published(rows))
     candidates = (
         {"id": item.id, "task": task, "split": item.split, "system": system, "text": text}
-        for task, item, system, text, _ in candidates_in(study)
+        for task, item, system, text, _ in work.candidates
     )
     versioned = (scrubber.everywhere(each) | {"format_version": FORMAT_VERSION} for each in candidates)
     write_lines(folder / "candidates.jsonl", versioned)

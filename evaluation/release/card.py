@@ -98,6 +98,12 @@ def _introduction(facts: Json, settings: ReportSettings) -> Iterator[str]:
     first, last = facts["collected"]["first"], facts["collected"]["last"]
     when = f"on {first}" if first == last else f"from {first} to {last}"
     yield summary_of(facts) + (f" They were held {when}." if first and last else "")
+    if source := facts["results_from"]:
+        yield (
+            "The candidates, ratings and other answers come from the release "
+            f"{markdown_text(source['name'])} (`{source['sha256'][:12]}`), "
+            "whose card says how they were made."
+        )
     yield from filter(None, [settings.about])
     if settings.authors:
         yield f"By {markdown_text(', '.join(settings.authors))}."

@@ -57,7 +57,8 @@ def gather_facts(
         "redacted": written.redacted,
         "studies": [_study(each) for each in studies_behind(dataset, study)],
         "stages": {name: _stage(found) for name, found in results["stages"].items()} if results else {},
-        "systems": _systems(study, results) if study and results else [],
+        "systems": _systems(study, results) if results else [],
+        "results_from": results and results.get("imported_from"),
         "made_with": {"crowdchat": version("crowdchat")},
         "format_version": RELEASE_FORMAT,
     }
@@ -127,8 +128,9 @@ def _stage(found: Json) -> Json:
     return facts | ({"kept": len(found["kept"]), "judged": found["judged"]} if "kept" in found else {})
 
 
-def _systems(study: Study, results: Json) -> list[Json]:
-    runs = list(Run.objects.filter(candidate_set__study=study, job__state="done").select_related("job"))
+def _systems(study: Study | None, results: Json) -> list[Json]:
+    done = Run.objects.filter(job__state="done").select_related("job")
+    runs = list(done.filter(candidate_set__study=study)) if study else []
     scored = {(system, group["task"]) for group in results["bleu"] for system in group["systems"]}
     from_files = sorted(scored - {(run.system, run.task) for run in runs})
     return [

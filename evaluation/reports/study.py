@@ -14,6 +14,7 @@ from annotation.kinds.rating import CONTROL, GOLD, LikertRating
 from annotation.models import TaskSet
 from annotation.quality.verdicts import Verdicts
 from annotation.queries import answer_rows, ratings_of, status_of, summary_of
+from annotation.ratings import Ratings
 from crowdchat.corpus.formats.table import defuse
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
@@ -71,7 +72,6 @@ def write_results(study: Study, results: Json, out: Path) -> None:
 def _scores(task_set: TaskSet) -> Json | None:
     if (ratings := ratings_of(task_set, each_system=True)) is None:
         return None
-    is_check = np.array([name in (CONTROL, GOLD) for name in ratings.system.names])
     verdicts = task_set.verdicts.select_related("worker").order_by("worker__pseudonym")
     found = Verdicts(
         {each.worker.pseudonym: each.why for each in verdicts if each.is_excluded},
@@ -81,10 +81,15 @@ def _scores(task_set: TaskSet) -> Json | None:
             if each.finding == "undecided" and not each.ruling
         },
     )
+    return score_without_checks(ratings, found, task_set.settings.filter)
+
+
+def score_without_checks(ratings: Ratings, found: Verdicts, filter: str) -> Json | None:
+    is_check = np.array([name in (CONTROL, GOLD) for name in ratings.system.names])
     real = ratings[~is_check[ratings.system.codes]]
     if all(real.rater.names[rater] in found.excluded for rater in np.unique(real.rater.codes).tolist()):
         return None
-    return build_report(real, found) | {"filter": task_set.settings.filter}
+    return build_report(real, found) | {"filter": filter}
 
 
 def write_rows(path: Path, rows: Iterator[Json]) -> None:

@@ -40,3 +40,8 @@ def contents(folder):
 def conversations_in(folder):
     lines = (line for path in sorted(folder.glob("data/*.jsonl")) for line in path.read_bytes().splitlines())
     return list(map(json.loads, lines))
+
+
+def results_in(folder):
+    wanted = ("candidates.", "ratings.", "answers/", "scores.json", "tables/scores", "tables/bleu")
+    return {name: data for name, data in contents(folder).items() if name.startswith(wanted)}

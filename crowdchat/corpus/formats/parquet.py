@@ -59,11 +59,13 @@ def write(
 
 
 def read(path: Path) -> Iterator[Record]:
+    for number, fields in enumerate(read_rows(path), 1):
+        yield record_of(path, number, fields)
+
+
+def read_rows(path: Path) -> Iterator[dict[str, Any]]:
     try:
-        rows = (
-            row for batch in pq.ParquetFile(path).iter_batches(ROWS_PER_GROUP) for row in batch.to_pylist()
-        )
-        for number, fields in enumerate(rows, 1):
-            yield record_of(path, number, fields)
+        for batch in pq.ParquetFile(path).iter_batches(ROWS_PER_GROUP):
+            yield from batch.to_pylist()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path}: it is not a readable Parquet file ({error}); check the path.") from error

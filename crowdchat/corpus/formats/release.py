@@ -49,9 +49,13 @@ def read(path: Path) -> Iterator[Record]:
     if is_newer:
         raise InputError(f"{path} was written by a newer crowdchat; upgrade to read it.")
     for name in (name for split in SPLITS if (name := f"{DATA}/{split}.parquet") in checksums):
-        if not (path / name).is_file() or checksum(path / name) != checksums[name]:
-            raise InputError(
-                f"{path / name} is missing, or is not the file that was released; fetch it again, "
-                "or import a changed file by its own name."
-            )
-        yield from parquet.read(path / name)
+        yield from parquet.read(unchanged(path / name, checksums[name]))
+
+
+def unchanged(file: Path, digest: str) -> Path:
+    if not file.is_file() or checksum(file) != digest:
+        raise InputError(
+            f"{file} is missing, or is not the file that was released; fetch it again, "
+            f"or import the files in {DATA}/ by their own names."
+        )
+    return file

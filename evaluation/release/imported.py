@@ -1,0 +1,93 @@
+"""Imported results. They follow review and withdrawal here, so scores are worked out afresh."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+from statistics import fmean
+
+from django.db.models import Q
+
+from annotation.kinds.rating import LikertRating
+from annotation.quality.verdicts import Verdicts
+from annotation.ratings import Ratings
+from crowdchat.corpus.models import Conversation
+from crowdchat.studies.keepers import Keeper, Rewriting
+from crowdchat.studies.models import Worker
+from evaluation.datasets import items_by_conversation
+from evaluation.models import ImportedResults, ImportedRow
+from evaluation.release.data import Json, releasable
+from evaluation.reports.automatic import Written, score_automatically
+from evaluation.reports.study import score_without_checks
+
+CANDIDATES, RATINGS = "candidates", "ratings"
+_SCORED = ("system", "rating", "criterion", "task", "split", "seconds", "gold")
+
+
+class ImportedKeeper(Keeper):
+    def redact(self, conversation: Conversation, words: str, rewriting: Rewriting) -> None:
+        for old, new in rewriting.lines.items():
+            copies = ImportedRow.objects.filter(text=old)
+            (copies if old in rewriting.own_lines else copies.filter(conversation=conversation)).update(
+                text=new
+            )
+
+    def forget(self, worker: Worker, rewriting: Rewriting) -> dict[str, list[str]]:
+        theirs = Q(rater=worker.pseudonym) | Q(text__in=list(rewriting.own_lines))
+        ImportedRow.objects.filter(theirs | Q(conversation__in=rewriting.conversations)).delete()
+        for kept in ImportedResults.objects.select_for_update():
+            for finding in ("excluded", "undecided"):
+                kept.verdicts[finding].pop(worker.pseudonym, None)
+            kept.save(update_fields=["verdicts"])
+        return {}
+
+
+def results_of(kept: ImportedResults) -> Json:
+    return {
+        "stages": {},
+        "scores": _scores(kept),
+        "bleu": score_automatically(candidates_of(kept)),
+        "imported_from": {"name": kept.name, "sha256": kept.digest},
+    }
+
+
+def answers_of(kept: ImportedResults) -> dict[str, Iterator[Json]]:
+    """By stage."""
+    return {
+        LikertRating.name if table == RATINGS else table: (row for _, row in _rows(kept, table))
+        for table in kept.columns
+        if table != CANDIDATES
+    }
+
+
+def candidates_of(kept: ImportedResults) -> Iterator[Written]:
+    items = cache(partial(items_by_conversation, kept.dataset))
+    ratings, first_criterion = defaultdict(list), None
+    for conversation, row in _rows(kept, RATINGS):
+        first_criterion = first_criterion or row["criterion"]
+        if row["criterion"] == first_criterion and not (row["excluded"] or row["surplus"]):
+            ratings[conversation, row["task"], row["system"]].append(row["rating"])
+    for conversation, row in _rows(kept, CANDIDATES):
+        if item := items(row["task"]).get(conversation):
+            given = ratings[conversation, row["task"], row["system"]]
+            as_rated = replace(item, split=row["split"])
+            yield Written(row["task"], as_rated, row["system"], row["text"], fmean(given) if given else None)
+
+
+def _rows(kept: ImportedResults, table: str) -> Iterator[tuple[int, Json]]:
+    rows = kept.rows.filter(table=table, conversation__in=releasable(kept.dataset)).order_by("pk")
+    wanted = rows.values_list("conversation", "conversation__public_id", "rater", "text", "cells")
+    for conversation, item, rater, text, cells in wanted.iterator():
+        cells |= {"item": item, "rater": rater, "text": text}
+        yield conversation, {column: cells[column] for column in kept.columns[table]}
+
+
+def _scores(kept: ImportedResults) -> Json | None:
+    rows, excluded = [], kept.verdicts["excluded"]
+    for conversation, row in _rows(kept, RATINGS):
+        if row["excluded"]:
+            excluded.setdefault(row["rater"], "the release marks them as excluded")
+        if not row["surplus"]:
+            rows.append((row["rater"], (conversation, row["task"]), *(row[column] for column in _SCORED)))
+    found = Verdicts(dict(sorted(excluded.items())), dict(sorted(kept.verdicts["undecided"].items())))
+    return score_without_checks(Ratings.from_rows(rows), found, kept.verdicts["filter"]) if rows else None

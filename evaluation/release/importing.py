@@ -1,0 +1,153 @@
+"""Taking in a release's candidates, ratings and other answers, with its conversations."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from annotation.kinds import KINDS
+from annotation.kinds.rating import LikertRating
+from crowdchat.corpus.formats import parquet
+from crowdchat.corpus.formats.records import Name, Text, Word
+from crowdchat.corpus.formats.release import FACTS, read_checksums, unchanged
+from crowdchat.corpus.formats.table import defuse
+from crowdchat.corpus.importing import BATCH
+from crowdchat.corpus.models import Dataset
+from crowdchat.corpus.tables import read_bytes
+from crowdchat.corpus.text import NAME, decode, storable
+from crowdchat.errors import InputError
+from crowdchat.runtime.terminal import counted
+from crowdchat.studies.models import Worker
+from evaluation.models import ImportedResults, ImportedRow
+from evaluation.release.facts import Json
+from evaluation.release.imported import CANDIDATES, RATINGS
+
+M = TypeVar("M", bound=BaseModel)
+_Point = Annotated[int, Field(ge=-1000, le=1000)]
+
+
+class _Facts(BaseModel):
+    name: Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
+
+
+class _Verdicts(BaseModel):
+    excluded: dict[Name, Text] = {}
+    undecided: dict[Name, Text] = {}
+    filter: Word = "none"
+
+
+class _Candidate(BaseModel):
+    item: Name = Field(alias="id")
+    task: Literal["question", "response"]
+    split: Word
+    system: Name
+    text: Text
+
+
+class _Rating(BaseModel):
+    rater: Name
+    item: Name
+    task: Word
+    split: Word
+    system: Name
+    criterion: Name
+    rating: _Point
+    gold: _Point | None
+    position: _Point
+    text: Text
+    seconds: Annotated[float, Field(allow_inf_nan=False)]
+    excluded: bool
+    surplus: bool
+    study_version: Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class _Answer(BaseModel):
+    """Each stage has further columns of its own."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Text] = Field(init=False)
+    rater: Name
+    item: Name
+
+
+def import_results(
+    dataset: Dataset, folder: Path, conversations: Mapping[str, int]
+) -> tuple[dict[str, int], list[str]]:
+    """Needs the dataset's lock. Returns how many rows were added, by table, and remarks for the user."""
+    checksums = read_checksums(folder)
+    name = _parsed(_Facts, folder / FACTS).name
+    digest = sha256(
+        "".join(f"{checksums[each]}  {each}\n" for each in sorted(checksums)).encode()
+    ).hexdigest()
+    tables, kept = _tables(folder, checksums), ImportedResults.objects.filter(dataset=dataset).first()
+    if not tables or (kept and kept.digest == digest):
+        return {}, []
+    if kept:  # pooled, two releases' ratings would give scores that neither measured
+        return {}, [
+            f'"{dataset.name}" keeps the results of an earlier import ({kept.name}); '
+            "import under another name to have this release's."
+        ]
+    verdicts = _parsed(_Verdicts, folder / "scores.json") if "scores.json" in checksums else _Verdicts()
+    withdrawn = set(Worker.objects.exclude(withdrew_at=None).values_list("pseudonym", flat=True))
+    for rater in withdrawn:
+        verdicts.excluded.pop(rater, None)
+        verdicts.undecided.pop(rater, None)
+    kept = ImportedResults.objects.create(
+        dataset=dataset, name=name, digest=digest, columns={}, verdicts=verdicts.model_dump()
+    )
+    known = {defuse(id): pk for id, pk in conversations.items()} | dict(conversations)
+    counts, left_out = Counter[str](), 0
+    for table, rows in tables.items():
+        while batch := list(islice(rows, 5 * BATCH)):
+            kept.columns[table] = list(batch[0])
+            wanted = [row for row in batch if row["item"] in known and row.get("rater") not in withdrawn]
+            ImportedRow.objects.bulk_create(_stored(kept, table, known, row) for row in wanted)
+            counts[table] += len(wanted)
+            left_out += len(batch) - len(wanted)
+    kept.save(update_fields=["columns"])
+    remark = (
+        f"Left out {counted(left_out, 'result')} whose conversation was not taken or whose worker withdrew."
+    )
+    return dict(+counts), [remark] if left_out else []
+
+
+def _stored(kept: ImportedResults, table: str, conversations: Mapping[str, int], row: Json) -> ImportedRow:
+    about = {"conversation_id": conversations[row.pop("item")], "rater": row.pop("rater", "")}
+    return ImportedRow(results=kept, table=table, text=row.pop("text", ""), cells=row, **about)
+
+
+def _tables(folder: Path, checksums: Mapping[str, str]) -> dict[str, Iterator[Json]]:
+    tables = {}
+    for table, shape in ((CANDIDATES, _Candidate), (RATINGS, _Rating)):
+        if digest := checksums.get(file := f"{table}.parquet"):
+            tables[table] = _checked(
+                shape, folder / file, parquet.read_rows(unchanged(folder / file, digest))
+            )
+    for stage in KINDS:
+        if stage != LikertRating.name and (file := f"answers/{stage}.csv") in checksums:
+            lines = io.StringIO(storable(decode(read_bytes(folder / file))), newline="")
+            tables[stage] = _checked(_Answer, folder / file, csv.DictReader(lines, restkey=""))
+    return tables
+
+
+def _checked(shape: type[BaseModel], file: Path, rows: Iterator[Json]) -> Iterator[Json]:
+    number = 1
+    try:
+        for row in rows:
+            yield shape.model_validate(row).model_dump()
+            number += 1
+    except (ValidationError, csv.Error):
+        raise InputError(f"{file}, row {number}: it is damaged; fetch the release again.") from None
+
+
+def _parsed(shape: type[M], file: Path) -> M:
+    try:
+        return shape.model_validate_json(read_bytes(file))
+    except ValidationError:
+        raise InputError(f"{file} is damaged; fetch the release again.") from None

@@ -1,0 +1,32 @@
+"""What a release holds beside its conversations: a study's own results, or those that were imported."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from annotation.kinds.references import ExtraReferences
+from annotation.queries import answer_rows
+from crowdchat.corpus.models import Dataset
+from crowdchat.studies.models import Study
+from evaluation.models import ImportedResults
+from evaluation.release import imported
+from evaluation.release.facts import Json
+from evaluation.reports.automatic import Written
+from evaluation.reports.study import results_of, task_sets_of
+from evaluation.reports.study_bleu import candidates_in
+
+
+@dataclass(frozen=True)
+class Work:
+    results: Json | None = None
+    answers: Mapping[str, Iterator[Json]] = field(default_factory=dict)  # by stage
+    candidates: Iterable[Written] = ()
+
+
+def work_of(dataset: Dataset, study: Study | None) -> Work:
+    if study:
+        task_sets = (each for each in task_sets_of(study) if each.name != ExtraReferences.name)
+        answers = {each.name: answer_rows(each) for each in task_sets}
+        return Work(results_of(study), answers, candidates_in(study))
+    if kept := ImportedResults.objects.filter(dataset=dataset).first():
+        return Work(imported.results_of(kept), imported.answers_of(kept), imported.candidates_of(kept))
+    return Work()

@@ -1,0 +1,129 @@
+"""A release's candidates, ratings and other answers, imported with its conversations."""
+
+import json
+import shutil
+import uuid
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from annotation.actions.opening import advance
+from crowdchat.corpus.formats.release import checksum, read_checksums
+from crowdchat.corpus.models import Conversation, Dataset
+from crowdchat.studies.actions.review import redact, review_conversation
+from crowdchat.studies.actions.withdrawal import withdraw
+from evaluation.models import ImportedRow
+from evaluation.release.building import write_release
+from evaluation.release.settings import ReportSettings
+from tests.support import world
+from tests.support.processes import refusal, run, run_json
+from tests.support.releases import results_in
+from tests.support.tasks import honestly, make_task_study, task_set, work_through
+
+STUDY = """
+[context]
+answers_per_item = 1
+[rating]
+tasks = ["question"]
+answers_per_item = 2
+control_share = 0
+"""
+
+
+def release(name, out):
+    write_release(name, out, ReportSettings(), None)
+    return out
+
+
+def means(folder):
+    scores = json.loads((folder / "scores.json").read_bytes())["systems"]
+    return {name: (each["mean"], each["n"]) for name, each in scores.items()}
+
+
+def make_release(folder):
+    """Three conversations. One rater is honest, and the other gives 1 to everything."""
+    study = make_task_study(folder, STUDY)
+    raters = [world.enrol(study) for _ in range(2)]
+    work_through(raters[0], honestly)
+    work_through(raters[1], lambda control: 1)
+    for name in ("rating", "context"):
+        advance(task_set(study, name).pk)
+    work_through(world.enrol(study))
+    return release(study.name, folder / "first"), raters[1].worker
+
+
+@pytest.fixture(scope="module")
+def first(database, tmp_path_factory):
+    return make_release(tmp_path_factory.mktemp("results"))[0]
+
+
+def imported(folder):
+    return run_json("import", uuid.uuid4().hex, folder)
+
+
+def test_they_come_back_byte_for_byte_and_once(first, tmp_path):
+    told = imported(first)
+    assert told["results"] == {"candidates": 6, "ratings": 18, "context": 3}
+    assert run_json("import", told["name"], first)["results"] == {}
+    assert results_in(release(told["name"], tmp_path)) == results_in(first)
+    assert means(tmp_path) == {"human": (2, 6), "good": (1.5, 6), "poor": (1, 6)}
+    assert f"(`{checksum(first / 'SHA256SUMS')[:12]}`), whose card" in (tmp_path / "README.md").read_text()
+
+
+def test_they_follow_their_conversation_when_its_id_is_taken(first, tmp_path):
+    world.write_files(tmp_path, {"mine.csv": "id,image,context,question\nc0,mine.png,Mine,Mine too?\n"})
+    run_json("import", "mixed", tmp_path / "mine.csv")
+    run_json("import", "mixed", first)
+    rows = ImportedRow.objects.filter(results__dataset__name="mixed", text="Original question 0?")
+    assert {row.conversation.turns.get(number=2).text for row in rows} == {"Original question 0?"}
+
+
+def test_they_follow_an_exclusion_and_a_redaction(first, tmp_path):
+    name = imported(first)["name"]
+    conversations = Conversation.objects.filter(dataset__name=name)
+    review_conversation(conversations.get(public_id="c0").pk, "excluded")
+    redact(conversations.get(public_id="c1").pk, "question 1")
+    ratings = map(json.loads, (release(name, tmp_path) / "ratings.jsonl").read_bytes().splitlines())
+    texts = {row["text"] for row in ratings if row["system"] == "human"}
+    assert texts == {"Original [redacted]?", "Original question 2?"}
+    assert means(tmp_path)["human"] == (2, 4)
+
+
+def test_a_rater_who_withdraws_leaves_them_and_does_not_come_back(database, tmp_path):
+    folder, rater = make_release(tmp_path)
+    before = imported(folder)["name"]
+    withdraw(rater)
+    for name in (before, imported(folder)["name"]):
+        assert means(release(name, tmp_path / name)) == {"human": (3, 3), "good": (2, 3), "poor": (1, 3)}
+    assert not ImportedRow.objects.filter(rater=rater.pseudonym).exists()
+
+
+def test_two_releases_ratings_are_not_pooled(first, tmp_path):
+    name = imported(first)["name"]
+    done = run("import", name, make_release(tmp_path)[0])
+    assert "import under another name" in done.stderr
+    assert ImportedRow.objects.filter(results__dataset__name=name, table="ratings").count() == 18
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "words"),
+    [
+        ("ratings.parquet", None, "not the file that was released"),
+        ("ratings.parquet", {"rating": "good"}, "ratings.parquet, row 1"),
+        ("candidates.parquet", {"task": None}, "candidates.parquet, row 1"),
+        ("answers/context.csv", None, "context.csv, row 1"),
+        ("scores.json", None, "scores.json is damaged"),
+    ],
+)
+def test_a_damaged_table_refuses_the_whole_release(first, tmp_path, file, change, words):
+    copy = shutil.copytree(first, tmp_path / "copy")
+    if change:
+        rows = [row | change for row in pq.read_table(copy / file).to_pylist()]
+        pq.write_table(pa.Table.from_pylist(rows), copy / file)
+        lines = (f"{checksum(copy / name)}  {name}\n" for name in read_checksums(copy))
+        (copy / "SHA256SUMS").write_text("".join(lines))
+    else:
+        (copy / file).write_text("other\nwords\n")
+    assert words in refusal("import", "damaged", copy)
+    assert not Dataset.objects.filter(name="damaged").exists()
