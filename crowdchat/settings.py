@@ -52,6 +52,7 @@ CROWDCHAT_KEEPERS = [
     "evaluation.release.imported.ImportedKeeper",
 ]
 CROWDCHAT_RESULTS_IMPORTER = "evaluation.release.importing.import_results"
+CROWDCHAT_WITHDRAWAL_REPEATER = "crowdchat.studies.actions.withdrawal.repeat_withdrawals"
 CROWDCHAT_ERRANDS = {
     "setup": "crowdchat.console.errands.apply_setup",
     "export": "crowdchat.console.errands.make_export",

@@ -1,17 +1,20 @@
 """Adding a file's conversations to a dataset: all of them or none, and none twice."""
 
+import glob
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from hashlib import sha256
 from itertools import islice
 
 from django.db import transaction
 
-from crowdchat.corpus.formats.records import Record
+from crowdchat.corpus.formats.records import Record, ReferenceRecord
 from crowdchat.corpus.images.sources import name_of
 from crowdchat.corpus.models import Conversation, Dataset, Image, Reference, Speaker, Turn
+from crowdchat.corpus.text import REDACTED
 from crowdchat.errors import InputError
 
 BATCH = 1000
@@ -160,13 +163,28 @@ def _add_conversations(
 def _add_references(records: Mapping[int, Record]) -> int:
     """Those that each conversation lacks, since a later edition of a file may have more."""
     given = [pk for pk, record in records.items() if record.references]
-    stored = Counter(
-        Reference.objects.filter(conversation__in=given).values_list("conversation", "task", "text")
-    )
-    fresh = []
-    for pk in given:
-        for each in records[pk].references:
-            stored[pk, each.task, each.text] -= 1
-            if stored[pk, each.task, each.text] < 0:
-                fresh.append(Reference(conversation_id=pk, **dict(each)))
+    stored = defaultdict(list)
+    rows = Reference.objects.filter(conversation__in=given).values_list("conversation", "task", "text")
+    for pk, task, text in rows:
+        stored[pk].append((task, text))
+    fresh = [
+        Reference(conversation_id=pk, **dict(each))
+        for pk in given
+        for each in _lacking(records[pk].references, Counter(stored[pk]))
+    ]
     return len(Reference.objects.bulk_create(fresh, 5 * BATCH))
+
+
+def _lacking(given: Iterable[ReferenceRecord], stored: Counter[tuple[str, str]]) -> list[ReferenceRecord]:
+    """A stored reference stands for one given: the same, or the one that it was before a redaction."""
+    lacking = []
+    for each in given:
+        stored[each.task, each.text] -= 1
+        if stored[each.task, each.text] < 0:
+            lacking.append(each)
+    for task, text in stored.elements():
+        if REDACTED in text:
+            pattern = "*".join(map(glob.escape, text.split(REDACTED)))
+            if was := next((r for r in lacking if r.task == task and fnmatchcase(r.text, pattern)), None):
+                lacking.remove(was)
+    return lacking

@@ -13,6 +13,7 @@ from crowdchat.corpus.formats.release import checksum, read_checksums
 from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.studies.actions.review import redact, review_conversation
 from crowdchat.studies.actions.withdrawal import withdraw
+from crowdchat.studies.models import Worker
 from evaluation.models import ImportedRow
 from evaluation.release.building import write_release
 from evaluation.release.settings import ReportSettings
@@ -127,3 +128,20 @@ def test_a_damaged_table_refuses_the_whole_release(first, tmp_path, file, change
         (copy / file).write_text("other\nwords\n")
     assert words in refusal("import", "damaged", copy)
     assert not Dataset.objects.filter(name="damaged").exists()
+
+
+def test_an_earlier_release_does_not_bring_back_a_writer_who_withdrew(database, tmp_path):
+    study = make_task_study(tmp_path, STUDY)
+    work_through(world.enrol(study), honestly)
+    writer, theirs = world.enrol(study).worker, study.dataset.conversations
+    theirs.get(public_id="c0").turns.filter(number=1).update(speaker=writer.pseudonym, text="A numbat")
+    theirs.get(public_id="c1").references.create(task="question", speaker=writer.pseudonym, text="A numbat?")
+    folder = release(study.name, tmp_path / "first")
+    before = imported(folder)["name"]
+    withdraw(writer)
+    writer.refresh_from_db()
+    for name in (before, uuid.uuid4().hex):
+        assert "1 worker who withdrew" in run("import", name, folder).stderr
+        assert world.tables_holding("numbat") == []
+        assert means(release(name, tmp_path / name)) == {"human": (3, 2), "good": (2, 2), "poor": (1, 2)}
+    assert Worker.objects.get(pk=writer.pk).withdrew_at == writer.withdrew_at

@@ -203,3 +203,9 @@ def eventually(condition, seconds=90):
         assert waited < seconds, "the condition never held"
         time.sleep(min(0.2, 0.03 + waited / 20))
     return result
+
+
+def tables_holding(word):
+    return [
+        model.__name__ for model in apps.get_models() if word in str(list(model.objects.values())).lower()
+    ]

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Q
-from django.db.models.functions import Now
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Coalesce, Now
 
 from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, Turn
 from crowdchat.corpus.screening import screen_all
@@ -39,7 +39,23 @@ def withdraw(worker: Worker) -> Withdrawal:
             end_participation(participation)
         except Refusal:
             raise InputError("This worker has just been given a partner; try again.") from None
-    return _erase(worker)
+    with transaction.atomic():
+        done = _erase(worker)
+        discard_files(
+            list(Study.objects.filter(dataset__name__in=done.datasets).values_list("name", flat=True))
+        )
+    return done
+
+
+def repeat_withdrawals(dataset: Dataset) -> int:
+    """In an import's transaction, since its file may be older than a withdrawal. Returns for how many."""
+    within = {"conversation__dataset": dataset}
+    returned = Worker.objects.exclude(withdrew_at=None).filter(
+        Exists(Turn.objects.filter(speaker=OuterRef("pseudonym"), **within))
+        | Exists(Reference.objects.filter(speaker=OuterRef("pseudonym"), **within))
+        | Exists(Speaker.objects.filter(pseudonym=OuterRef("pseudonym"), **within))
+    )
+    return len([_erase(worker) for worker in returned.order_by("pk")])
 
 
 def describe_withdrawal(done: Withdrawal) -> str:
@@ -54,7 +70,6 @@ def describe_withdrawal(done: Withdrawal) -> str:
     return " ".join([removed, *held, f"{last} any earlier export or backup of yours."])
 
 
-@transaction.atomic
 def _erase(worker: Worker) -> Withdrawal:
     turns, references = (model.objects.filter(speaker=worker.pseudonym) for model in (Turn, Reference))
     sides = Speaker.objects.filter(pseudonym=worker.pseudonym)
@@ -80,7 +95,8 @@ def _erase(worker: Worker) -> Withdrawal:
     sides.update(pseudonym=WITHDRAWN, rating=None, comment="", report="")
     references.delete()
     worker.participations.update(quiz_attempts=[])
-    Worker.objects.filter(pk=worker.pk).update(withdrew_at=Now(), was_held_by=held_by)
+    Worker.objects.filter(pk=worker.pk).update(
+        withdrew_at=Coalesce("withdrew_at", Now()), was_held_by=held_by
+    )
     screen_all(touched)
-    discard_files([study.name for study in studies])
     return Withdrawal(turn_count, len(spoken_in), len(written) - turn_count, names, held_by)

@@ -14,6 +14,7 @@ from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.splits import deal_splits
 from crowdchat.corpus.splitting import split_dataset, split_sizes
 from crowdchat.errors import InputError
+from crowdchat.studies.actions.review import redact
 from lobby.actions import rooms
 from lobby.actions.ending import complete_room
 from tests.support.http import serve_files
@@ -196,3 +197,15 @@ def test_the_shares_hold_however_the_images_arrive(early, late, train, seed):
     )
     for split, share in {"train": train, "validation": 0.4 * (1 - train), "test": 0.6 * (1 - train)}.items():
         assert abs(counts[split] - share * (early + late)) <= 1
+
+
+def test_importing_again_does_not_bring_back_a_redacted_reference(bring):
+    def with_references(*texts):
+        references = [{"task": "question", "text": text} for text in texts]
+        return json.dumps({"image": "a.jpg", "turns": ["Look", "Why?"], "references": references})
+
+    dataset, _ = bring(with_references("Is [it] Ada Byron's?", "Whose?"), "t.jsonl")
+    redact((conversation := dataset.conversations.get()).pk, "ada byron")
+    bring(with_references("Is i new's?", "Is [it] Ada Byron's?", "Whose?", "Is [it] anyone's?"), "t.jsonl")
+    texts = [each.text for each in conversation.references.all()]
+    assert texts == ["Is [it] [redacted]'s?", "Whose?", "Is i new's?", "Is [it] anyone's?"]

@@ -1,6 +1,5 @@
 import json
 
-from django.apps import apps
 from django.core.files.storage import default_storage
 
 from annotation.actions.opening import advance
@@ -17,12 +16,6 @@ from tests.support.console import Console
 from tests.support.processes import run_json
 from tests.support.systems import run_jobs
 from tests.support.tasks import honestly, lease, submit, task_set, work_through
-
-
-def tables_holding(word):
-    return [
-        model.__name__ for model in apps.get_models() if word in str(list(model.objects.values())).lower()
-    ]
 
 
 def test_their_words_leave_every_table_and_later_file_and_the_accounts_stay(
@@ -50,11 +43,13 @@ def test_their_words_leave_every_table_and_later_file_and_the_accounts_stay(
     export = errands_of(study.name, "export").get()
     run_json("release", study.name, "--out", tmp_path / "first")
     ledger = list(LedgerEntry.objects.order_by("pk").values())
-    assert {"Turn", "Reference", "Item", "Lease", "Speaker", "Screening"} <= set(tables_holding("quokka"))
+    assert {"Turn", "Reference", "Item", "Lease", "Speaker", "Screening"} <= set(
+        world.tables_holding("quokka")
+    )
 
     done = run_json("worker", "withdraw", study.name, "leaver-1", "--yes")
 
-    assert tables_holding("quokka") == []
+    assert world.tables_holding("quokka") == []
     assert (done["turns"], done["references"], done["datasets"]) == (3, 1, [study.name])
     [release] = done["held_by"]["releases"]
     assert str(tmp_path / "first") in release
