@@ -130,6 +130,18 @@ class Release(models.Model):
     created_at = models.DateTimeField(db_default=Now())
 
 
+class SourceRelease(models.Model):
+    """One that a dataset was imported from, directly or through another."""
+
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="+")
+    name = models.CharField(max_length=64)
+    digest = models.CharField(max_length=64)
+    terms = models.JSONField()  # its authors, licence and citation
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["dataset", "digest"], name="source_release_once")]
+
+
 class ImportedResults(models.Model):
     """What the release that a dataset was imported from held beside its conversations."""
 

@@ -211,7 +211,7 @@ def import_file(
         (without_image, "Imported {} without a picture; importing again looks for them again."),
         (done.already_there, "Skipped {} that the dataset already held."),
         (done.empty, "Skipped {} with no text."),
-        (done.in_another_split, "Put {} in another split than asked, which the same image was already in."),
+        (done.in_another_split, "Changed the split of {}, since the same image was already in another."),
     ):
         if count:
             note(what.format(counted(count, "row")))

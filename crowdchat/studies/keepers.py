@@ -7,7 +7,7 @@ from functools import cache
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from crowdchat.corpus.models import Conversation
+from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.studies.models import Participation, Worker
 
 
@@ -22,13 +22,17 @@ class Rewriting:
 
 
 class Keeper:
-    """All but `interrupt` run inside the action's transaction."""
+    """All but `holds_answers` and `interrupt` run inside the action's transaction."""
 
     def follow_review(self, conversation: Conversation) -> None:
         """It has been excluded, or taken back in."""
 
     def redact(self, conversation: Conversation, words: str, rewriting: Rewriting) -> None:
         """`words` are being taken out of the conversation."""
+
+    def holds_answers(self, dataset: Dataset, pseudonym: str) -> bool:
+        """Whether the dataset was imported with answers of theirs."""
+        return False
 
     def interrupt(self, participation: Participation) -> None:
         """End whatever would keep a worker who withdraws from finishing."""

@@ -1,4 +1,5 @@
 import json
+import re
 import secrets
 import uuid
 from decimal import Decimal
@@ -53,6 +54,9 @@ class StudyVersion(models.Model):
     def settings(self) -> StudySettings:
         shared = {key: value for key, value in self.values.items() if key in StudySettings.model_fields}
         return parse_section(StudySettings, json.dumps(shared))
+
+
+PSEUDONYM = re.compile("w-[0-9a-f]{12}")
 
 
 def new_pseudonym() -> str:

@@ -2,7 +2,9 @@ from typing import Any
 
 from django.db.models import Count
 
+from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.queries import unknown_name
+from crowdchat.errors import InputError
 from crowdchat.payments.queries import ledger_of, money_in, totals_by
 from crowdchat.studies.links import join_url
 from crowdchat.studies.models import Participation, Study, Worker
@@ -13,6 +15,11 @@ from crowdchat.studies.stages import WorkerStage, stages_of, worker_stages_of
 def find_study(name: str) -> Study:
     if study := Study.objects.filter(name=name).first():
         return study
+    if Dataset.objects.filter(name=name).exists():
+        raise InputError(
+            f'"{name}" is a dataset, not a study; use export, analyse or release, '
+            f'or make a study with dataset = "{name}".'
+        )
     raise unknown_name("study", name, list(Study.objects.values_list("name", flat=True)))
 
 

@@ -29,6 +29,7 @@ def release(name: str, out: Path, concreteness: Path | None, as_json: bool, **fl
     with open_home(create=False):
         from pydantic import ValidationError
 
+        from crowdchat.corpus.queries import find_dataset
         from crowdchat.errors import InputError
         from crowdchat.studies.mistakes import explain
         from crowdchat.studies.models import Study
@@ -36,13 +37,15 @@ def release(name: str, out: Path, concreteness: Path | None, as_json: bool, **fl
         from evaluation.release.building import write_release
         from evaluation.release.card import summary_of
         from evaluation.release.settings import ReportSettings
+        from evaluation.release.sources import inherited_settings
         from evaluation.release.stage import lexicon_of, report_settings
 
         os.nice(NICENESS)
         study = Study.objects.filter(name=name).first()
         given = {key: value for key, value in flags.items() if value is not None}
+        usual = report_settings(study) if study else inherited_settings(find_dataset(name))
         try:
-            settings = ReportSettings.model_validate(dict(report_settings(study)) | given)
+            settings = ReportSettings.model_validate(dict(usual) | given)
         except ValidationError as invalid:
             raise InputError(f"--{explain(invalid, ReportSettings)}.") from None
         lexicon = read_lexicon(concreteness, settings.abstract_below) if concreteness else lexicon_of(study)

@@ -32,6 +32,7 @@ from evaluation.release.data import check_splits, write_data, write_lines
 from evaluation.release.facts import Json, gather_facts
 from evaluation.release.privacy import Scrubber
 from evaluation.release.settings import UNKNOWN_LICENCE, ReportSettings
+from evaluation.release.sources import terms_of
 from evaluation.release.work import Work, work_of
 from evaluation.reports.automatic import write_automatic
 from evaluation.reports.files import as_json, score_tables, write_files
@@ -119,7 +120,8 @@ def _build(
         _add_parquet(table)
     analysis = analyse_datasets([name, *settings.compare], lexicon, scrubber.text)
     write_analysis(analysis, folder / "tables", folder / "figures")
-    facts = scrubber.everywhere(gather_facts(name, dataset, study, written, results)) | {"removed": removed}
+    facts = scrubber.everywhere(gather_facts(name, dataset, study, written, results))
+    facts |= {"removed": removed, "terms": terms_of(settings)}
     write_files(folder, {FACTS: as_json(facts)})
     checksums = _checksums(folder)
     described = {
@@ -204,6 +206,7 @@ def _move_in(draft: Path, out: Path, earlier: list[str]) -> None:
 
 def _warnings(dataset: Dataset, facts: Mapping[str, Json], settings: ReportSettings) -> Iterator[str]:
     unread = dataset.usable_conversations().exclude(review=Conversation.Review.ACCEPTED)
+    where = "" if dataset.studies.exists() else f', through a study with dataset = "{dataset.name}"'
     for flag, what in (
         ("contact", "what may be an e-mail address or a phone number"),
         ("reported", "a worker's report"),
@@ -211,10 +214,10 @@ def _warnings(dataset: Dataset, facts: Mapping[str, Json], settings: ReportSetti
         if count := unread.filter(screening__terms__contains=[flag_term(flag)]).count():
             yield (
                 f"Not yet reviewed: {counted(count, 'conversation')} with {what}. "
-                "Read them in the console first."
+                f"Read them in the console first{where}."
             )
     if settings.licence == UNKNOWN_LICENCE:
-        yield "No licence is named; set report.licence."
+        yield "No licence is named; give --licence, or set report.licence in the study file."
     images = facts["images"]
     if images["with_file"] and (unlicensed := images["licences"].get("not stated")):
         yield f"No licence is stated for {counted(unlicensed, 'image')}; check that you may publish them."

@@ -62,6 +62,7 @@ def write_card(
         markdown_text(caption(analysis)),
         *_images(facts["images"]),
         *(part for study in facts["studies"] for part in _study(study)),
+        *_sources(facts["sources"]),
         *_exclusions(facts),
         *_systems(facts["systems"], scores),
         *_terms(settings),
@@ -101,8 +102,7 @@ def _introduction(facts: Json, settings: ReportSettings) -> Iterator[str]:
     if source := facts["results_from"]:
         yield (
             "The candidates, ratings and other answers come from the release "
-            f"{markdown_text(source['name'])} (`{source['sha256'][:12]}`), "
-            "whose card says how they were made."
+            f"{markdown_text(source['name'])} (`{source['sha256'][:12]}`)."
         )
     yield from filter(None, [settings.about])
     if settings.authors:
@@ -172,6 +172,28 @@ def _study(study: Json) -> Iterator[str]:
             f"{counted(consent['agreed'], 'time')}:"
         )
         yield "\n".join(f"> {line}".rstrip() for line in consent["text"].splitlines())
+
+
+def _sources(sources: list[Json]) -> Iterator[str]:
+    if sources:
+        yield "## Sources"
+        yield (
+            "Data was imported from these releases. Their cards say how it was collected, what workers "
+            "earned and agreed to, and what was left out. The exclusions below are those made since."
+        )
+    for source in sources:
+        terms = source["terms"]
+        authors = terms["authors"] and f"by {', '.join(terms['authors'])}"
+        credit = ", ".join(
+            filter(None, [terms["title"], authors, terms["url"], f"licence {terms['licence']}"])
+        )
+        yield f"**{markdown_text(source['name'])}** (`{source['sha256'][:12]}`): {markdown_text(credit)}."
+        if terms["citation"]:
+            yield _quoted(terms["citation"])
+
+
+def _quoted(citation: str) -> str:
+    return "\n".join(f"    {line}" for line in citation.splitlines())
 
 
 def _listed(section: Json) -> str:
@@ -249,7 +271,7 @@ def _terms(settings: ReportSettings) -> Iterator[str]:
         link = f" (<{LICENCES[settings.licence]}>)" if settings.licence in LICENCES else ""
         yield f"The text and the ratings are under {markdown_text(settings.licence)}{link}."
     if settings.citation:
-        yield "\n".join(f"    {line}" for line in settings.citation.splitlines())
+        yield _quoted(settings.citation)
     yield (
         "The method is that of *Image-Grounded Conversations* (Mostafazadeh et al., 2017), "
         "run with crowdchat."

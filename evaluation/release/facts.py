@@ -20,6 +20,7 @@ from crowdchat.studies.stages import stages_of
 from evaluation.baselines.settings import SYSTEMS
 from evaluation.models import Run, SavedModel
 from evaluation.release.data import Written, releasable
+from evaluation.release.sources import sources_of
 
 Json = dict[str, Any]
 _SECTIONS = ("chat", "pay", "splits", *KINDS)  # [recruit] can hold workers' ids, and [candidates] addresses
@@ -58,6 +59,7 @@ def gather_facts(
         "studies": [_study(each) for each in studies_behind(dataset, study)],
         "stages": {name: _stage(found) for name, found in results["stages"].items()} if results else {},
         "systems": _systems(study, results) if results else [],
+        "sources": sources_of(dataset),
         "results_from": results and results.get("imported_from"),
         "made_with": {"crowdchat": version("crowdchat")},
         "format_version": RELEASE_FORMAT,

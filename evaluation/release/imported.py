@@ -11,7 +11,7 @@ from django.db.models import Q
 from annotation.kinds.rating import LikertRating
 from annotation.quality.verdicts import Verdicts
 from annotation.ratings import Ratings
-from crowdchat.corpus.models import Conversation
+from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.studies.keepers import Keeper, Rewriting
 from crowdchat.studies.models import Worker
 from evaluation.datasets import items_by_conversation
@@ -31,6 +31,9 @@ class ImportedKeeper(Keeper):
             (copies if old in rewriting.own_lines else copies.filter(conversation=conversation)).update(
                 text=new
             )
+
+    def holds_answers(self, dataset: Dataset, pseudonym: str) -> bool:
+        return ImportedRow.objects.filter(results__dataset=dataset, rater=pseudonym).exists()
 
     def forget(self, worker: Worker, rewriting: Rewriting) -> dict[str, list[str]]:
         theirs = Q(rater=worker.pseudonym) | Q(text__in=list(rewriting.own_lines))

@@ -20,20 +20,24 @@ from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.importing import BATCH
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.tables import read_bytes
-from crowdchat.corpus.text import NAME, decode, storable
+from crowdchat.corpus.text import decode, storable
 from crowdchat.errors import InputError
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Worker
 from evaluation.models import ImportedResults, ImportedRow
 from evaluation.release.facts import Json
 from evaluation.release.imported import CANDIDATES, RATINGS
+from evaluation.release.settings import ReportSettings
+from evaluation.release.sources import ReleaseName, Source, keep_sources
 
 M = TypeVar("M", bound=BaseModel)
 _Point = Annotated[int, Field(ge=-1000, le=1000)]
 
 
 class _Facts(BaseModel):
-    name: Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
+    name: ReleaseName
+    terms: ReportSettings = ReportSettings()
+    sources: list[Source] = Field(default=[], max_length=1000)
 
 
 class _Verdicts(BaseModel):
@@ -81,10 +85,11 @@ def import_results(
 ) -> tuple[dict[str, int], list[str]]:
     """Needs the dataset's lock. Returns how many rows were added, by table, and remarks for the user."""
     checksums = read_checksums(folder)
-    name = _parsed(_Facts, folder / FACTS).name
+    facts = _parsed(_Facts, folder / FACTS)
     digest = sha256(
         "".join(f"{checksums[each]}  {each}\n" for each in sorted(checksums)).encode()
     ).hexdigest()
+    keep_sources(dataset, [*facts.sources, Source(name=facts.name, sha256=digest, terms=facts.terms)])
     tables, kept = _tables(folder, checksums), ImportedResults.objects.filter(dataset=dataset).first()
     if not tables or (kept and kept.digest == digest):
         return {}, []
@@ -93,13 +98,15 @@ def import_results(
             f'"{dataset.name}" keeps the results of an earlier import ({kept.name}); '
             "import under another name to have this release's."
         ]
-    verdicts = _parsed(_Verdicts, folder / "scores.json") if "scores.json" in checksums else _Verdicts()
+    verdicts = _Verdicts()
+    if "scores.json" in checksums:
+        verdicts = _parsed(_Verdicts, unchanged(folder, "scores.json", checksums))
     withdrawn = set(Worker.objects.exclude(withdrew_at=None).values_list("pseudonym", flat=True))
     for rater in withdrawn:
         verdicts.excluded.pop(rater, None)
         verdicts.undecided.pop(rater, None)
     kept = ImportedResults.objects.create(
-        dataset=dataset, name=name, digest=digest, columns={}, verdicts=verdicts.model_dump()
+        dataset=dataset, name=facts.name, digest=digest, columns={}, verdicts=verdicts.model_dump()
     )
     known = {defuse(id): pk for id, pk in conversations.items()} | dict(conversations)
     counts, left_out = Counter[str](), 0
@@ -125,13 +132,13 @@ def _stored(kept: ImportedResults, table: str, conversations: Mapping[str, int],
 def _tables(folder: Path, checksums: Mapping[str, str]) -> dict[str, Iterator[Json]]:
     tables = {}
     for table, shape in ((CANDIDATES, _Candidate), (RATINGS, _Rating)):
-        if digest := checksums.get(file := f"{table}.parquet"):
+        if (file := f"{table}.parquet") in checksums:
             tables[table] = _checked(
-                shape, folder / file, parquet.read_rows(unchanged(folder / file, digest))
+                shape, folder / file, parquet.read_rows(unchanged(folder, file, checksums))
             )
     for stage in KINDS:
         if stage != LikertRating.name and (file := f"answers/{stage}.csv") in checksums:
-            lines = io.StringIO(storable(decode(read_bytes(folder / file))), newline="")
+            lines = io.StringIO(storable(decode(read_bytes(unchanged(folder, file, checksums)))), newline="")
             tables[stage] = _checked(_Answer, folder / file, csv.DictReader(lines, restkey=""))
     return tables
 

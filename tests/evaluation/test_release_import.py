@@ -13,14 +13,15 @@ from crowdchat.corpus.formats.release import checksum, read_checksums
 from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.studies.actions.review import redact, review_conversation
 from crowdchat.studies.actions.withdrawal import withdraw
-from crowdchat.studies.models import Worker
+from crowdchat.studies.models import Worker, new_pseudonym
 from evaluation.models import ImportedRow
 from evaluation.release.building import write_release
 from evaluation.release.settings import ReportSettings
 from tests.support import world
+from tests.support.console import Console
 from tests.support.processes import refusal, run, run_json
-from tests.support.releases import results_in
-from tests.support.tasks import honestly, make_task_study, task_set, work_through
+from tests.support.releases import conversations_in, results_in
+from tests.support.tasks import honestly, make_dataset, make_task_study, task_set, work_through
 
 STUDY = """
 [context]
@@ -68,8 +69,9 @@ def test_they_come_back_byte_for_byte_and_once(first, tmp_path):
     assert told["results"] == {"candidates": 6, "ratings": 18, "context": 3}
     assert run_json("import", told["name"], first)["results"] == {}
     assert results_in(release(told["name"], tmp_path)) == results_in(first)
+    assert {turn["speaker"] for each in conversations_in(tmp_path) for turn in each["turns"]} == {"A", "B"}
     assert means(tmp_path) == {"human": (2, 6), "good": (1.5, 6), "poor": (1, 6)}
-    assert f"(`{checksum(first / 'SHA256SUMS')[:12]}`), whose card" in (tmp_path / "README.md").read_text()
+    assert f"(`{checksum(first / 'SHA256SUMS')[:12]}`)." in (tmp_path / "README.md").read_text()
 
 
 def test_they_follow_their_conversation_when_its_id_is_taken(first, tmp_path):
@@ -113,19 +115,30 @@ def test_two_releases_ratings_are_not_pooled(first, tmp_path):
         ("ratings.parquet", None, "not the file that was released"),
         ("ratings.parquet", {"rating": "good"}, "ratings.parquet, row 1"),
         ("candidates.parquet", {"task": None}, "candidates.parquet, row 1"),
-        ("answers/context.csv", None, "context.csv, row 1"),
-        ("scores.json", None, "scores.json is damaged"),
+        ("answers/context.csv", "other\nwords\n", "context.csv, row 1"),
+        ("scores.json", "other\nwords\n", "scores.json is damaged"),
+        *(
+            (file, None, f"{file} is not the file that was released")
+            for file in (
+                "answers/context.csv",
+                "scores.json",
+                "release.json",
+                "ratings.jsonl",
+                "data/test.jsonl",
+            )
+        ),
     ],
 )
 def test_a_damaged_table_refuses_the_whole_release(first, tmp_path, file, change, words):
     copy = shutil.copytree(first, tmp_path / "copy")
-    if change:
+    if isinstance(change, dict):
         rows = [row | change for row in pq.read_table(copy / file).to_pylist()]
         pq.write_table(pa.Table.from_pylist(rows), copy / file)
+    else:
+        (copy / file).write_text(change or "{}\n")
+    if change:
         lines = (f"{checksum(copy / name)}  {name}\n" for name in read_checksums(copy))
         (copy / "SHA256SUMS").write_text("".join(lines))
-    else:
-        (copy / file).write_text("other\nwords\n")
     assert words in refusal("import", "damaged", copy)
     assert not Dataset.objects.filter(name="damaged").exists()
 
@@ -145,3 +158,51 @@ def test_an_earlier_release_does_not_bring_back_a_writer_who_withdrew(database, 
         assert world.tables_holding("numbat") == []
         assert means(release(name, tmp_path / name)) == {"human": (3, 2), "good": (2, 2), "poor": (1, 2)}
     assert Worker.objects.get(pk=writer.pk).withdrew_at == writer.withdrew_at
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_changed_line_ends_are_no_damage(first, tmp_path, ending):
+    copy = shutil.copytree(first, tmp_path / "copy")
+    for file in (file for file in copy.rglob("*") if file.suffix in (".csv", ".json", ".jsonl")):
+        file.write_bytes(file.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", ending))
+    assert imported(copy)["results"] == {"candidates": 6, "ratings": 18, "context": 3}
+
+
+def test_a_missing_file_and_a_zip_are_called_that(first, tmp_path):
+    (shutil.copytree(first, tmp_path / "copy") / "scores.json").unlink()
+    assert "scores.json is missing" in refusal("import", "damaged", tmp_path / "copy")
+    packed = shutil.make_archive(tmp_path / "packed", "zip", first)
+    assert "unpack it" in refusal("import", "damaged", packed, "--format", "release")
+
+
+def test_credit_and_licence_pass_through_every_later_release(first, tmp_path):
+    name = imported(first)["name"]
+    terms = ReportSettings(authors=["The *sample* group"], licence="CC BY 4.0", citation="@misc{sample}")
+    write_release(name, tmp_path / "0", terms, None)
+    run_json("release", imported(tmp_path / "0")["name"], "--out", tmp_path / "1")
+    card = (tmp_path / "1/README.md").read_text()
+    assert 'license: "unknown"' in card  # the first release named none
+    assert "by The \\*sample\\* group, licence cc-by-4.0.\n\n    @misc{sample}" in card
+    assert all(checksum(each / "SHA256SUMS")[:12] in card for each in (first, tmp_path / "0"))
+    write_release(make_dataset(tmp_path / "own", 2).name, tmp_path / "2", terms, None)
+    run_json("release", imported(tmp_path / "2")["name"], "--out", tmp_path / "3")
+    assert 'license: "cc-by-4.0"' in (tmp_path / "3/README.md").read_text()
+
+
+def test_people_known_only_from_an_import_can_be_found_and_withdrawn(web_process, first, tmp_path):
+    name, writer, rater = imported(first)["name"], new_pseudonym(), new_pseudonym()
+    dataset = Dataset.objects.get(name=name)
+    dataset.conversations.get(public_id="c0").turns.filter(number=1).update(speaker=writer, text="A bilby")
+    dataset.conversations.get(public_id="c0").speakers.create(position=0, pseudonym=writer)
+    rows = ImportedRow.objects.filter(results__dataset=dataset)
+    rows.filter(rater=rows.filter(table="ratings", cells__rating=3).first().rater).update(rater=rater)
+    assert "is a dataset, not a study" in refusal("study", "status", name)
+    console = Console(make_task_study(tmp_path, "[context]", dataset=dataset))
+    page = console.client.get(console.address(f"workers/{writer}/"), follow=True).text
+    assert "A bilby" in page
+    assert "Remark number 1" not in page
+    assert "holds no work of" in refusal("worker", "withdraw", name, "s-1", "--yes")
+    assert run_json("worker", "withdraw", name, writer, "--yes")["turns"] == 1
+    run_json("worker", "withdraw", name, rater, "--yes")
+    assert world.tables_holding("bilby") == []
+    assert means(release(name, tmp_path / "after"))["human"] == (1, 2)

@@ -14,7 +14,7 @@ from crowdchat.corpus.screening import ANY, flag_term, holding, unscreened
 from crowdchat.corpus.serving import jpeg_response
 from crowdchat.corpus.text import storable
 from crowdchat.studies.actions.review import redact, review_conversation
-from crowdchat.studies.models import Study, Worker
+from crowdchat.studies.models import PSEUDONYM, Study
 
 PAGE_SIZE = 20
 MOST_SEARCHED_CHARACTERS = 200
@@ -57,7 +57,7 @@ def _named(every: QuerySet[Conversation], search: str) -> tuple[QuerySet[Convers
         return every, []
     if (itself := every.filter(public_id=search)).exists():
         return itself, []
-    if Worker.objects.filter(pseudonym=search).exists():
+    if PSEUDONYM.fullmatch(search):
         sides, references = Speaker.objects.filter(pseudonym=search), Reference.objects.filter(speaker=search)
         return every.filter(
             pk__in=list(sides.values_list("conversation", flat=True).union(references.values("conversation")))

@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import OuterRef, Subquery, Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
 from crowdchat.console.access import Done, chosen, study_action, study_page, typed
 from crowdchat.console.cards import labelled
@@ -24,7 +25,7 @@ from crowdchat.recruiting.dossiers import dossier_of
 from crowdchat.recruiting.models import Submission
 from crowdchat.recruiting.queries import find_participations
 from crowdchat.runtime.planner import by_index
-from crowdchat.studies.actions.withdrawal import describe_withdrawal, withdraw
+from crowdchat.studies.actions.withdrawal import describe_withdrawal, has_work_in, withdraw
 from crowdchat.studies.models import Study, Worker
 from crowdchat.studies.stages import stage_named
 
@@ -58,6 +59,8 @@ def worker(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
             "participations__study__name", flat=True
         ).first():  # they wrote its dataset
             return redirect("console:worker", elsewhere, pseudonym)
+        if has_work_in(study.dataset, pseudonym):  # it was imported, so their chats are all that we know
+            return redirect(reverse("console:conversations", args=[study.name], query={"q": pseudonym}))
         raise Http404
     person, dossier = participations[0].worker, dossier_of(study, pseudonym)
     flags = labelled(_flags_of(study, [person.pseudonym])[:MOST_FLAGS_SHOWN])

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from crowdchat.corpus.formats.release import refuse_zip
 from crowdchat.corpus.tables import Columns, read_table_file
 from crowdchat.errors import InputError
 
@@ -21,8 +22,7 @@ def guess_format(path: Path) -> str:
     """Read as a plain table, an IGC file would lose its references without a word."""
     if path.is_dir():
         return "release"
-    if path.suffix.lower() == ".zip":
-        raise InputError(f"{path} is a zip; unpack it, and name the folder or the file.")
+    refuse_zip(path)
     if path.suffix.lower() == ".parquet":
         return "parquet"
     with suppress(InputError):  # the format's own reader says what is wrong

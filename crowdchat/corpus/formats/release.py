@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
-from hashlib import file_digest
+from collections.abc import Iterator, Mapping
+from hashlib import file_digest, sha256
 from pathlib import Path
 
 from crowdchat.corpus.formats import parquet
@@ -40,22 +40,43 @@ def release_holding(path: Path) -> Path | None:
 
 
 def read(path: Path) -> Iterator[Record]:
-    """The Parquet files are read, since git never changes their line ends."""
+    refuse_zip(path)
     checksums = read_checksums(path)
     try:
-        is_newer = json.loads(read_bytes(path / FACTS))["format_version"] > RELEASE_FORMAT
+        is_newer = (
+            json.loads(read_bytes(unchanged(path, FACTS, checksums)))["format_version"] > RELEASE_FORMAT
+        )
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{path / FACTS} is damaged; fetch the release again.") from None
     if is_newer:
         raise InputError(f"{path} was written by a newer crowdchat; upgrade to read it.")
+    for name in (name for name in checksums if name.endswith(".jsonl") and (path / name).is_file()):
+        unchanged(path, name, checksums)  # only its Parquet twin is read, so an edit would be lost unseen
     for name in (name for split in SPLITS if (name := f"{DATA}/{split}.parquet") in checksums):
-        yield from parquet.read(unchanged(path / name, checksums[name]))
+        yield from parquet.read(unchanged(path, name, checksums))
 
 
-def unchanged(file: Path, digest: str) -> Path:
-    if not file.is_file() or checksum(file) != digest:
-        raise InputError(
-            f"{file} is missing, or is not the file that was released; fetch it again, "
-            f"or import the files in {DATA}/ by their own names."
-        )
-    return file
+def refuse_zip(path: Path) -> None:
+    if path.suffix.lower() == ".zip" and not path.is_dir():
+        raise InputError(f"{path} is a zip; unpack it, and name the folder or the file.")
+
+
+def unchanged(folder: Path, name: str, checksums: Mapping[str, str]) -> Path:
+    file = folder / name
+    if file.is_file() and checksums.get(name, "") in _possible_checksums(file):
+        return file
+    raise InputError(
+        f"{file} {'is not the file that was released' if file.is_file() else 'is missing'}; fetch it again. "
+        f"To do without its candidates and ratings, import the files in {DATA}/ by their own names."
+    )
+
+
+def _possible_checksums(file: Path) -> Iterator[str]:
+    """Git changes the line ends of text files."""
+    yield checksum(file)
+    for ending in (b"\n", b"\r\n"):
+        digest = sha256()
+        with file.open("rb") as lines:
+            for line in lines:
+                digest.update(line[:-1].removesuffix(b"\r") + ending if line.endswith(b"\n") else line)
+        yield digest.hexdigest()

@@ -14,6 +14,7 @@ from crowdchat.recruiting.commands.shared import (
     show,
     yes_option,
 )
+from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, json_option, note, report
 
 if TYPE_CHECKING:
@@ -190,17 +191,31 @@ def unblock(name: str, who: str, as_json: bool) -> None:
 @_about_a_worker("withdraw")
 @yes_option
 def withdraw_worker(name: str, who: str, yes: bool, as_json: bool) -> None:
-    """Remove all that they wrote and answered, in every study, for good. Their pay stands."""
-    with opened_study(name) as study:
-        from crowdchat.recruiting.actions.workers import worker_named
-        from crowdchat.studies.actions.withdrawal import describe_withdrawal, withdraw
+    """Remove all that they wrote and answered, in every study, for good. Their pay stands.
 
-        found = worker_named(study, who)
-        confirm(
-            f"Remove the work of {found.pseudonym} from every study and dataset? It cannot be undone", yes=yes
-        )
-        done = withdraw(found)
-    report(as_json, {"pseudonym": found.pseudonym, **asdict(done)}, describe_withdrawal(done))
+    NAME can also be an imported dataset, with their pseudonym as WORKER.
+    """
+    with open_home(create=False):
+        from crowdchat.studies.actions.withdrawal import describe_withdrawal, withdraw
+        from crowdchat.studies.models import Worker
+
+        pseudonym = _pseudonym_to_withdraw(name, who.strip())
+        confirm(f"Remove the work of {pseudonym} from every study and dataset? It cannot be undone", yes=yes)
+        done = withdraw(Worker.objects.get_or_create(pseudonym=pseudonym)[0])
+    report(as_json, {"pseudonym": pseudonym, **asdict(done)}, describe_withdrawal(done))
+
+
+def _pseudonym_to_withdraw(name: str, who: str) -> str:
+    from crowdchat.corpus.queries import find_dataset
+    from crowdchat.recruiting.actions.workers import worker_named
+    from crowdchat.studies.actions.withdrawal import has_work_in
+    from crowdchat.studies.models import Study
+
+    if has_work_in(find_dataset(name), who):
+        return who
+    if study := Study.objects.filter(name=name).first():
+        return worker_named(study, who).pseudonym
+    raise InputError(f'"{name}" holds no work of "{who[:80]}"; give their pseudonym, which begins with "w-".')
 
 
 @_about_a_worker("qualify")

@@ -14,7 +14,7 @@ from crowdchat.studies.actions.entry import end_participation
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.actions.review import plan_rewriting
 from crowdchat.studies.keepers import keepers
-from crowdchat.studies.models import Participation, Study, Worker
+from crowdchat.studies.models import PSEUDONYM, Participation, Study, Worker
 
 WITHDRAWN = "withdrawn"  # the speaker, and the conversation's reason
 WITHDRAWN_TEXT = "[withdrawn]"
@@ -45,6 +45,15 @@ def withdraw(worker: Worker) -> Withdrawal:
             list(Study.objects.filter(dataset__name__in=done.datasets).values_list("name", flat=True))
         )
     return done
+
+
+def has_work_in(dataset: Dataset, pseudonym: str) -> bool:
+    """Only a pseudonym of crowdchat's counts: other files call many people "A"."""
+    within = {"conversation__dataset": dataset}
+    return bool(PSEUDONYM.fullmatch(pseudonym)) and (
+        any(model.objects.filter(speaker=pseudonym, **within).exists() for model in (Turn, Reference))
+        or any(keeper.holds_answers(dataset, pseudonym) for keeper in keepers())
+    )
 
 
 def repeat_withdrawals(dataset: Dataset) -> int:
