@@ -112,9 +112,14 @@ def _material(study: "Study", images: dict[str, Any]) -> str:
 
 
 def named_study(name: str) -> "Study":
-    """`name` can also be the study's file or folder."""
     from crowdchat.studies.queries import find_study
+
+    return find_study(study_name(name))
+
+
+def study_name(name: str) -> str:
+    """`name` can also be the study's file or folder."""
     from crowdchat.studies.studyfile import load_study_file
 
     is_path = name.endswith(".toml") or "/" in name or name == "."
-    return find_study(load_study_file(Path(name)).settings.name if is_path else name)
+    return load_study_file(Path(name)).settings.name if is_path else name

@@ -16,6 +16,7 @@ from crowdchat.recruiting.commands.shared import (
 )
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, json_option, note, report
+from crowdchat.studies.commands import study_name
 
 if TYPE_CHECKING:
     from crowdchat.studies.models import Study
@@ -199,7 +200,7 @@ def withdraw_worker(name: str, who: str, yes: bool, as_json: bool) -> None:
         from crowdchat.studies.actions.withdrawal import describe_withdrawal, withdraw
         from crowdchat.studies.models import Worker
 
-        pseudonym = _pseudonym_to_withdraw(name, who.strip())
+        pseudonym = _pseudonym_to_withdraw(study_name(name), who.strip())
         confirm(f"Remove the work of {pseudonym} from every study and dataset? It cannot be undone", yes=yes)
         done = withdraw(Worker.objects.get_or_create(pseudonym=pseudonym)[0])
     report(as_json, {"pseudonym": pseudonym, **asdict(done)}, describe_withdrawal(done))

@@ -57,6 +57,7 @@ def test_their_words_leave_every_table_and_later_file_and_the_accounts_stay(
     assert list(LedgerEntry.objects.order_by("pk").values()) == ledger
     assert theirs.turns.get(number=2).speaker == partner.pseudonym
     assert withdraw(leaver).held_by == done["held_by"]
+    assert run_json("worker", "withdraw", study.folder, "leaver-1", "--yes")["pseudonym"] == leaver.pseudonym
     assert run_json("release", study.name, "--out", tmp_path / "second")["conversations"] == 2
     for path in (tmp_path / "second").rglob("*.*"):
         assert b"quokka" not in path.read_bytes()
