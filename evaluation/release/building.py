@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,7 +12,15 @@ import pyarrow as pa
 from annotation.kinds.rating import CONTROL, LikertRating
 from crowdchat.corpus.exporting import one_moment
 from crowdchat.corpus.formats import FORMAT_VERSION, parquet
-from crowdchat.corpus.formats.release import CHECKSUMS, FACTS, checksum, read_checksums, release_holding
+from crowdchat.corpus.formats.release import (
+    CHECKSUMS,
+    FACTS,
+    checksum,
+    digest_of,
+    manifest_of,
+    read_checksums,
+    release_holding,
+)
 from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.screening import flag_term, screen_all
@@ -130,9 +137,8 @@ def _build(
     }
     write_files(folder, described)
     checksums |= {name: checksum(folder / name) for name in described}
-    manifest = "".join(f"{checksums[name]}  {name}\n" for name in sorted(checksums))
-    write_files(folder, {CHECKSUMS: manifest})
-    digest, warnings = sha256(manifest.encode()).hexdigest(), list(_warnings(dataset, facts, settings))
+    write_files(folder, {CHECKSUMS: manifest_of(checksums)})
+    digest, warnings = digest_of(checksums), list(_warnings(dataset, facts, settings))
     return Released(facts, results, analysis, digest, len(checksums) + 1, warnings), written.people
 
 

@@ -4,7 +4,6 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
@@ -14,8 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from annotation.kinds import KINDS
 from annotation.kinds.rating import LikertRating
 from crowdchat.corpus.formats import parquet
-from crowdchat.corpus.formats.records import Name, Text, Word
-from crowdchat.corpus.formats.release import FACTS, read_checksums, unchanged
+from crowdchat.corpus.formats.records import Name, Tally, Text, Word
+from crowdchat.corpus.formats.release import FACTS, digest_of, read_checksums, unchanged
 from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.importing import BATCH
 from crowdchat.corpus.models import Dataset
@@ -68,7 +67,7 @@ class _Rating(BaseModel):
     seconds: Annotated[float, Field(allow_inf_nan=False)]
     excluded: bool
     surplus: bool
-    study_version: Annotated[int, Field(ge=0, lt=2**31)]
+    study_version: Tally
 
 
 class _Answer(BaseModel):
@@ -86,9 +85,7 @@ def import_results(
     """Needs the dataset's lock. Returns how many rows were added, by table, and remarks for the user."""
     checksums = read_checksums(folder)
     facts = _parsed(_Facts, folder / FACTS)
-    digest = sha256(
-        "".join(f"{checksums[each]}  {each}\n" for each in sorted(checksums)).encode()
-    ).hexdigest()
+    digest = digest_of(checksums)
     keep_sources(dataset, [*facts.sources, Source(name=facts.name, sha256=digest, terms=facts.terms)])
     tables, kept = _tables(folder, checksums), ImportedResults.objects.filter(dataset=dataset).first()
     if not tables or (kept and kept.digest == digest):

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from crowdchat.corpus.images.sources import URL, leaves_its_folder, name_of
+from crowdchat.studies.models import PSEUDONYM
 
 REMOVED = "[removed]"
 SHORTEST_ID = 5
-_OUR_PSEUDONYM = re.compile(r"w-[0-9a-f]{12}|[AB]|practice-bot|")
+_OUR_PSEUDONYM = re.compile(f"{PSEUDONYM.pattern}|[AB]|practice-bot|")
 _ADDRESS = re.compile(
     r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![\w:])(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}(?![\w:])",
     re.IGNORECASE,

@@ -31,6 +31,7 @@ def keep_sources(dataset: Dataset, sources: list[Source]) -> None:
 
 
 def sources_of(dataset: Dataset) -> list[Json]:
+    """The terms pass through their model, since PostgreSQL reorders keys."""
     return [
         {"name": each.name, "sha256": each.digest, "terms": terms_of(ReportSettings(**each.terms))}
         for each in SourceRelease.objects.filter(dataset=dataset).order_by("pk")

@@ -92,8 +92,8 @@ def report_stages() -> list[Stage]:
     return [ReportStage()]
 
 
-def report_settings(study: Study | None) -> ReportSettings:
-    return ReportSettings.model_validate((study and study.version.values.get(NAME)) or {})
+def report_settings(study: Study) -> ReportSettings:
+    return ReportSettings.model_validate(study.version.values.get(NAME) or {})
 
 
 def lexicon_of(study: Study | None) -> Lexicon | None:

@@ -23,6 +23,15 @@ def checksum(path: Path) -> str:
         return file_digest(file, "sha256").hexdigest()
 
 
+def manifest_of(checksums: Mapping[str, str]) -> str:
+    return "".join(f"{checksums[name]}  {name}\n" for name in sorted(checksums))
+
+
+def digest_of(checksums: Mapping[str, str]) -> str:
+    """What tells one release from another."""
+    return sha256(manifest_of(checksums).encode()).hexdigest()
+
+
 def read_checksums(folder: Path) -> dict[str, str]:
     """By each file's path in the folder."""
     if not (folder / CHECKSUMS).is_file():
