@@ -174,7 +174,7 @@ def import_file(
             )
             if format == "release":
                 keep_results = import_string(settings.CROWDCHAT_RESULTS_IMPORTER)
-                results, remarks = keep_results(dataset, file, done.conversations)
+                results, remarks = keep_results(dataset, file, done)
             if withdrawn := import_string(settings.CROWDCHAT_WITHDRAWAL_REPEATER)(dataset):
                 remarks.append(
                     f"Removed from this import the work of {counted(withdrawn, 'worker')} who withdrew."

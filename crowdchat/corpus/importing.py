@@ -31,6 +31,8 @@ class ImportedText:
     images: dict[str, tuple[Image, Record]] = field(default_factory=dict)  # by source, with its first row
     rows: Counter[str] = field(default_factory=Counter)  # by source
     conversations: dict[str, int] = field(default_factory=dict)  # by the id that the file gave
+    # By conversation, the file's lines that were redacted or withdrawn here, and what stands for each.
+    rewritten: defaultdict[int, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
 
 
 @transaction.atomic
@@ -53,7 +55,9 @@ def import_conversations(
         )
         done.conversations |= {by_fingerprint[key or ""].id: pk for key, pk in known.items()}
         _add_conversations(dataset, _newcomers(dataset, by_fingerprint, known), done)
-        done.references_added += _add_references({pk: by_fingerprint[key or ""] for key, pk in known.items()})
+        met_before = {pk: by_fingerprint[key or ""] for key, pk in known.items()}
+        done.references_added += _add_references(met_before, done)
+        _note_rewritten_turns(met_before, done)
         done.already_there += len(batch)
         on_batch(read := read + len(rows))
     done.already_there -= done.added
@@ -155,29 +159,40 @@ def _add_conversations(
         for conversation, record in pairs
         for position, speaker in enumerate(record.speakers)
     )
-    _add_references({conversation.pk: record for conversation, record in pairs})
+    _add_references({conversation.pk: record for conversation, record in pairs}, done)
     done.conversations |= {record.id: conversation.pk for conversation, record in pairs}
     done.added += len(conversations)
 
 
-def _add_references(records: Mapping[int, Record]) -> int:
+def _note_rewritten_turns(records: Mapping[int, Record], done: ImportedText) -> None:
+    given = {(pk, turn.number): turn.text for pk, record in records.items() for turn in record.turns}
+    stored = Turn.objects.filter(conversation__in=list(records))
+    for pk, number, text in stored.values_list("conversation", "number", "text"):
+        if (was := given[pk, number]) != text:
+            done.rewritten[pk][was] = text
+
+
+def _add_references(records: Mapping[int, Record], done: ImportedText) -> int:
     """Those that each conversation lacks, since a later edition of a file may have more."""
     given = [pk for pk, record in records.items() if record.references]
     stored = defaultdict(list)
     rows = Reference.objects.filter(conversation__in=given).values_list("conversation", "task", "text")
     for pk, task, text in rows:
         stored[pk].append((task, text))
-    fresh = [
-        Reference(conversation_id=pk, **dict(each))
-        for pk in given
-        for each in _lacking(records[pk].references, Counter(stored[pk]))
-    ]
+    fresh = []
+    for pk in given:
+        lacking, redacted = _lacking(records[pk].references, Counter(stored[pk]))
+        fresh += [Reference(conversation_id=pk, **dict(each)) for each in lacking]
+        if redacted:
+            done.rewritten[pk] |= redacted
     return len(Reference.objects.bulk_create(fresh, 5 * BATCH))
 
 
-def _lacking(given: Iterable[ReferenceRecord], stored: Counter[tuple[str, str]]) -> list[ReferenceRecord]:
+def _lacking(
+    given: Iterable[ReferenceRecord], stored: Counter[tuple[str, str]]
+) -> tuple[list[ReferenceRecord], dict[str, str]]:
     """A stored reference stands for one given: the same, or the one that it was before a redaction."""
-    lacking = []
+    lacking, redacted = [], {}
     for each in given:
         stored[each.task, each.text] -= 1
         if stored[each.task, each.text] < 0:
@@ -187,4 +202,5 @@ def _lacking(given: Iterable[ReferenceRecord], stored: Counter[tuple[str, str]])
             pattern = "*".join(map(glob.escape, text.split(REDACTED)))
             if was := next((r for r in lacking if r.task == task and fnmatchcase(r.text, pattern)), None):
                 lacking.remove(was)
-    return lacking
+                redacted[was.text] = text
+    return lacking, redacted

@@ -16,7 +16,7 @@ from crowdchat.corpus.formats import parquet
 from crowdchat.corpus.formats.records import Name, Tally, Text, Word
 from crowdchat.corpus.formats.release import FACTS, digest_of, read_checksums, unchanged
 from crowdchat.corpus.formats.table import defuse
-from crowdchat.corpus.importing import BATCH
+from crowdchat.corpus.importing import BATCH, ImportedText
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.tables import read_bytes
 from crowdchat.corpus.text import decode, storable
@@ -26,6 +26,7 @@ from crowdchat.studies.models import Worker
 from evaluation.models import ImportedResults, ImportedRow
 from evaluation.release.facts import Json
 from evaluation.release.imported import CANDIDATES, RATINGS
+from evaluation.release.rewritten import Rewritten
 from evaluation.release.settings import ReportSettings
 from evaluation.release.sources import ReleaseName, Source, keep_sources
 
@@ -79,9 +80,7 @@ class _Answer(BaseModel):
     item: Name
 
 
-def import_results(
-    dataset: Dataset, folder: Path, conversations: Mapping[str, int]
-) -> tuple[dict[str, int], list[str]]:
+def import_results(dataset: Dataset, folder: Path, done: ImportedText) -> tuple[dict[str, int], list[str]]:
     """Needs the dataset's lock. Returns how many rows were added, by table, and remarks for the user."""
     checksums = read_checksums(folder)
     facts = _parsed(_Facts, folder / FACTS)
@@ -105,15 +104,18 @@ def import_results(
     kept = ImportedResults.objects.create(
         dataset=dataset, name=facts.name, digest=digest, columns={}, verdicts=verdicts.model_dump()
     )
-    known = {defuse(id): pk for id, pk in conversations.items()} | dict(conversations)
+    known = {defuse(id): pk for id, pk in done.conversations.items()} | done.conversations
+    rewritten = Rewritten(dataset, done.rewritten)
     counts, left_out = Counter[str](), 0
     for table, rows in tables.items():
         while batch := list(islice(rows, 5 * BATCH)):
             kept.columns[table] = list(batch[0])
             wanted = [row for row in batch if row["item"] in known and row.get("rater") not in withdrawn]
-            ImportedRow.objects.bulk_create(_stored(kept, table, known, row) for row in wanted)
-            counts[table] += len(wanted)
-            left_out += len(batch) - len(wanted)
+            taken = ImportedRow.objects.bulk_create(
+                rewritten.apply(_stored(kept, table, known, row) for row in wanted)
+            )
+            counts[table] += len(taken)
+            left_out += len(batch) - len(taken)
     kept.save(update_fields=["columns"])
     remark = (
         f"Left out {counted(left_out, 'result')} whose conversation was not taken or whose worker withdrew."

@@ -160,6 +160,66 @@ def test_an_earlier_release_does_not_bring_back_a_writer_who_withdrew(database, 
     assert Worker.objects.get(pk=writer.pk).withdrew_at == writer.withdrew_at
 
 
+def import_conversations_alone(folder):
+    name = uuid.uuid4().hex
+    for file in folder.glob("data/*.jsonl"):
+        run_json("import", name, file)
+    return Dataset.objects.get(name=name)
+
+
+def result_texts(dataset):
+    rows = ImportedRow.objects.filter(results__dataset=dataset).exclude(text="")
+    return set(rows.values_list("conversation__public_id", "cells__system", "text"))
+
+
+@pytest.fixture
+def quoting(database, tmp_path):
+    """A release in which one system quotes lines of c0 for the other conversations."""
+    dataset, writer = make_dataset(tmp_path / "data", 3), new_pseudonym()
+    quoted = dataset.conversations.get(public_id="c0")
+    quoted.turns.filter(number=2).update(speaker=writer, text=f"Is  {writer} a quoll?")
+    quoted.references.create(task="question", speaker=writer, text=f"Whose quoll is {writer}?")
+    lines = (f"Is {writer} a quoll?", f"Whose quoll is {writer}?", "Is that a quoll?")
+    rows = "".join(f"c{(n + 1) % 3},question,quoter,{line}\n" for n, line in enumerate(lines))
+    files = {"candidates.csv": f"id,task,system,text\n{rows}"}
+    study = make_task_study(tmp_path, STUDY, dataset=dataset, files=files)
+    work_through(world.enrol(study), honestly)
+    return release(study.name, tmp_path / "first"), writer
+
+
+@pytest.mark.parametrize("action", ["redaction", "withdrawal"])
+def test_results_that_come_after_a_change_to_their_conversation_follow_it(quoting, action):
+    folder, writer = quoting
+    late = import_conversations_alone(folder)
+    if action == "redaction":
+        redact(late.conversations.get(public_id="c0").pk, writer)
+    else:
+        run_json("worker", "withdraw", late.name, writer, "--yes")
+    run_json("import", late.name, folder)
+    expected = {("c1", "human", "Original question 1?"), ("c2", "human", "Original question 2?")}
+    if action == "redaction":
+        expected |= {
+            ("c0", "human", "Is [redacted] a quoll?"),
+            ("c0", "quoter", "Is that a quoll?"),
+            ("c1", "quoter", "Is [redacted] a quoll?"),
+            ("c2", "quoter", "Whose quoll is [redacted]?"),
+        }
+    assert result_texts(late) == expected
+
+
+def test_a_line_that_someone_else_also_wrote_is_redacted_in_its_own_conversation_alone(database, tmp_path):
+    dataset = make_dataset(tmp_path / "data", 3)
+    for each in dataset.conversations.all():
+        each.turns.filter(number=2).update(text="Is that Rome?")
+    study = make_task_study(tmp_path, STUDY, dataset=dataset)
+    work_through(world.enrol(study), honestly)
+    late = import_conversations_alone(folder := release(study.name, tmp_path / "first"))
+    redact(late.conversations.get(public_id="c0").pk, "Rome")
+    run_json("import", late.name, folder)
+    said = {item: text for item, system, text in result_texts(late) if system == "human"}
+    assert said == {"c0": "Is that [redacted]?", "c1": "Is that Rome?", "c2": "Is that Rome?"}
+
+
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
 def test_changed_line_ends_are_no_damage(first, tmp_path, ending):
     copy = shutil.copytree(first, tmp_path / "copy")

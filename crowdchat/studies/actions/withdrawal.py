@@ -8,6 +8,7 @@ from django.db.models.functions import Coalesce, Now
 
 from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, Turn
 from crowdchat.corpus.screening import screen_all
+from crowdchat.corpus.text import WITHDRAWN_TEXT
 from crowdchat.errors import InputError, Refusal
 from crowdchat.runtime.errands import discard_files
 from crowdchat.studies.actions.entry import end_participation
@@ -17,7 +18,6 @@ from crowdchat.studies.keepers import keepers
 from crowdchat.studies.models import PSEUDONYM, Participation, Study, Worker
 
 WITHDRAWN = "withdrawn"  # the speaker, and the conversation's reason
-WITHDRAWN_TEXT = "[withdrawn]"
 _MEASURES = ("client_id", "sent_at", "elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters")
 
 
