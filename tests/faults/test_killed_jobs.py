@@ -3,12 +3,14 @@
 import json
 import signal
 import subprocess
+from contextlib import suppress
 
 import httpx
 import psutil
 import pytest
 from django.db import connection
 
+from crowdchat.errors import InputError
 from crowdchat.studies.queries import study_status
 from evaluation.baselines.model_file import ModelFile
 from evaluation.jobs.queue import unfinished_jobs
@@ -103,17 +105,23 @@ def test_a_worker_killed_in_training_is_followed_from_its_checkpoint(dataset, st
     job = Job.objects.filter(spec__dataset=dataset.pk)
     eventually(lambda: job.exclude(checkpoint="").exists(), 90)
     [worker] = waiting.children()
+    waiting.suspend()  # or it could start the next worker before the mark is made
     worker.kill()
     eventually(lambda: not is_alive(worker))
     assert job.get().state == "running"
-    # A mark in the checkpoint shows in the model only if training went on from there.
-    checkpoint = ModelFile.load(path := home.media / job.get().checkpoint)
-    checkpoint.texts["loss"] += 1e6
-    checkpoint.save(path)
+    # A mark shows in the model only if training went on from there. Every whole file gets one, since the
+    # dead worker's last statement may yet commit, and name a newer one.
+    folder = (home.media / job.get().checkpoint).parent
+    for path in list(folder.iterdir()):
+        with suppress(InputError):
+            checkpoint = ModelFile.load(path)
+            checkpoint.texts["loss"] += 1e6
+            checkpoint.save(path)
+    waiting.resume()
     history = json.loads(waiting.communicate(timeout=180)[0])["history"]
     assert [epoch["epoch"] for epoch in history] == list(range(1, 151))
     assert (sum(epoch["loss"] > 1000 for epoch in history), job.get().attempt) == (1, 2)
-    assert list(path.parent.iterdir()) == []
+    assert list(folder.iterdir()) == []
 
 
 def test_a_detached_job_can_be_cancelled_and_resumed_and_writes_its_file(dataset, tmp_path):
