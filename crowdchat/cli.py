@@ -5,6 +5,7 @@ import click
 from annotation.commands import rater
 from crowdchat.console.commands import account, serve
 from crowdchat.corpus.commands import export, import_file, split
+from crowdchat.corpus.dialogs.commands import options
 from crowdchat.marketplaces.emulators.commands import emulate
 from crowdchat.recruiting.commands.pay import audit, pay, settle
 from crowdchat.recruiting.commands.study import study
@@ -16,6 +17,7 @@ from crowdchat.upkeep.commands import backup, doctor, restore
 from evaluation.commands.analyse import analyse
 from evaluation.commands.candidates import candidates, evaluate
 from evaluation.commands.jobs import job
+from evaluation.commands.rank import rank
 from evaluation.commands.release import release
 from evaluation.commands.report import report
 from evaluation.commands.saved import model
@@ -29,7 +31,7 @@ from lobby.commands import demo, init
     commands=[
         *(demo, init, study, serve, rehearse, import_file, split, export, report, rater, score, manage),
         *(pay, audit, settle, worker, emulate, analyse, release, account, backup, restore, doctor),
-        *(features, train, generate, candidates, evaluate, job, model),
+        *(options, features, train, generate, rank, candidates, evaluate, job, model),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

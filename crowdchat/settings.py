@@ -48,6 +48,7 @@ CROWDCHAT_STAGES = [
 CROWDCHAT_KEEPERS = [
     "lobby.keeping.ChatKeeper",
     "annotation.keeping.ItemKeeper",
+    "crowdchat.studies.option_keeping.OptionKeeper",  # after the studies are locked
     "evaluation.keeping.ModelKeeper",
     "evaluation.release.imported.ImportedKeeper",
 ]

@@ -8,16 +8,17 @@ from django.db.models import Q
 from crowdchat.corpus.formats import FORMAT_VERSION, jsonl
 from crowdchat.corpus.models import Dataset
 from crowdchat.files import replacing
-from evaluation.datasets import items_by_conversation
+from evaluation.datasets import items_by_key
 from evaluation.models import Job, SavedModel
 from evaluation.reports.automatic import Written
 
 
 def candidates_of(job: Job, system: str) -> Iterator[Written]:
-    items = items_by_conversation(Dataset.objects.get(pk=job.spec["dataset"]), job.spec["task"])
-    for conversation_id, text in job.candidates.order_by("conversation").values_list("conversation", "text"):
-        if conversation_id in items:  # or it has been excluded or withdrawn since
-            yield Written(job.spec["task"], items[conversation_id], system, text)
+    items = items_by_key(Dataset.objects.get(pk=job.spec["dataset"]), job.spec["task"])
+    rows = job.candidates.order_by("conversation", "round").values_list("conversation", "round", "text")
+    for conversation_id, round, text in rows:
+        if item := items.get((conversation_id, round)):  # or it has been excluded or withdrawn since
+            yield Written(job.spec["task"], item, system, text)
 
 
 def model_of(job: Job) -> str | None:
@@ -42,5 +43,5 @@ def write_candidates(job: Job, system: str, out: Path) -> list[Written]:
         for task, item, _, text, _ in written
     )
     with replacing(out) as file:
-        jsonl.write(records, file, longest=0)
+        jsonl.write(records, file)
     return written

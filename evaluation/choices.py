@@ -19,7 +19,12 @@ INSTALL_THE_EXTRA = (
     "Running models needs the `models` extra; in crowdchat's folder run `make install`, "
     'or `pip install ".[models]"`.'
 )
-_SHARED_FIELDS = {"generator": ("validation",), "retriever": ("validation",), "vlm": ("model",)}
+_SHARED_FIELDS = {
+    "generator": ("validation",),
+    "retriever": ("validation",),
+    "dialog": ("validation",),
+    "vlm": ("model",),
+}
 
 
 def has_models_extra() -> bool:

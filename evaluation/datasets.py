@@ -1,17 +1,19 @@
 """A dataset as items for the systems, and what a model trained on it has seen."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
+from crowdchat.corpus.dialogs.reading import read_dialogs
 from crowdchat.corpus.images.sources import URL
 from crowdchat.corpus.items import Opening, extra_references, group_items, read_openings
 from crowdchat.corpus.models import Dataset
+from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
 from evaluation.baselines.items import Item
-from evaluation.baselines.settings import Kind
+from evaluation.baselines.settings import ANSWER, Kind
 
 MOST_VALIDATION_ITEMS = 2000
 FEWEST_IMAGES_TO_HOLD_OUT = 50
@@ -42,7 +44,43 @@ def items_by_conversation(
     return found
 
 
+def round_items(dataset: Dataset) -> Iterator[Item]:
+    """Each round between people that has an answer or options."""
+    for dialog in read_dialogs(dataset.usable_dialogs().filter(system="")):
+        its, image = dialog.conversation, dialog.conversation.image
+        about = (
+            image.name,
+            image.picture.sha256 if image.picture else "",
+            image_origin(dataset, image.source),
+        )
+        for n in dialog.rounds:
+            offer, answer = dialog.offers.get(n), one_line(dialog.answer(n))
+            if offer or answer:
+                yield Item(
+                    its.pk,
+                    f"{its.public_id}:{n}",
+                    *about,
+                    image.split,
+                    its.caption,
+                    one_line(dialog.question(n)),
+                    (answer,) if answer else (),
+                    n,
+                    dialog.history(n),
+                    offer.options if offer else (),
+                    offer.truth if offer else None,
+                )
+
+
+def items_by_key(dataset: Dataset, task: str) -> dict[tuple[int, int], Item]:
+    """By conversation and round, which is 0 in the paper's tasks."""
+    if task == ANSWER:
+        return {item.key: item for item in round_items(dataset)}
+    return {(pk, 0): item for pk, item in items_by_conversation(dataset, task).items()}
+
+
 def read_items(dataset: Dataset, task: str) -> list[Item]:
+    if task == ANSWER:
+        return list(round_items(dataset))
     return [item for pk, item in items_by_conversation(dataset, task).items() if pk == item.conversation_id]
 
 
@@ -66,6 +104,7 @@ def fingerprint(*parts: Iterable[Item]) -> str:
     for items in parts:
         for item in items:
             digest.update(json.dumps([item.image_key, item.context, item.question, item.references]).encode())
+            digest.update(json.dumps([item.history, *item.options]).encode() if item.round else b"")
         digest.update(b"\n")
     return digest.hexdigest()
 
@@ -91,7 +130,7 @@ def choose_training_data(
     kind: Kind, task: str, name: str, items: Sequence[Item], other: tuple[str, Sequence[Item]] | None
 ) -> TrainingData:
     """`other` is a dataset whose validation split replaces this one's."""
-    in_split = [item for item in items if item.split == "train"]
+    in_split = [item for item in items if item.split == "train" and item.references]
     if not items:
         raise InputError(f'"{name}" has nothing for the {task} task; choose another task or dataset.')
     if not in_split:
@@ -109,6 +148,7 @@ def choose_training_data(
         item
         for item in pool
         if item.split == "validation"
+        and item.references
         and (item.picture or not kind.sees_image)
         and seen.isdisjoint(marks_of(item.picture, item.origin))
     ]

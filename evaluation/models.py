@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -81,10 +82,14 @@ class Features(models.Model):
 class Candidate(models.Model):
     job = models.ForeignKey(Job, models.CASCADE, related_name="candidates", db_index=False)
     conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="+")  # the item's first
-    text = models.TextField()
+    round = models.PositiveIntegerField(default=0)  # in a dialog
+    text = models.TextField()  # empty where it is `ranks` that were asked for
+    ranks = ArrayField(models.IntegerField(), null=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["job", "conversation"], name="candidate_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["job", "conversation", "round"], name="candidate_once")
+        ]
 
 
 class CandidateSet(models.Model):

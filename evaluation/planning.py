@@ -7,11 +7,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from crowdchat.corpus.dialogs.building import settle_dialogs
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.queries import find_dataset, unknown_name
 from crowdchat.errors import InputError
 from evaluation.baselines.items import Item
-from evaluation.baselines.settings import DEFAULT_VLM, OWN, SYSTEMS, WHEN_GENERATING, Kind
+from evaluation.baselines.settings import ANSWER, DEFAULT_VLM, OWN, SYSTEMS, WHEN_GENERATING, Kind
 from evaluation.choices import Choice, checked_settings, local_or_named
 from evaluation.datasets import TrainingData, choose_training_data, fingerprint, read_items, seen_among
 from evaluation.jobs.queue import submit_job
@@ -33,11 +34,13 @@ class Resolved:
 
     @property
     def decoding(self) -> str:
-        return (self.choice.decoding or DEFAULT_DECODING) if self.kind.family == "generator" else ""
+        return (self.choice.decoding or DEFAULT_DECODING) if self.kind.decodings else ""
 
     def cannot_do(self, task: str) -> str:
         if self.saved and self.saved.task != task:
             return f'"{self.saved.name}" was trained for the {self.saved.task} task'
+        if task not in self.kind.tasks:
+            return f"{self.system} is for the {' or the '.join(self.kind.tasks)} task"
         if task == "response" and not self.kind.reads_text:
             return f"{self.system} sees only the image, so it writes questions alone"
         return ""
@@ -54,8 +57,9 @@ def resolve(choice: Choice, folder: Path) -> Resolved:
         saved = _saved_model(choice)
         kind, system = SYSTEMS[saved.system], saved.system
     settings = checked_settings(choice, kind, folder)
-    if choice.decoding and kind.family != "generator":
-        raise InputError(f"{system} has no decodings; leave {choice.decoding} out.")
+    if choice.decoding and choice.decoding not in kind.decodings:
+        has = f"decodes by {' or '.join(kind.decodings)}" if kind.decodings else "has no decodings"
+        raise InputError(f"{system} {has}; leave {choice.decoding} out.")
     if (choice.data or choice.validation) and (saved or not kind.is_trained):
         raise InputError(
             f"{choice.label} is not to be trained, so it takes no training data; leave that out."
@@ -103,13 +107,19 @@ def refuse_if_seen(label: str, seen: Collection[str], items: Sequence[Item]) -> 
         )
 
 
+def _settled_items(dataset: Dataset, task: str) -> list[Item]:
+    if task == ANSWER:
+        settle_dialogs(dataset)
+    return read_items(dataset, task)
+
+
 @dataclass
 class Planner:
     again: bool = False  # start afresh what was finished or stopped
     started: list[Job] = field(default_factory=list)  # as against found running or done
 
     def __post_init__(self) -> None:
-        self.items, self._training_data = cache(read_items), cache(self._choose_data)
+        self.items, self._training_data = cache(_settled_items), cache(self._choose_data)
 
     def features(self, dataset: Dataset, backbone: str) -> Job:
         spec = {"dataset": dataset.pk, "backbone": backbone}
@@ -136,9 +146,18 @@ class Planner:
         return self._submit("train", f"Train {system.system} for {task}s on {dataset.name}", spec)
 
     def generation(
-        self, system: Resolved, task: str, dataset: Dataset, items: Sequence[Item], rated_in: str = ""
+        self,
+        system: Resolved,
+        task: str,
+        dataset: Dataset,
+        items: Sequence[Item],
+        rated_in: str = "",
+        ranker: str = "",
     ) -> Job:
-        """With its training first, where it names no saved model. `rated_in` is the study that asks."""
+        """With its training first, where it names no saved model. `rated_in` is the study that asks.
+
+        With `ranker`, one of a dialog model's decoders, it ranks each item's options instead.
+        """
         training = None
         if system.kind.is_trained:
             trained_on = find_dataset(system.choice.data) if system.choice.data else dataset
@@ -168,7 +187,9 @@ class Planner:
             "items": [item.conversation_id for item in items],
             "fingerprint": fingerprint(items),
         }
-        title = f"Generate {task}s by {system.choice.label} for {dataset.name}"
+        if task == ANSWER:
+            spec |= {"rounds": [item.round for item in items], "ranker": ranker}
+        title = f"{'Rank' if ranker else 'Generate'} {task}s by {system.choice.label} for {dataset.name}"
         return self._submit("generate", title, spec, training, reuse=bool(rated_in) or system.kind is not OWN)
 
     def _submit(

@@ -38,7 +38,11 @@ class CandidateStage(Stage):
     is_optional = True
     knobs = (
         Knob(
-            "systems", "Systems", "All but t-gen download an image model.", list(SYSTEMS), ["t-gen", "vt-ret"]
+            "systems",
+            "Systems",
+            "All but t-gen download an image model.",
+            [name for name, kind in SYSTEMS.items() if "question" in kind.tasks],
+            ["t-gen", "vt-ret"],
         ),
     )
 

@@ -2,7 +2,7 @@
 
 from crowdchat.console.folders import STUDY_FILE, folder_of, read_draft
 from crowdchat.corpus.exporting import export_dataset
-from crowdchat.corpus.formats import EXPORT_FORMATS
+from crowdchat.corpus.formats import DENSE, ENDINGS, EXPORT_FORMATS
 from crowdchat.corpus.images.importing import ImportReport
 from crowdchat.files import replacing
 from crowdchat.runtime.errands import Desk
@@ -38,7 +38,7 @@ def apply_setup(desk: Desk) -> None:
 
 
 def export_choices() -> dict[str, tuple[str, ...]]:
-    return {"format": EXPORT_FORMATS, "status": ("complete", "unfinished", "all")}
+    return {"format": (*EXPORT_FORMATS, DENSE), "status": ("complete", "unfinished", "all")}
 
 
 def make_export(desk: Desk) -> None:
@@ -46,7 +46,7 @@ def make_export(desk: Desk) -> None:
         find_study(desk.errand.subject),
         map(desk.errand.arguments.get, ("format", "status")),
     )
-    ending = format if format in ("jsonl", "parquet") else "csv"
+    ending = "dense." * (format == DENSE) + ENDINGS.get(str(format), "csv")
     export_dataset(
         study.dataset, str(format), desk.folder / f"{study.name}-{status}.{ending}", status=str(status)
     )

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crowdchat.corpus.formats import EXPORT_FORMATS, IMPORT_FORMATS
+from crowdchat.corpus.dialogs.commands import TOO_FEW_ANSWERS, import_rounds
+from crowdchat.corpus.formats import EXPORT_FORMATS, IMPORT_FORMATS, ROUND_FORMATS
 from crowdchat.corpus.splits import split_named
 from crowdchat.corpus.text import NAME
 from crowdchat.errors import InputError
@@ -46,7 +47,7 @@ def read_split(context: click.Context, option: click.Parameter, written: str | N
 @click.argument("name")
 @click.option(
     "--format",
-    type=click.Choice(EXPORT_FORMATS, case_sensitive=False),
+    type=click.Choice([*EXPORT_FORMATS, *ROUND_FORMATS], case_sensitive=False),
     help="May be left out for a .jsonl, .parquet or .csv file.",
 )
 @click.option("--out", type=click.Path(path_type=Path), required=True, help="The file to write.")
@@ -56,6 +57,7 @@ def read_split(context: click.Context, option: click.Parameter, written: str | N
 @click.option("--practice", is_flag=True, help="Export the chats with the practice bot, and only those.")
 @click.option("--split", metavar="SPLIT", callback=read_split, help="Only train, validation or test.")
 @click.option("--with-excluded", is_flag=True, help="Also those that you excluded in review.")
+@click.option("--system", default="", help="For visdial-ranks: whose ranks, if there are several.")
 @json_option
 def export(
     name: str,
@@ -65,6 +67,7 @@ def export(
     practice: bool,
     split: str,
     with_excluded: bool,
+    system: str,
     as_json: bool,
 ) -> None:
     """Write a study's or a dataset's conversations to a file."""
@@ -86,9 +89,17 @@ def export(
             practice=practice,
             split=split,
             with_excluded=with_excluded,
+            system=system,
         )
     data = {"out": str(out), "format": format, **asdict(done)}
-    report(as_json, data, f"Wrote {counted(done.conversations, 'conversation')} to {out}.")
+    what = (
+        counted(done.conversations, "conversation") if done.rounds is None else counted(done.rounds, "round")
+    )
+    report(as_json, data, f"Wrote {what} to {out}.")
+    if done.short_rounds:
+        note(TOO_FEW_ANSWERS.format(counted(done.short_rounds, "round")))
+    if done.other_form:
+        note(f"Left out {counted(done.other_form, 'conversation')} of a protocol that {format} cannot hold.")
     if done.reported:
         note(f"{done.reported:,} of them drew a report from a worker; read those before you publish.")
     if done.other_status and status == "complete":
@@ -104,7 +115,7 @@ def export(
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option(
     "--format",
-    type=click.Choice(IMPORT_FORMATS, case_sensitive=False),
+    type=click.Choice([*IMPORT_FORMATS, *ROUND_FORMATS], case_sensitive=False),
     help="Default: by the file's ending and header.",
 )
 @click.option("--images", type=click.Path(path_type=Path), help="The folder that holds the images.")
@@ -114,6 +125,7 @@ def export(
     callback=read_split,
     help="Put this file's images in train, validation or test.",
 )
+@click.option("--system", default="", help="For visdial-ranks: whose they are. Default: the file's name.")
 @click.option("--no-fetch", is_flag=True, help="Do not download images that are URLs.")
 @private_urls_option
 @click.option(
@@ -136,6 +148,7 @@ def import_file(
     format: str | None,
     images: Path | None,
     split: str,
+    system: str,
     no_fetch: bool,
     allow_private_urls: bool,
     filters: tuple[str, ...],
@@ -152,6 +165,9 @@ def import_file(
     if images and not images.is_dir():
         raise InputError(f"--images names {images}, which is not a folder; correct the path.")
     format = format or guess_format(file)
+    if format in ROUND_FORMATS:
+        import_rounds(name, file, format, system, as_json)
+        return
     read = partial(import_module(f"crowdchat.corpus.formats.{format}").read, file)
     if not (total := sum(1 for _ in read())):  # read through first, so that a fault creates nothing
         raise InputError(f"{file} holds no conversations; add a row for each.")
@@ -203,6 +219,8 @@ def import_file(
     data |= {"without_image": without_image, "problems": problems, **summary}
     report(as_json, data, f'Added {counted(done.added, "conversation")} to "{name}".\n{description}')
     problems = [problem for problem in problems if problem["reason"] != NOT_FETCHED]  # as was asked
+    if format == "visdial" and not images:  # such files seldom come with their photos
+        problems = []
     for problem in problems[:PROBLEMS_SHOWN]:
         note(f"No picture for {problem['image']}: {problem['reason']}.")
     if len(problems) > PROBLEMS_SHOWN:
@@ -264,11 +282,12 @@ def split(name: str, train: float, seed: int, again: bool, as_json: bool) -> Non
 
 
 def _describe(dataset: "Dataset") -> tuple[dict[str, Any], str]:
+    from crowdchat.corpus.dialogs.reading import count_dialogs
     from crowdchat.corpus.items import TASKS, extra_references, group_items, read_openings
     from crowdchat.corpus.splitting import split_sizes
 
     (openings, not_a_question), splits = read_openings(dataset), split_sizes(dataset)
-    tasks = {}
+    tasks, dialogs = {}, count_dialogs(dataset)
     for task in TASKS:
         items, extra = group_items(openings, task), extra_references(dataset, task)
         references = sum(
@@ -282,8 +301,14 @@ def _describe(dataset: "Dataset") -> tuple[dict[str, Any], str]:
     ] + [
         f"{task.title()} task: {counted(size['items'], 'item')}, {counted(size['references'], 'reference')}"
         for task, size in tasks.items()
+        if openings or not dialogs["dialogs"]
     ]
+    if dialogs["dialogs"]:
+        lines.append(
+            f"Visual Dialog: {counted(dialogs['dialogs'], 'dialog')}, {counted(dialogs['rounds'], 'round')}, "
+            f"{dialogs['with_options']:,} with options, {dialogs['with_relevance']:,} with relevance scores"
+        )
     if not_a_question:
         lines.append(f"In neither, since turn 2 is no question: {counted(not_a_question, 'conversation')}")
     summary = {"name": dataset.name, "splits": splits, "tasks": tasks, "not_a_question": not_a_question}
-    return summary, "\n".join(lines)
+    return summary | {"visdial": dialogs}, "\n".join(lines)

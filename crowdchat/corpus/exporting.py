@@ -5,13 +5,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import IO
 
 from django.db import connection, transaction
-from django.db.models import Max, Q
+from django.db.models import Max, Q, QuerySet
 
-from crowdchat.corpus.models import Conversation, Dataset
-from crowdchat.corpus.queries import conversation_records
+from crowdchat.corpus.dialogs.building import settle_dialogs
+from crowdchat.corpus.dialogs.pools import lists_of
+from crowdchat.corpus.formats import DENSE, RANKS, Lists, Shape
+from crowdchat.corpus.formats.visdial import write_entries
+from crowdchat.corpus.forms import DIALOG
+from crowdchat.corpus.models import Conversation, Dataset, Pool, Ranking, Relevance
+from crowdchat.corpus.queries import conversation_records, unknown_name
+from crowdchat.errors import InputError
 from crowdchat.files import replacing
+
+_OF_DIALOGS = ("visdial", DENSE, RANKS)
+_HOLDS = dict.fromkeys(("igc", "vqg"), ~Q(protocol=DIALOG)) | dict.fromkeys(_OF_DIALOGS, Q(protocol=DIALOG))
+_WITH_ROUNDS = ("jsonl", "parquet", "visdial")
 
 
 @dataclass(frozen=True)
@@ -21,6 +32,9 @@ class ExportReport:
     other_status: int  # left out, being complete where unfinished ones were asked for, or the reverse
     other_origin: int  # left out, being practice where people's were asked for, or the reverse
     excluded: int  # left out, since the researcher excluded them
+    other_form: int  # left out, since the format cannot hold their protocol
+    rounds: int | None  # in a dense or a ranks file
+    short_rounds: int  # that were given fewer options than are wanted
 
 
 def export_dataset(
@@ -32,21 +46,78 @@ def export_dataset(
     practice: bool = False,
     split: str = "",
     with_excluded: bool = False,
+    system: str = "",
 ) -> ExportReport:
     """`status` is complete, unfinished or all. Practice chats are only ever exported alone."""
     ended = dataset.conversations.exclude(status=Conversation.Status.RUNNING)
-    ended = ended.filter(image__split=split) if split else ended
+    in_split = ended.filter(image__split=split) if split else ended
+    ended = in_split.filter(_HOLDS.get(format, Q()))
+    if in_split.exists() and not ended.exists():
+        others = "jsonl or table" if format in _OF_DIALOGS else "visdial, jsonl or table"
+        raise InputError(
+            f'The format {format} cannot hold the conversations of "{dataset.name}"; use {others}.'
+        )
+    short = settle_dialogs(dataset).short if format in _OF_DIALOGS else 0
+    ended = ended.exclude(dialog=None) if format in _OF_DIALOGS else ended  # one may have ended since
     is_practice = Q(origin=Conversation.Origin.PRACTICE)
     of_origin = ended.filter(is_practice if practice else ~is_practice)
     of_status = of_origin if status == "all" else of_origin.filter(status=status)
     chosen = of_status if with_excluded else of_status.exclude(review=Conversation.Review.EXCLUDED)
     with one_moment(), replacing(out) as file:
-        longest = chosen.aggregate(longest=Max("turns__number"))["longest"] or 0
-        import_module(f"crowdchat.corpus.formats.{format}").write(conversation_records(chosen), file, longest)
+        rounds = None
+        if format in (DENSE, RANKS):
+            rounds = _write_rounds(dataset, chosen, format, system, file)
+        else:
+            records = conversation_records(chosen, with_rounds=format in _WITH_ROUNDS)
+            shape = shape_of(chosen, with_lists=format in _OF_DIALOGS)
+            import_module(f"crowdchat.corpus.formats.{format}").write(records, file, shape)
         written, same_status, same_origin = chosen.count(), of_status.count(), of_origin.count()
         reported = chosen.filter(speakers__report__gt="").distinct().count()
         left_out = (same_origin - same_status, ended.count() - same_origin, same_status - written)
-        return ExportReport(written, reported, *left_out)
+        other_form = in_split.exclude(_HOLDS[format]).count() if format in _HOLDS else 0
+        return ExportReport(written, reported, *left_out, other_form, rounds, short)
+
+
+def shape_of(chosen: QuerySet[Conversation], *, with_lists: bool = False) -> Shape:
+    return Shape(
+        chosen.aggregate(longest=Max("turns__number"))["longest"] or 0,
+        chosen.filter(protocol=DIALOG).exists(),
+        chosen.exclude(system="").exists(),
+        _lists(chosen) if with_lists else Lists(),
+    )
+
+
+def visdial_label(split: str) -> str:
+    return "val" if split == "validation" else split
+
+
+def _lists(chosen: QuerySet[Conversation]) -> Lists:
+    """The very dialogs of an imported file get its lists back, with the texts that none of them uses."""
+    pools = list(Pool.objects.filter(pk__in=chosen.values("dialog__pool"))[:2])
+    if len(pools) == 1 and pools[0].digest and pools[0].dialogs.count() == chosen.count():
+        return lists_of(pools[0])
+    splits = list(chosen.values_list("image__split", flat=True).distinct()[:2])
+    return Lists(label=visdial_label(splits[0]) if len(splits) == 1 and splits[0] else "all")
+
+
+def _write_rounds(
+    dataset: Dataset, chosen: QuerySet[Conversation], format: str, system: str, file: IO[bytes]
+) -> int:
+    within, place = {"round__dialog__conversation__in": chosen}, ("round__dialog__number", "round__number")
+    if format == DENSE:
+        scores = Relevance.objects.filter(**within).order_by("pk")
+        if not scores.exists():
+            raise InputError(f'"{dataset.name}" has no relevance scores; import some, or run [relevance].')
+        return write_entries(scores.values_list(*place, "scores").iterator(), "gt_relevance", file)
+    rankings = Ranking.objects.filter(**within).order_by("pk")
+    if not (systems := sorted(rankings.order_by().values_list("system", flat=True).distinct())):
+        raise InputError(f'"{dataset.name}" has no imported ranks; `crowdchat rank` writes a system\'s own.')
+    if not system and len(systems) > 1:
+        raise InputError(f'"{dataset.name}" has the ranks of {", ".join(systems)}; choose one with --system.')
+    if system and system not in systems:
+        raise unknown_name("system", system, systems)
+    ranks = rankings.filter(system=system or systems[0]).values_list(*place, "ranks")
+    return write_entries(ranks.iterator(), "ranks", file)
 
 
 @contextmanager

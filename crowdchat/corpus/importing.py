@@ -11,6 +11,7 @@ from itertools import islice
 
 from django.db import transaction
 
+from crowdchat.corpus.dialogs.importing import DialogImporter
 from crowdchat.corpus.formats.records import Record, ReferenceRecord
 from crowdchat.corpus.images.sources import name_of
 from crowdchat.corpus.models import Conversation, Dataset, Image, Reference, Speaker, Turn
@@ -18,7 +19,10 @@ from crowdchat.corpus.text import REDACTED
 from crowdchat.errors import InputError
 
 BATCH = 1000
-_COPIED = ("status", "reason", "review", "protocol", "origin", "study_version", "started_at", "ended_at")
+_COPIED = (
+    *("status", "reason", "review", "protocol", "caption", "system"),
+    *("origin", "study_version", "started_at", "ended_at"),
+)
 
 
 @dataclass
@@ -45,6 +49,7 @@ def import_conversations(
     if dataset.collected:
         raise InputError(f'"{name}" holds what a study collects; import under another name.')
     done, seen, remaining, read = ImportedText(), Counter[str](), iter(records), 0
+    dialogs = DialogImporter(dataset)
     while rows := list(islice(remaining, BATCH)):
         batch = [record for record in rows if record.turns or record.status == "unfinished"]
         done.empty += len(rows) - len(batch)
@@ -54,7 +59,7 @@ def import_conversations(
             dataset.conversations.filter(fingerprint__in=by_fingerprint).values_list("fingerprint", "pk")
         )
         done.conversations |= {by_fingerprint[key or ""].id: pk for key, pk in known.items()}
-        _add_conversations(dataset, _newcomers(dataset, by_fingerprint, known), done)
+        dialogs.add(_add_conversations(dataset, _newcomers(dataset, by_fingerprint, known), done))
         met_before = {pk: by_fingerprint[key or ""] for key, pk in known.items()}
         done.references_added += _add_references(met_before, done)
         _note_rewritten_turns(met_before, done)
@@ -126,7 +131,7 @@ def _newcomers(
 
 def _add_conversations(
     dataset: Dataset, newcomers: Sequence[tuple[str, str, Record]], done: ImportedText
-) -> None:
+) -> list[tuple[Conversation, Record]]:
     conversations = Conversation.objects.bulk_create(
         Conversation(
             dataset=dataset,
@@ -142,7 +147,7 @@ def _add_conversations(
     ]
     Turn.objects.bulk_create(
         (
-            Turn(conversation=conversation, **dict(turn))
+            Turn(conversation=conversation, **{key: value for key, value in turn if key != "model"})
             for conversation, record in pairs
             for turn in record.turns
         ),
@@ -162,6 +167,7 @@ def _add_conversations(
     _add_references({conversation.pk: record for conversation, record in pairs}, done)
     done.conversations |= {record.id: conversation.pk for conversation, record in pairs}
     done.added += len(conversations)
+    return pairs
 
 
 def _note_rewritten_turns(records: Mapping[int, Record], done: ImportedText) -> None:

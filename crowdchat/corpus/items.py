@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 
-from crowdchat.corpus.models import Dataset, Reference, Turn
+from crowdchat.corpus.models import IN_PAPER_FORM, Dataset, Reference, Turn
 from crowdchat.corpus.questions import is_question
 from crowdchat.corpus.text import one_line
 
@@ -43,7 +43,7 @@ class Opening:
 
 def read_openings(dataset: Dataset, ended_since: datetime | None = None) -> tuple[list[Opening], int]:
     """The openings, and the number of conversations left out because their second turn asks nothing."""
-    usable = dataset.usable_conversations()
+    usable = dataset.usable_conversations().filter(IN_PAPER_FORM)
     usable = usable.filter(ended_at__gte=ended_since) if ended_since else usable
     turns = Turn.objects.filter(conversation__in=usable, number__lte=RESPONSE)
     about = ("", "__public_id", "__image", "__image__name", "__image__picture", "__image__split")

@@ -3,8 +3,12 @@ from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models.functions import Now
 
+from crowdchat.corpus.forms import DIALOG, OPTIONS
+
 # What splits, tasks and releases are made from.
 USABLE = models.Q(status="complete") & ~models.Q(origin="practice") & ~models.Q(review="excluded")
+# The paper's form, between people: what its two tasks are made from.
+IN_PAPER_FORM = ~models.Q(protocol=DIALOG) & models.Q(system="")
 
 
 class Dataset(models.Model):
@@ -14,6 +18,9 @@ class Dataset(models.Model):
 
     def usable_conversations(self) -> "models.QuerySet[Conversation]":
         return self.conversations.filter(USABLE)
+
+    def usable_dialogs(self) -> "models.QuerySet[Conversation]":
+        return self.conversations.filter(USABLE, protocol=DIALOG)
 
 
 class Picture(models.Model):
@@ -64,6 +71,7 @@ class Conversation(models.Model):
         PEOPLE = "people"
         PRACTICE = "practice"  # a person and the practice bot
         REHEARSAL = "rehearsal"  # two rehearsal bots
+        MODEL = "model"  # a person and a model
         IMPORTED = "imported"  # from a file that does not say
 
     class Review(models.TextChoices):
@@ -75,6 +83,8 @@ class Conversation(models.Model):
     fingerprint = models.CharField(max_length=64, null=True)  # of an imported row, so that it is added once
     image = models.ForeignKey(Image, models.PROTECT, related_name="conversations")
     protocol = models.CharField(max_length=32)
+    caption = models.TextField(default="", db_default="")  # as both sides were shown it
+    system = models.TextField(default="", db_default="")  # the model that had one side
     study_version = models.PositiveIntegerField(null=True)
     origin = models.CharField(max_length=16, choices=Origin)
     status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING)
@@ -158,6 +168,69 @@ class Reference(models.Model):
     class Meta:
         ordering = ["pk"]
         indexes = [models.Index(fields=["speaker"], name="reference_by_speaker")]
+
+
+class Pool(models.Model):
+    """Numbered questions and answers, so that a round's hundred options are a hundred numbers."""
+
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="pools", db_index=False)
+    digest = models.CharField(max_length=64)  # of a file's lists; empty for the dataset's own pool
+    version = models.TextField(default="")  # as the file gave these two
+    label = models.TextField(default="")
+    option_count = models.PositiveIntegerField(default=OPTIONS)  # how options are built from the own pool
+    seed = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["dataset", "digest"], name="pool_once")]
+
+
+class Phrase(models.Model):
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="phrases", db_index=False)
+    is_question = models.BooleanField(default=False)
+    place = models.PositiveIntegerField()
+    text = models.TextField()
+    is_hidden = models.BooleanField(default=False)  # all that said it were excluded or withdrawn
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["pool", "is_question", "place"], name="phrase_once")]
+
+
+class Dialog(models.Model):
+    """What a Visual Dialog conversation has besides its turns."""
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE, primary_key=True, related_name="dialog")
+    pool = models.ForeignKey(Pool, models.PROTECT, related_name="dialogs")
+    number = models.BigIntegerField()  # its image_id in VisDial files
+    is_fixed = models.BooleanField(default=False)  # its options came from a file, or have been judged
+
+
+class Round(models.Model):
+    """One that has options. Its question is turn 2n - 1, and its answer turn 2n."""
+
+    dialog = models.ForeignKey(Dialog, models.CASCADE, related_name="rounds", db_index=False)
+    number = models.PositiveIntegerField()
+    options = ArrayField(models.IntegerField())  # places among the answers of the dialog's pool
+    truth = models.PositiveIntegerField(null=True)  # which of them, from 0
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["dialog", "number"], name="round_once")]
+
+
+class Relevance(models.Model):
+    round = models.OneToOneField(Round, models.CASCADE, related_name="relevance")
+    scores = ArrayField(models.FloatField())
+    study = models.CharField(max_length=64, default="")  # whose workers gave them; empty if imported
+
+
+class Ranking(models.Model):
+    """From an imported ranks file."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="rankings", db_index=False)
+    system = models.CharField(max_length=128)
+    ranks = ArrayField(models.IntegerField())
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["round", "system"], name="ranking_once")]
 
 
 class Screening(models.Model):

@@ -7,7 +7,9 @@ from typing import Any
 
 from django.db.models import F, QuerySet
 
+from crowdchat.corpus.dialogs.reading import Offer, OfferReader
 from crowdchat.corpus.formats import FORMAT_VERSION
+from crowdchat.corpus.forms import DIALOG, model_behind
 from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, Turn
 from crowdchat.errors import InputError
 
@@ -50,10 +52,12 @@ def sole_writers(texts: Collection[str]) -> dict[str, str]:
     return {text: speakers.pop() for text, speakers in writers.items() if len(speakers) == 1}
 
 
-def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict[str, Any]]:
+def conversation_records(
+    conversations: QuerySet[Conversation], *, with_rounds: bool = True
+) -> Iterator[dict[str, Any]]:
     """Each conversation as it is exported, oldest first, read a batch at a time."""
     ordered = conversations.select_related("dataset", "image__picture").order_by("pk")
-    after = 0
+    after, reader = 0, OfferReader()
     while batch := list(ordered.filter(pk__gt=after)[:BATCH]):
         after = batch[-1].pk
         turns, speakers, references = defaultdict(list), defaultdict(list), defaultdict(list)
@@ -62,7 +66,14 @@ def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict
                 {"task": each.task, "speaker": each.speaker, "text": each.text}
             )
         for turn in Turn.objects.filter(conversation__in=batch).values("conversation_id", *_TURN_FIELDS):
-            turns[turn.pop("conversation_id")].append(turn)
+            turns[turn.pop("conversation_id")].append(turn | {"model": model_behind(turn["speaker"])})
+        dialogs = reader.read(
+            {
+                each.pk: {turn["number"]: turn["text"] for turn in turns[each.pk]}
+                for each in batch
+                if with_rounds and each.protocol == DIALOG
+            }
+        )
         for speaker in Speaker.objects.filter(conversation__in=batch):
             speakers[speaker.conversation_id].append(
                 {
@@ -75,7 +86,7 @@ def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict
                 }
             )
         for conversation in batch:
-            image = conversation.image
+            image, (visdial_id, offers) = conversation.image, dialogs.get(conversation.pk, (None, {}))
             yield {
                 "id": conversation.public_id,
                 "image": image.name,
@@ -85,6 +96,9 @@ def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict
                 "turns": turns[conversation.pk],
                 "speakers": speakers[conversation.pk],
                 "references": references[conversation.pk],
+                "caption": conversation.caption or None,
+                "visdial_id": visdial_id,
+                "rounds": [_round(number, offer) for number, offer in offers.items()],
                 "image_source": image.source,
                 "image_sha256": image.picture and image.picture.sha256,
                 "image_tags": image.tags,
@@ -100,3 +114,8 @@ def conversation_records(conversations: QuerySet[Conversation]) -> Iterator[dict
                 "ended_at": conversation.ended_at,
                 "format_version": FORMAT_VERSION,
             }
+
+
+def _round(number: int, offer: Offer) -> dict[str, Any]:
+    options = list(offer.options)
+    return {"number": number, "options": options, "gt_index": offer.truth, "relevance": offer.relevance or []}

@@ -78,14 +78,15 @@ def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     return _json_objects(str(path), decode(read_bytes(path)))
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = 0) -> bytes:
+    most = most or MAX_TABLE_BYTES
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_TABLE_BYTES + 1)
+            data = file.read(most + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check the path.") from error
-    if len(data) > MAX_TABLE_BYTES:
-        raise InputError(f"{path}: a table can hold at most {MAX_TABLE_BYTES // MEGABYTE} MB; split it.")
+    if len(data) > most:
+        raise InputError(f"{path}: such a file can hold at most {most // MEGABYTE:,} MB; split it.")
     return data
 
 

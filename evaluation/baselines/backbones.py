@@ -1,5 +1,6 @@
 """Turning pictures into feature vectors with a pretrained network."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,8 +15,8 @@ from torch import Tensor
 from crowdchat.errors import InputError
 from evaluation.baselines.hub import loading
 from evaluation.baselines.network import best_device
-from evaluation.baselines.settings import BACKBONES, VGG
-from evaluation.baselines.vgg import load_vgg, prepare_for_vgg
+from evaluation.baselines.settings import BACKBONES, REGIONS_ACROSS, VGG
+from evaluation.baselines.vgg import Vgg16, load_vgg, prepare_for_vgg
 
 BATCH_SIZES = {"cpu": 16, "cuda": 128}
 READERS = {"cpu": 2, "cuda": 12}
@@ -27,8 +28,9 @@ class Backbone:
 
     prepare: Callable[[Image.Image], Tensor]
 
-    def __init__(self, name: str) -> None:
-        self.name, self.device = name, best_device()
+    def __init__(self, name: str, *, with_regions: bool = False) -> None:
+        self.name, self.with_regions, self.device = name, with_regions, best_device()
+        self.pooled_width = 0  # known once an image has been encoded
         self.network: torch.nn.Module
         with loading(name, "an image backbone", _REMEDY):
             if name == VGG or Path(name).is_file():
@@ -47,12 +49,20 @@ class Backbone:
 
     @torch.no_grad()
     def encode(self, pixels: Tensor) -> NDArray[np.float16]:
-        output = self.network(pixels.to(self.device))
-        pooled = output if isinstance(output, Tensor) else getattr(output, "pooler_output", None)
+        """A vector for each image; with regions, theirs follow it."""
+        if isinstance(self.network, Vgg16):
+            pooled: Tensor | None = self.network.pool(maps := self.network.features(pixels.to(self.device)))
+        else:
+            output = self.network(pixels.to(self.device))
+            pooled, maps = (getattr(output, name, None) for name in ("pooler_output", "last_hidden_state"))
         if pooled is None:
             raise InputError(f'"{self.name}" gives no single vector for an image; choose another backbone.')
-        limit = torch.finfo(torch.half).max
-        return pooled.flatten(1).clamp(-limit, limit).half().cpu().numpy()
+        parts, limit = (
+            [pooled.flatten(1), *([_regions(maps)] if self.with_regions else [])],
+            torch.finfo(torch.half).max,
+        )
+        self.pooled_width = parts[0].shape[1]
+        return torch.cat(parts, 1).clamp(-limit, limit).half().cpu().numpy()
 
     def extract(
         self, pictures: Sequence[str], open_picture: Callable[[str], Image.Image]
@@ -68,3 +78,11 @@ class Backbone:
                 )
                 batch = pictures[start : start + size]
                 yield batch, self.encode(torch.stack([ahead.popleft().result() for _ in batch]))
+
+
+def _regions(maps: Tensor) -> Tensor:
+    """Row by row, from a convolutional network's last maps or a transformer's last tokens."""
+    if maps.dim() == 3:  # the tokens that are no patch come first
+        side = math.isqrt(maps.shape[1])
+        maps = maps[:, -side * side :].transpose(1, 2).reshape(len(maps), -1, side, side)
+    return torch.nn.functional.adaptive_avg_pool2d(maps, REGIONS_ACROSS).flatten(2).transpose(1, 2).flatten(1)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import httpx
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from crowdchat.errors import InputError
 from evaluation.baselines.items import Query
@@ -29,17 +29,11 @@ class EndpointVlm:
         self._url = f"{settings.endpoint}/chat/completions"
 
     def generate(self, items: Sequence[Query]) -> list[str]:
-        return [self._answer(item) for item in items]
+        return [self.answer(prompt_for(self.settings, item), item.image) for item in items]
 
-    def _answer(self, item: Query) -> str:
-        photo, is_large = io.BytesIO(), max(item.image.size) > LONGEST_SIDE
-        smaller = ImageOps.contain(item.image, (LONGEST_SIDE, LONGEST_SIDE)) if is_large else item.image
-        smaller.save(photo, "JPEG", quality=90)
-        address = f"data:image/jpeg;base64,{base64.b64encode(photo.getvalue()).decode()}"
-        content = [
-            {"type": "image_url", "image_url": {"url": address}},
-            {"type": "text", "text": prompt_for(self.settings, item)},
-        ]
+    def answer(self, prompt: str, image: Image.Image | None) -> str:
+        shown = [{"type": "image_url", "image_url": {"url": _as_address(image)}}] if image else []
+        content = [*shown, {"type": "text", "text": prompt}]
         usual = {"max_tokens": self.settings.max_new_tokens, "temperature": 0}
         fields = usual if self.settings.request is None else self.settings.request
         answer = self._post(fields | {"model": self.name, "messages": [{"role": "user", "content": content}]})
@@ -79,3 +73,10 @@ class EndpointVlm:
     def _failure(self, problem: str, remedy: str) -> InputError:
         problem = problem.replace(self._key, "[key]") if self._key else problem  # services echo a wrong key
         return InputError(f"{self._url} {' '.join(problem.split())[:300]}; {remedy}.")
+
+
+def _as_address(image: Image.Image) -> str:
+    photo, is_large = io.BytesIO(), max(image.size) > LONGEST_SIDE
+    smaller = ImageOps.contain(image, (LONGEST_SIDE, LONGEST_SIDE)) if is_large else image
+    smaller.save(photo, "JPEG", quality=90)
+    return f"data:image/jpeg;base64,{base64.b64encode(photo.getvalue()).decode()}"

@@ -1,8 +1,8 @@
 """What systems learn from, and what they are asked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,15 @@ class Item:
     context: str
     question: str  # empty in the question task
     references: tuple[str, ...]
+    # For a round of a dialog, whose caption is the context:
+    round: int = 0
+    history: tuple[str, ...] = ()  # question, answer, question and so on
+    options: Sequence[str] = field(default=(), compare=False)
+    truth: int | None = None
+
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.conversation_id, self.round
 
     @property
     def image_key(self) -> str:
@@ -54,7 +63,4 @@ class Query:
     question: str
     image: Image.Image
     image_name: str
-
-
-class System(Protocol):
-    def generate(self, items: Sequence[Query]) -> Sequence[str]: ...
+    history: tuple[str, ...] = ()  # in the answer task, the earlier rounds' questions and answers

@@ -1,3 +1,4 @@
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -9,6 +10,9 @@ class Monitor:
 
     def progress(self, step: str, done: int, total: int) -> None:
         return
+
+    def storing(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def record_losses(self, history: list[dict[str, Any]]) -> None:
         return

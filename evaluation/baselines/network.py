@@ -1,7 +1,7 @@
 """The paper's generators: an encoder makes the first state of a one-layer GRU, which writes."""
 
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 
 import torch
 from torch import Tensor, nn
@@ -83,12 +83,21 @@ class Decoder(nn.Module):
 
     def forward(self, states: Tensor, texts: Tokens) -> tuple[Tensor, Tensor]:
         """The loss of every token of `texts`, each closed by <EOS>, and those tokens."""
-        pairs = [list(zip([END, *text], [*text, END], strict=True)) for text in texts]
-        packed = _pack(pairs, states.device)  # type: ignore[arg-type]
-        read, wanted = packed.data.unbind(1)
+        return self._losses(states, texts)[:2]
+
+    def log_probabilities(self, states: Tensor, texts: Tokens) -> Tensor:
+        losses, _, owners = self._losses(states, texts)
+        return -losses.new_zeros(len(texts)).index_add(0, owners, losses)
+
+    def _losses(self, states: Tensor, texts: Tokens) -> tuple[Tensor, Tensor, Tensor]:
+        steps = [
+            list(zip([END, *text], [*text, END], repeat(n), strict=False)) for n, text in enumerate(texts)
+        ]
+        packed = _pack(steps, states.device)  # type: ignore[arg-type]
+        read, wanted, owners = packed.data.unbind(1)
         outputs = self.gru(packed._replace(data=self.dropout(self.embedding(read))), states[None])[0]
         logits = self.output(self.dropout(outputs.data))
-        return nn.functional.cross_entropy(logits, wanted, reduction="none"), wanted
+        return nn.functional.cross_entropy(logits, wanted, reduction="none"), wanted, owners
 
 
 class Network(nn.Module):

@@ -9,10 +9,15 @@ from runpy import run_path
 from typing import Any
 
 from crowdchat.errors import InputError
-from evaluation.baselines.items import System
+
+_METHODS = {"generate": "generate(self, items)", "reply": "reply(self, chat)"}
 
 
-def load_own_system(path: str, settings: Mapping[str, Any]) -> System:
+def load_own_system(path: str, settings: Mapping[str, Any], method: str = "generate") -> Any:
+    return own_class(path, settings, method)(**settings)
+
+
+def own_class(path: str, settings: Mapping[str, Any], method: str) -> Any:
     source, _, name = path.rpartition(":")
     if source.endswith(".py"):
         if (folder := str(Path(source).parent)) not in sys.path:
@@ -20,11 +25,10 @@ def load_own_system(path: str, settings: Mapping[str, Any]) -> System:
         defined = run_path(source, run_name=Path(source).stem)  # read afresh, since a worker outlives an edit
     else:
         defined = vars(import_module(source))
-    if not hasattr(defined.get(name), "generate"):
-        raise InputError(f'{source} has no class "{name}" with a method generate(self, items); add one.')
+    if not hasattr(defined.get(name), method):
+        raise InputError(f'{source} has no class "{name}" with a method {_METHODS[method]}; add one.')
     try:
         signature(defined[name]).bind(**settings)
     except TypeError as error:
         raise InputError(f"{name} does not take these settings ({error}); correct them.") from None
-    system: System = defined[name](**settings)
-    return system
+    return defined[name]

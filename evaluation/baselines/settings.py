@@ -14,6 +14,10 @@ VGG = "timm/vgg16.tv_in1k"
 BACKBONES = {"dinov2-small": DEFAULT_BACKBONE, "resnet-50": "microsoft/resnet-50", "vgg16": VGG}
 DEFAULT_VLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 DECODINGS = ("greedy", "beam", "reranked")
+RANKERS = ("ranking", "generating")  # a dialog model's two decoders
+ANSWER = "answer"  # the task of Visual Dialog
+PAPER_TASKS = ("question", "response")
+REGIONS_ACROSS = 4
 API_KEY_VARIABLE = "CROWDCHAT_VLM_API_KEY"
 
 
@@ -33,8 +37,10 @@ def _plain_address(url: str) -> str:
 
 def _known_placeholders(prompt: str) -> str:
     for name in re.findall(r"\{(\w+)\}", prompt):
-        if name not in ("context", "question"):
-            raise ValueError(f"holds {{{name}}}; only {{context}} and {{question}} are filled in")
+        if name not in ("context", "question", "history"):
+            raise ValueError(
+                f"holds {{{name}}}; only {{context}}, {{question}} and {{history}} are filled in"
+            )
     return prompt
 
 
@@ -59,6 +65,17 @@ class GeneratorSettings(Section):
 
 
 class VisualGeneratorSettings(GeneratorSettings):
+    backbone: Backbone = DEFAULT_BACKBONE
+
+
+class DialogSettings(GeneratorSettings):
+    hidden_size: Annotated[Whole, Field(ge=2, le=8192)] = 256
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    patience: Annotated[Whole, Field(ge=1, le=10_000)] = 2
+    beam_size: Annotated[Whole, Field(ge=1, le=500)] = 5
+
+
+class VisualDialogSettings(DialogSettings):
     backbone: Backbone = DEFAULT_BACKBONE
 
 
@@ -88,20 +105,48 @@ class VlmSettings(Section):
         "They ask: {question}\n"
         "Answer them in one short, natural sentence. Write only the answer."
     )
+    answer_prompt: Prompt = (
+        "Your partner cannot see this photo, and asks you about it.\n"
+        "Its caption: {context}\n"
+        "So far: {history}\n"
+        "They ask: {question}\n"
+        "Answer in a few words. Write only the answer."
+    )
+    chat_prompt: Prompt = (  # in a live chat, where {question} is what the turn asks for
+        "You are in a short text chat about a photo.\n"
+        "Its caption: {context}\n"
+        "So far: {history}\n"
+        "{question} Write only your message, in one short sentence."
+    )
     max_new_tokens: Annotated[Whole, Field(ge=1, le=10_000)] = 40
     request: dict[str, Any] | None = None  # an endpoint's fields, in place of max_tokens and temperature
 
 
 @dataclass(frozen=True)
 class Kind:
-    family: str  # generator, retriever, vlm or own
+    family: str  # generator, retriever, dialog, vlm or own
     settings: type[Section]
     sees_image: bool = True
     reads_text: str = ""  # how: bag, rnn, word2vec or prompt
+    sees_regions: bool = False
 
     @property
     def is_trained(self) -> bool:
-        return self.family in ("generator", "retriever")
+        return self.family in ("generator", "retriever", "dialog")
+
+    @property
+    def decodings(self) -> tuple[str, ...]:
+        return {"generator": DECODINGS, "dialog": ("greedy", "beam")}.get(self.family, ())
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return (
+            (ANSWER,)
+            if self.family == "dialog"
+            else PAPER_TASKS
+            if self.is_trained
+            else (*PAPER_TASKS, ANSWER)
+        )
 
 
 SYSTEMS = {
@@ -111,6 +156,9 @@ SYSTEMS = {
     "vt-rnn-gen": Kind("generator", VisualGeneratorSettings, reads_text="rnn"),
     "v-ret": Kind("retriever", RetrieverSettings),
     "vt-ret": Kind("retriever", TextRetrieverSettings, reads_text="word2vec"),
+    "vd-concat": Kind("dialog", VisualDialogSettings, reads_text="rnn"),
+    "vd-attention": Kind("dialog", VisualDialogSettings, reads_text="rnn", sees_regions=True),
+    "vd-text": Kind("dialog", DialogSettings, sees_image=False, reads_text="rnn"),
     "vlm": Kind("vlm", VlmSettings, reads_text="prompt"),
 }
 OWN = Kind("own", Section, reads_text="prompt")

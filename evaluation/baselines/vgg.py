@@ -29,7 +29,10 @@ class Vgg16(nn.Module):
         self.fc6, self.fc7 = nn.Linear(channels * 7 * 7, FC_SIZE), nn.Linear(FC_SIZE, FC_SIZE)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return torch.relu(self.fc7(torch.relu(self.fc6(self.features(pixels).flatten(1)))))
+        return self.pool(self.features(pixels))
+
+    def pool(self, maps: Tensor) -> Tensor:
+        return torch.relu(self.fc7(torch.relu(self.fc6(maps.flatten(1)))))
 
 
 def load_vgg(path: Path) -> Vgg16:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from PIL import Image
 
 from evaluation.baselines.hub import loading
 from evaluation.baselines.items import Query
@@ -30,15 +31,14 @@ class LocalVlm:
             self.processor.image_processor.do_image_splitting = False
 
     def generate(self, items: Sequence[Query]) -> list[str]:
-        return [self._answer(item) for item in items]
+        return [self.answer(prompt_for(self.settings, item), item.image) for item in items]
 
-    def _answer(self, item: Query) -> str:
-        prompt = prompt_for(self.settings, item)
+    def answer(self, prompt: str, image: Image.Image | None) -> str:
         tokenizer = self.processor.tokenizer
         for token in {*tokenizer.all_special_tokens, *tokenizer.get_added_vocab()}:
             if len(token.strip()) > 1:  # a worker's "<image>" is text, and not a second image
                 prompt = prompt.replace(token, f"{token[0]} {token[1:]}")
-        content = [{"type": "image", "image": item.image}, {"type": "text", "text": prompt}]
+        content = [*([{"type": "image", "image": image}] if image else []), {"type": "text", "text": prompt}]
         inputs = self.processor.apply_chat_template(
             [{"role": "user", "content": content}],
             add_generation_prompt=True,

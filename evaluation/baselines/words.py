@@ -68,9 +68,11 @@ class Vocabulary:
     def encode(self, text: str) -> list[int]:
         return [self._numbers.get(token, UNKNOWN) for token in tokenise(text)]
 
-    def encode_turns(self, context: str, question: str) -> list[int]:
+    def encode_turns(self, first: str, *later: str) -> list[int]:
         """Never empty, since it ends with <EOS>."""
-        turns = self.encode(context) + ([NEXT_TURN, *self.encode(question)] if question else [])
+        turns = self.encode(first)
+        for text in filter(None, later):
+            turns += [NEXT_TURN, *self.encode(text)]
         return [*turns[-MOST_CONTEXT_TOKENS:], END]
 
     def tokens(self, numbers: Iterable[int]) -> list[str]:

@@ -29,7 +29,11 @@ def _read_settings(context: click.Context, option: click.Parameter, pairs: Seque
 
 TASK = click.Choice(["question", "response"], case_sensitive=False)
 data_option = click.option("--data", required=True, metavar="NAME", help="A study or an imported dataset.")
-task_option = click.option("--task", type=TASK, default="question", show_default=True)
+task_option = click.option(
+    "--task",
+    type=click.Choice([*TASK.choices, "answer"], case_sensitive=False),
+    help="[default: question; for a dialog model, answer]",
+)
 set_option = click.option(
     "--set",
     "settings",

@@ -33,13 +33,20 @@ def model_as_text(card: dict[str, Any]) -> str:
     if data["validated_on"]:
         lines.append(f"Tuned on {counted(data['validation_items'], 'item')}: {data['validated_on']}")
     else:
-        lines.append("It had no validation data, so it ran every epoch and cannot rerank")
+        lines.append(
+            "It had no validation data, so it ran every epoch"
+            + " and cannot rerank" * (card["task"] != "answer")
+        )
     if card.get("perplexity"):
         best = min(card["history"], key=lambda epoch: epoch["validation_loss"])["epoch"]
         lines.append(
             f"Validation perplexity {card['perplexity']:.2f}, at epoch {best} of {len(card['history'])}"
         )
-    for key, label in (("tuned", "Chosen"), ("smoothed_bleu", "Smoothed BLEU in tuning")):
+    for key, label in (
+        ("tuned", "Chosen"),
+        ("smoothed_bleu", "Smoothed BLEU in tuning"),
+        ("validation", "In validation"),
+    ):
         if key in card:
             lines.append(f"{label}: {', '.join(f'{name} {value:.3g}' for name, value in card[key].items())}")
     return "\n  ".join(lines)

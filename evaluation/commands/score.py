@@ -24,7 +24,7 @@ _COLUMNS = {
 
 @click.group()
 def score() -> None:
-    """Turn ratings or text into scores. Needs no database."""
+    """Turn ratings, text or ranks into scores. Needs no database."""
 
 
 def _column_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -148,3 +148,18 @@ def bleu(
         note("Some accents are stored apart from their letters; as in sacrebleu, they match only their like.")
     if ratings_file and not found["correlation"]:
         note("There is no correlation: it needs three rated lines, and both sides must vary.")
+
+
+@score.command()
+@click.argument("ranks", type=click.Path(path_type=Path))
+@click.option(
+    "--dialogs", type=click.Path(path_type=Path), required=True, help="The VisDial file that was ranked."
+)
+@click.option("--dense", type=click.Path(path_type=Path), help="Its dense annotations, for NDCG.")
+@json_option
+def visdial(ranks: Path, dialogs: Path, dense: Path | None, as_json: bool) -> None:
+    """MRR, recall, mean rank and NDCG of a Visual Dialog ranks file."""
+    from evaluation.reports.ranking import ranking_as_text, score_files
+
+    found = score_files(ranks, dialogs, dense)
+    report(as_json, found, ranking_as_text(found))

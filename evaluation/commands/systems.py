@@ -68,7 +68,7 @@ def features(name: str, backbone: str | None, detach: bool, as_json: bool) -> No
 def train(
     system: str,
     data: str,
-    task: str,
+    task: str | None,
     name: str,
     settings: dict[str, Any],
     again: bool,
@@ -76,7 +76,10 @@ def train(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Train v-gen, t-gen, vt-bow-gen, vt-rnn-gen, v-ret or vt-ret on a dataset's train split."""
+    """Train v-gen, t-gen, vt-bow-gen, vt-rnn-gen, v-ret or vt-ret on a dataset's train split.
+
+    For Visual Dialog: vd-concat, vd-attention or vd-text.
+    """
     from evaluation.choices import read_choice
 
     choice = read_choice(system, settings, given)
@@ -89,7 +92,7 @@ def train(
         resolved, planner = resolve(choice, Path()), Planner(again)
         if resolved.saved or not resolved.kind.is_trained:
             raise InputError(f"{choice.label} needs no training; give it to `crowdchat generate`.")
-        resolved.check_task(task)
+        resolved.check_task(task := task or resolved.kind.tasks[0])
         job = planner.training(resolved, task, find_dataset(data), name)
         items = planner.training_data(resolved, task, find_dataset(data)).train
         if resolved.kind.reads_text and not any(item.context or item.question for item in items):
@@ -101,6 +104,8 @@ def train(
             next_step = (
                 f"crowdchat generate {card['name']} --data {data} --task {task} --out candidates.jsonl"
             )
+            if task == "answer":
+                next_step = f"crowdchat rank {card['name']} --data {data} --out ranks.json"
             report(as_json, card | {"job": job.pk}, f"{model_as_text(card)}\nNext: {next_step}")
 
 
@@ -131,7 +136,7 @@ def train(
 def generate(
     system: str,
     data: str,
-    task: str,
+    task: str | None,
     split: str,
     out: Path,
     prompt: str | None,
@@ -148,29 +153,37 @@ def generate(
     """
     from evaluation.choices import read_choice
 
-    choice = read_choice(system, settings, given | {f"{task}_prompt": prompt})
+    choice = read_choice(system, settings, given | {f"{task or 'question'}_prompt": prompt})
     options.require_models_extra([choice])
     if out.is_dir() or out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
         raise InputError(f"--out takes a JSON Lines file, and not {out}; give a name that ends in .jsonl.")
     with open_home(create=False):
         from crowdchat.corpus.queries import find_dataset
-        from evaluation.models import Job
         from evaluation.planning import Planner, resolve
 
         dataset = find_dataset(data)
-        resolved = resolve(_with_trained_model(choice, task, dataset), Path())
-        resolved.check_task(task)
+        if choice.kind:
+            task = task or choice.kind.tasks[0]
+            choice = with_trained_model(choice, task, dataset)
+        resolved = resolve(choice, Path())
+        resolved.check_task(task := task or resolved.kind.tasks[0])
         planner = Planner(again)
-        items = _items(planner, resolved, dataset, task, split, sample)
-        _check_writable(out)
+        items = choose_items(planner, resolved, dataset, task, split, sample)
+        check_writable(out)
         job = planner.generation(resolved, task, dataset, items)
-        if out.is_file() or not out.exists():  # so that it is written though this command has gone
-            Job.objects.filter(pk=job.pk).update(out={"path": str(out.resolve()), "system": choice.label})
-            job.refresh_from_db()
+        leave_word(job, choice.label, out)
         if job.state == "done":
             note("These candidates were written before; --again writes them afresh.")
         if options.wait_or_detach([job], planner.started, detach, as_json):
             show_candidates(job, choice.label, out, as_json)
+
+
+def leave_word(job: "Job", system: str, out: Path) -> None:
+    """So that the file is written though this command has gone."""
+    if out.is_file() or not out.exists():
+        job.out = {"path": str(out.resolve()), "system": system}
+        job.save(update_fields=["out"])
+        job.refresh_from_db()
 
 
 def show_candidates(job: "Job", system: str, out: Path, as_json: bool) -> None:
@@ -194,7 +207,7 @@ def show_candidates(job: "Job", system: str, out: Path, as_json: bool) -> None:
         note(f"{empty:,} of the candidates are empty.")
 
 
-def _with_trained_model(choice: "Choice", task: str, dataset: "Dataset") -> "Choice":
+def with_trained_model(choice: "Choice", task: str, dataset: "Dataset") -> "Choice":
     """The newest trained on this dataset, or else the only one. A retriever without one is built."""
     from evaluation.baselines.settings import WHEN_GENERATING
     from evaluation.models import SavedModel
@@ -205,6 +218,7 @@ def _with_trained_model(choice: "Choice", task: str, dataset: "Dataset") -> "Cho
         or not kind.is_trained
         or choice.model
         or choice.data
+        or task not in kind.tasks
         or (task == "response" and not kind.reads_text)
     ):
         return choice
@@ -225,12 +239,21 @@ def _with_trained_model(choice: "Choice", task: str, dataset: "Dataset") -> "Cho
     return choice.model_copy(update={"model": (here or models)[0].name})
 
 
-def _items(
-    planner: "Planner", system: "Resolved", dataset: "Dataset", task: str, split: str, sample: int | None
+def choose_items(
+    planner: "Planner",
+    system: "Resolved",
+    dataset: "Dataset",
+    task: str,
+    split: str,
+    sample: int | None,
+    *,
+    to_rank: bool = False,
 ) -> "list[Item]":
     from evaluation.datasets import seen_among, shuffled
 
-    everything = planner.items(dataset, task)
+    everything = [
+        item for item in planner.items(dataset, task) if (item.options if to_rank else item.references)
+    ]
     in_split = [item for item in everything if item.split == split]
     if not in_split:
         share = " --train 0.8" * (system.kind.is_trained and not system.saved)
@@ -240,7 +263,7 @@ def _items(
             if others
             else f"run `crowdchat split {dataset.name}{share}`"
         )
-        remedy = remedy if everything else "choose another --task"
+        remedy = remedy if everything else "run `crowdchat options`" if to_rank else "choose another --task"
         raise InputError(f'"{dataset.name}" has no {task} items in its {split} split; {remedy}.')
     usable = [item for item in in_split if item.picture or not system.kind.sees_image]
     if not usable:
@@ -251,10 +274,10 @@ def _items(
         note(f"Left out {counted(len(in_split) - len(usable), 'item')} without a picture.")
     if system.saved and (seen := seen_among(usable, set(system.saved.seen))):
         note(f"The model was trained on {len(seen):,} of these images, so its scores are no fair test.")
-    return sorted(shuffled(usable)[:sample], key=lambda item: item.conversation_id)
+    return sorted(shuffled(usable)[:sample], key=lambda item: item.key)
 
 
-def _check_writable(out: Path) -> None:
+def check_writable(out: Path) -> None:
     """Before hours of work rather than after."""
     import tempfile
 

@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from django.core.files.storage import default_storage
@@ -12,8 +14,13 @@ from crowdchat.corpus.images.decode import THUMBNAIL_SIDE
 from crowdchat.corpus.models import Picture
 from crowdchat.errors import InputError
 from evaluation.baselines.items import Examples, Item
+from evaluation.baselines.monitor import Monitor
+from evaluation.baselines.settings import REGIONS_ACROSS
 from evaluation.jobs.attempt import Attempt
 from evaluation.models import Features
+
+if TYPE_CHECKING:
+    from evaluation.baselines.backbones import Backbone
 
 ROWS_AT_ONCE = 2000
 SIDE_NEEDED = 256  # backbones crop 224 pixels from this
@@ -38,10 +45,17 @@ def blind_examples(items: Sequence[Item]) -> Examples:
 
 
 class FeatureCache:
-    def __init__(self, backbone: str) -> None:
-        self.backbone, self.key = backbone, _key_of(backbone)
+    def __init__(self, backbone: str, *, regions: bool = False) -> None:
+        self.backbone, self._regions, self._pooled_key = backbone, regions, _key_of(backbone)
+        self.key = self._pooled_key + f" in {REGIONS_ACROSS}x{REGIONS_ACROSS} regions" * regions
 
-    def fill(self, pictures: Collection[str], attempt: Attempt) -> None:
+    @cached_property
+    def network(self) -> "Backbone":
+        from evaluation.baselines.backbones import Backbone
+
+        return Backbone(self.backbone, with_regions=self._regions)
+
+    def fill(self, pictures: Collection[str], attempt: Monitor) -> None:
         """Each batch is stored as it is made, so a killed job loses one at most."""
         paths: dict[str, str] = {}
         for part in _in_parts(sorted(pictures)):
@@ -52,15 +66,13 @@ class FeatureCache:
                 paths[picture.sha256] = _smallest_copy(picture)
         if not paths:
             return
-        from evaluation.baselines.backbones import Backbone
-
         attempt.progress("Image features", done := 0, len(paths))
-        for keys, vectors in Backbone(self.backbone).extract(
-            list(paths), lambda key: open_picture(paths[key])
-        ):
+        for keys, vectors in self.network.extract(list(paths), lambda key: open_picture(paths[key])):
+            pooled, regions = np.hsplit(vectors.astype(_HALF), [self.network.pooled_width])
             rows = [
-                Features(backbone=self.key, picture=key, vector=vector.astype(_HALF).tobytes())
-                for key, vector in zip(keys, vectors, strict=True)
+                Features(backbone=kind, picture=key, vector=vector.tobytes())
+                for kind, part in ({self.key: regions} | {self._pooled_key: pooled}).items()
+                for key, vector in zip(keys, part, strict=True)
             ]
             with attempt.storing():
                 Features.objects.bulk_create(rows, ignore_conflicts=True)

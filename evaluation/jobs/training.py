@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any
 
 from crowdchat.corpus.models import Dataset
+from evaluation.baselines.dialog import DialogModel
 from evaluation.baselines.generator import Generator
 from evaluation.baselines.model_file import MODEL_FORMAT
 from evaluation.baselines.network import best_device
@@ -15,7 +16,7 @@ from evaluation.jobs.attempt import Attempt
 from evaluation.jobs.features import FeatureCache, blind_examples
 from evaluation.saved import register_model, store_file
 
-FAMILIES: dict[str, Any] = {"generator": Generator, "retriever": Retriever}
+FAMILIES: dict[str, Any] = {"generator": Generator, "retriever": Retriever, "dialog": DialogModel}
 
 
 def train_model(attempt: Attempt) -> None:
@@ -25,9 +26,10 @@ def train_model(attempt: Attempt) -> None:
     tuning = (other.name, read_items(other, task)) if other else None
     data = choose_training_data(kind, task, dataset.name, read_items(dataset, task), tuning)
     attempt.fingerprint = data.fingerprint
-    cache = FeatureCache(spec["settings"]["backbone"]) if kind.sees_image else None
+    cache = FeatureCache(spec["settings"]["backbone"], regions=kind.sees_regions) if kind.sees_image else None
     if cache:
         cache.fill({item.picture for item in (*data.train, *data.validation)}, attempt)
+        vars(cache).pop("network", None)  # its memory is wanted for training
     train, validation = map(cache.examples if cache else blind_examples, (data.train, data.validation))
     settings = kind.settings.model_validate(spec["settings"])
     file = FAMILIES[kind.family].train(kind, settings, train, validation, attempt).to_file()

@@ -1,6 +1,5 @@
 """Following jobs from a terminal."""
 
-import math
 import signal
 import time
 from collections.abc import Sequence
@@ -73,7 +72,7 @@ def _follow(job: Job, worker: LocalWorker) -> Job:
                 update(job.done, job.total)
             for epoch in job.losses[epochs:]:
                 held_out = epoch["validation_loss"]
-                tested = "" if held_out is None else f", validation perplexity {math.exp(held_out):.1f}"
+                tested = "" if held_out is None else f", validation loss {held_out:.3f}"
                 note(f"Epoch {epoch['epoch']}: training loss {epoch['loss']:.3f}{tested}")
             epochs, attempt = max(epochs, len(job.losses)), job.attempt
     return job

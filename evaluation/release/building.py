@@ -189,7 +189,7 @@ def _add_parquet(table: Path) -> None:
     with table.open("rb") as lines, table.with_suffix(".parquet").open("wb") as file:
         schema = pa.schema({key: _NOT_TEXT.get(key, pa.string()) for key in json.loads(lines.readline())})
         lines.seek(0)
-        parquet.write(map(json.loads, lines), file, 0, schema)
+        parquet.write(map(json.loads, lines), file, schema=schema)
 
 
 def _checksums(folder: Path) -> dict[str, str]:

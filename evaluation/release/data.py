@@ -64,8 +64,8 @@ def write_data(dataset: Dataset, folder: Path, scrubber: Scrubber, *, with_files
         def passing(records: Iterable[Json], lines: IO[bytes]) -> Iterator[Json]:
             for record in records:
                 _note(record, written)
-                jsonl.write([record := _published(record, scrubber, with_files)], lines, 0)
-                jsonl.write(_references(record), references, 0)
+                jsonl.write([record := _published(record, scrubber, with_files)], lines)
+                jsonl.write(_references(record), references)
                 _note_image(record, written)
                 yield record
 
@@ -79,7 +79,7 @@ def write_data(dataset: Dataset, folder: Path, scrubber: Scrubber, *, with_files
                 stem.with_suffix(".jsonl").open("wb") as lines,
                 stem.with_suffix(".parquet").open("wb") as columns,
             ):
-                parquet.write(passing(conversation_records(conversations), lines), columns, 0, SCHEMA)
+                parquet.write(passing(conversation_records(conversations), lines), columns, schema=SCHEMA)
             written.splits[split] = {"conversations": count, "images": len(written.images) - images_before}
     if not written.references:
         (folder / "references.jsonl").unlink()
@@ -91,7 +91,7 @@ def write_lines(path: Path, rows: Iterator[Json]) -> None:
     """No file for no rows, since an empty one cannot be loaded."""
     if first := next(rows, None):
         with path.open("wb") as file:
-            jsonl.write(chain([first], rows), file, 0)
+            jsonl.write(chain([first], rows), file)
 
 
 def _note(record: Json, written: Written) -> None:

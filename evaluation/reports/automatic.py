@@ -53,7 +53,7 @@ def _score_group(systems: dict[str, list[Written]]) -> Group:
     by_candidate: list[tuple[float, float]] = []
     by_system: list[tuple[float, float]] = []
     for system, written in systems.items():
-        written.sort(key=lambda each: each.item.conversation_id)
+        written.sort(key=lambda each: each.item.key)
         items, texts = tuple(each.item for each in written), [each.text for each in written]
         images, multi = [item.image_key for item in items], metric(items, None)
         scores[system] = {

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
+from crowdchat.corpus.formats import Shape
 from crowdchat.corpus.formats.published import join_texts, read_id, split_in_name, split_texts, write_rows
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.formats.table import undo_defusing
@@ -13,8 +14,9 @@ from crowdchat.errors import InputError
 SEPARATOR = "***"
 _TURNS = ("context", "question", "response")
 _REFERENCES = {"question": "multiref_questions", "response": "multiref_responses"}
+_MODELS = tuple(f"{turn}_model" for turn in _TURNS)
 COLUMNS = Columns(
-    {name: [name] for name in ("id", *_TURNS, *_REFERENCES.values(), "split")}
+    {name: [name] for name in ("id", *_TURNS, *_REFERENCES.values(), *_MODELS, "split")}
     | {"url": ["url", "image url", "image"]},
     one_of=_TURNS,
     without_header='add one, with "id", "url", "context", "question" and "response"',
@@ -34,7 +36,10 @@ def read(path: Path) -> Iterator[Record]:
             "image": cells["url"] or cells["id"],
             "image_id": cells["id"],  # downloaded copies are named by it
             "split": row["split"] or split_in_name(path),
-            "turns": [cells[turn] for turn in _TURNS],
+            "turns": [
+                {"text": cells[turn], "model": undo_defusing(row[model])}
+                for turn, model in zip(_TURNS, _MODELS, strict=True)
+            ],
             "references": [
                 {"task": task, "text": text}
                 for task, column in _REFERENCES.items()
@@ -44,9 +49,10 @@ def read(path: Path) -> Iterator[Record]:
         yield to_record(path, row.number, fields)
 
 
-def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int) -> None:
+def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], shape: Shape) -> None:
     # Some readers go by position, and expect the URL third.
-    write_rows(file, ["id", "image", "url", *_TURNS, *_REFERENCES.values()], map(_row, records))
+    header = ["id", "image", "url", *_TURNS, *_REFERENCES.values(), *_MODELS * shape.has_models]
+    write_rows(file, header, (_row(record)[: len(header)] for record in records))
 
 
 def _row(record: Mapping[str, Any]) -> list[str]:
@@ -56,4 +62,6 @@ def _row(record: Mapping[str, Any]) -> list[str]:
         for task in _REFERENCES
     )
     turns = (said.get(number, "") for number in (1, 2, 3))
-    return [record["id"], record["image"], record["image_source"], *turns, *references]
+    by = {turn["number"]: turn["model"] for turn in record["turns"]}
+    models = (by.get(number) or "" for number in (1, 2, 3))
+    return [record["id"], record["image"], record["image_source"], *turns, *references, *models]

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
 
-from crowdchat.corpus.formats import table
+from crowdchat.corpus.formats import Shape, table
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.tables import read_json_lines
 
@@ -14,7 +14,7 @@ from crowdchat.corpus.tables import read_json_lines
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int) -> None:
+def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], shape: Shape | None = None) -> None:
     for record in records:
         line = json.dumps(record, ensure_ascii=False, default=_timestamp)
         file.write(line.translate(_LINE_BREAKS).encode() + b"\n")

@@ -8,6 +8,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from crowdchat.corpus.formats import Shape
 from crowdchat.corpus.formats.jsonl import record_of
 from crowdchat.corpus.formats.records import Record
 from crowdchat.errors import InputError
@@ -25,9 +26,16 @@ _SPEAKER = {
 _TURN = {
     "number": _NUMBER,
     "speaker": _TEXT,
+    "model": _TEXT,
     "text": _TEXT,
     "sent_at": _TIME,
     **dict.fromkeys(["elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters"], _NUMBER),
+}
+_ROUND = {
+    "number": _NUMBER,
+    "options": pa.list_(_TEXT),
+    "gt_index": _NUMBER,
+    "relevance": pa.list_(pa.float64()),
 }
 SCHEMA = pa.schema(
     {
@@ -35,6 +43,9 @@ SCHEMA = pa.schema(
         "turns": pa.list_(pa.struct(_TURN)),
         "speakers": pa.list_(pa.struct(_SPEAKER)),
         "references": pa.list_(pa.struct(dict.fromkeys(["task", "speaker", "text"], _TEXT))),
+        "caption": _TEXT,
+        "visdial_id": _NUMBER,
+        "rounds": pa.list_(pa.struct(_ROUND)),
         **dict.fromkeys(["image_source", "image_sha256"], _TEXT),
         "image_tags": pa.list_(_TEXT),
         **dict.fromkeys(
@@ -50,7 +61,10 @@ SCHEMA = pa.schema(
 
 
 def write(
-    records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int, schema: pa.Schema = SCHEMA
+    records: Iterable[Mapping[str, Any]],
+    file: IO[bytes],
+    shape: Shape | None = None,
+    schema: pa.Schema = SCHEMA,
 ) -> None:
     remaining = iter(records)
     with pq.ParquetWriter(file, schema) as writer:

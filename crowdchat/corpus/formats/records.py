@@ -12,12 +12,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     ValidationError,
     field_validator,
     model_validator,
 )
 
-from crowdchat.corpus.formats import FORMAT_VERSION
+from crowdchat.corpus.formats import FORMAT_VERSION, Lists
+from crowdchat.corpus.forms import MAX_OPTIONS, MODEL_PREFIX, model_behind
 from crowdchat.corpus.images.sources import split_tags
 from crowdchat.corpus.splits import split_named
 from crowdchat.corpus.text import storable
@@ -68,6 +70,7 @@ class _Part(BaseModel):
 class TurnRecord(_Part):
     number: Annotated[int, Field(ge=1, le=MAX_TURNS)] | None = None
     speaker: Name = ""
+    model: Name = ""  # stored as its speaker
     text: Text
     sent_at: Moment | None = None
     elapsed_ms: Tally | None = None
@@ -92,6 +95,19 @@ class ReferenceRecord(_Part):
     text: Text
 
 
+class RoundRecord(_Part):
+    number: Annotated[int, Field(ge=1, le=MAX_TURNS)]
+    options: list[str] = Field(min_length=1, max_length=MAX_OPTIONS)
+    gt_index: Tally | None = None
+    relevance: list[Annotated[float, Field(ge=0, le=1)]] = []
+
+    @model_validator(mode="after")
+    def _fits_its_options(self) -> "RoundRecord":
+        if (self.gt_index or 0) >= len(self.options) or len(self.relevance) not in (0, len(self.options)):
+            raise ValueError(f"gt_index or relevance does not fit its {len(self.options)} options")
+        return self
+
+
 class Record(_Part):
     format_version: Annotated[int, Field(le=FORMAT_VERSION)] = FORMAT_VERSION
     id: Name = ""
@@ -103,6 +119,9 @@ class Record(_Part):
     turns: list[TurnRecord] = []
     speakers: list[SpeakerRecord] = Field(default=[], max_length=100)
     references: list[ReferenceRecord] = []
+    caption: Text = ""
+    visdial_id: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    rounds: list[RoundRecord] = []
     image_source: Text = ""
     image_sha256: Name = ""
     image_tags: Annotated[
@@ -113,7 +132,7 @@ class Record(_Part):
     image_credit: Text = ""
     split: Annotated[str, AfterValidator(split_named)] = ""
     protocol: Word = ""
-    origin: Literal["people", "practice", "rehearsal", "imported"] = "imported"
+    origin: Literal["people", "practice", "rehearsal", "model", "imported"] = "imported"
     study_version: Tally | None = None
     started_at: Moment | None = None
     ended_at: Moment | None = None
@@ -123,16 +142,29 @@ class Record(_Part):
     posted: Hint = Field(
         default="", validation_alias=AliasChoices("posted", "date", "created_at", "timestamp")
     )
+    _lists: Lists | None = PrivateAttr(None)  # those of the VisDial file that it is from
+
+    @field_validator("rounds")
+    @classmethod
+    def _distinct(cls, rounds: list[RoundRecord]) -> list[RoundRecord]:
+        if len({each.number for each in rounds}) < len(rounds):
+            raise ValueError("two rounds have the same number")
+        return rounds
 
     @field_validator("turns")
     @classmethod
     def _numbered(cls, turns: list[TurnRecord]) -> list[TurnRecord]:
         for place, turn in enumerate(turns, 1):
             turn.number = turn.number or place
-            turn.speaker = turn.speaker or "BA"[turn.number % 2]
+            turn.speaker = MODEL_PREFIX + turn.model if turn.model else turn.speaker or "BA"[turn.number % 2]
         if len({turn.number for turn in turns}) < len(turns):
             raise ValueError("two turns have the same number")
         return sorted((turn for turn in turns if turn.text), key=lambda turn: turn.number or 0)
+
+    @property
+    def system(self) -> str:
+        speakers = [each.speaker for each in self.speakers] + [turn.speaker for turn in self.turns]
+        return next(filter(None, map(model_behind, speakers)), "")
 
     @property
     def source(self) -> str:

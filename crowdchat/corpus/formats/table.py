@@ -8,7 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
 
+from crowdchat.corpus.formats import Shape
 from crowdchat.corpus.formats.records import Record, to_record
+from crowdchat.corpus.forms import DIALOG
 from crowdchat.corpus.tables import Columns, Row, read_table_file
 from crowdchat.errors import InputError
 
@@ -31,7 +33,7 @@ _AUTHORS = {
     "author_3": ["response author"],
 }
 COLUMNS = Columns(
-    {name: [name] for name in (*_FIRST, *_DETAILS, *_PAPER_NAMES, *_EXTRAS.values())}
+    {name: [name] for name in (*_FIRST, *_DETAILS, *_PAPER_NAMES, *_EXTRAS.values(), "caption")}
     | {
         "image": ["image", "photo", "file", "filename", "image path", "path", "image id"],
         "url": ["url", "image url"],
@@ -45,11 +47,14 @@ COLUMNS = Columns(
 )
 
 
-def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int) -> None:
-    numbers = range(1, max(longest, len(_PAPER_NAMES)) + 1)
+def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], shape: Shape) -> None:
+    numbers = range(1, max(shape.longest, len(_PAPER_NAMES)) + 1)
+    of_turn = (*_OF_TURN, *["model"] * shape.has_models)
     columns = [
         *_FIRST,
-        *map(_text_column, numbers),
+        *_PAPER_NAMES,
+        *["caption"] * shape.has_dialogs,
+        *(f"turn_{number}" for number in numbers if shape.has_dialogs or number > len(_PAPER_NAMES)),
         *(
             f"speaker_{side}{suffix}"
             for side in (1, 2)
@@ -57,10 +62,10 @@ def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int) -
         ),
         *_EXTRAS.values(),
         *_DETAILS,
-        *(f"turn_{number}_{key}" for number in numbers for key in _OF_TURN),
+        *(f"turn_{number}_{key}" for number in numbers for key in of_turn),
     ]
     text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")  # the mark tells Excel it is UTF-8
-    writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_NONNUMERIC)
+    writer = csv.DictWriter(text, columns, extrasaction="ignore", quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
     for record in records:
         writer.writerow({column: _cell(value) for column, value in _flatten(record).items()})
@@ -71,20 +76,22 @@ def defuse(text: str) -> str:
     return f"'{text}" if _LOOKS_LIKE_FORMULA.match(text) else text
 
 
-def _text_column(number: int) -> str:
-    return _PAPER_NAMES[number - 1] if number <= len(_PAPER_NAMES) else f"turn_{number}"
+def _text_column(number: int, protocol: str | None) -> str:
+    return (
+        _PAPER_NAMES[number - 1] if number <= len(_PAPER_NAMES) and protocol != DIALOG else f"turn_{number}"
+    )
 
 
 def _flatten(record: Mapping[str, Any]) -> dict[str, Any]:
-    row = {key: record[key] for key in (*_FIRST, *_DETAILS)}
+    row = {key: record[key] for key in (*_FIRST, *_DETAILS, "caption")}
     for side, speaker in enumerate(record["speakers"], 1):
         row[f"speaker_{side}"] = speaker["speaker"]
         row |= {f"speaker_{side}_{key}": speaker[key] for key in _OF_SPEAKER}
     for task, column in _EXTRAS.items():
         row[column] = "\n".join(each["text"] for each in record["references"] if each["task"] == task)
     for turn in record["turns"]:
-        row[_text_column(turn["number"])] = turn["text"]
-        row |= {f"turn_{turn['number']}_{key}": turn[key] for key in _OF_TURN}
+        row[_text_column(turn["number"], record["protocol"])] = turn["text"]
+        row |= {f"turn_{turn['number']}_{key}": turn[key] for key in (*_OF_TURN, "model")}
     return row
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
+from crowdchat.corpus.formats import Shape
 from crowdchat.corpus.formats.published import join_texts, read_id, split_in_name, split_texts, write_rows
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.formats.table import undo_defusing
@@ -17,6 +18,7 @@ COLUMNS = Columns(
         "id": ["image id", "id"],
         "url": ["image url", "url", "image"],
         "questions": ["questions"],
+        "model": ["model"],
         "split": ["split", "vqg split"],
     },
     one_of=["questions"],
@@ -28,13 +30,13 @@ COLUMNS = Columns(
 def read(path: Path) -> Iterator[Record]:
     """A row is one conversation: a question as turn 2, and the others as its references."""
     for row in read_table_file(path, COLUMNS):
-        id, url = read_id(row["id"]), undo_defusing(row["url"])
+        id, url, model = read_id(row["id"]), undo_defusing(row["url"]), undo_defusing(row["model"])
         if not (id or url):
             raise InputError(f'{path}, row {row.number}: it has no "image_id" or "image_url"; add one.')
         others = split_texts(row["questions"], SEPARATOR)
         # A statement as turn 2 would leave the image's real questions out of the task.
         place = next((place for place, text in enumerate(others) if is_question(text)), 0)
-        turns = [{"number": 2, "text": others.pop(place)}] if others else []
+        turns = [{"number": 2, "text": others.pop(place), "model": model}] if others else []
         fields = {
             "id": id,
             "image": url or id,
@@ -46,11 +48,15 @@ def read(path: Path) -> Iterator[Record]:
         yield to_record(path, row.number, fields)
 
 
-def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], longest: int) -> None:
-    images: dict[str, tuple[str, list[str]]] = {}
+def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], shape: Shape) -> None:
+    """A model's question has a row to itself, which names the model."""
+    images: dict[tuple[str, str, str], tuple[str, list[str]]] = {}
     for record in records:
-        _, questions = images.setdefault(record["image_source"], (record["id"], []))
-        questions += [turn["text"] for turn in record["turns"] if turn["number"] == 2]
-        questions += [each["text"] for each in record["references"] if each["task"] == "question"]
-    rows = ([id, source, join_texts(texts, SEPARATOR)] for source, (id, texts) in images.items() if texts)
-    write_rows(file, ["image_id", "image_url", "questions"], rows)
+        asked = [(turn["model"] or "", turn["text"]) for turn in record["turns"] if turn["number"] == 2]
+        asked += [("", each["text"]) for each in record["references"] if each["task"] == "question"]
+        for model, text in asked:
+            key = (record["image_source"], model, model and record["id"])
+            images.setdefault(key, (record["id"], []))[1].append(text)
+    header = ["image_id", "image_url", "questions", *["model"] * shape.has_models]
+    rows = ([id, key[0], join_texts(texts, SEPARATOR), key[1]] for key, (id, texts) in images.items())
+    write_rows(file, header, (row[: len(header)] for row in rows))

@@ -39,7 +39,9 @@ class PictureFinder:
         self._roots, self._fetch, self._listing = [*filter(None, [folder]), beside], fetch, cache(list_folder)
         self._by_name: defaultdict[str, list[Reader]] = defaultdict(list)
         for path, read in (folder_files(folder) if folder else {}).items():
-            for name in {Path(path).name, Path(path).stem}:  # tables often give an id with no ending
+            # Tables often give an id with no ending, and VisDial the number in COCO_val2014_000000000042.
+            padded = re.findall(r"(?<!\d)(?=\d{12}$)0*(\d+)$", Path(path).stem)
+            for name in {Path(path).name, Path(path).stem, *padded}:
                 self._by_name[comparable(name)].append(read)
 
     def find(self, record: Record) -> ListedImage:

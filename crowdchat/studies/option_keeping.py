@@ -1,0 +1,57 @@
+"""One dialog's answers are other dialogs' options, which follow an exclusion, redaction or withdrawal."""
+
+from collections.abc import Collection
+
+from django.db.models import QuerySet
+from django.db.models.functions import Trim
+
+from crowdchat.corpus.forms import DIALOG
+from crowdchat.corpus.models import Conversation, Dataset, Phrase, Turn
+from crowdchat.corpus.text import one_line
+from crowdchat.studies.keepers import Keeper, Rewriting
+from crowdchat.studies.models import Worker
+
+
+class OptionKeeper(Keeper):
+    def follow_review(self, conversation: Conversation) -> None:
+        """The options of an imported VisDial file stand, since they are a benchmark's."""
+        if conversation.protocol == DIALOG:
+            dataset = _lock(conversation.dataset_id)
+            texts = set(conversation.turns.values_list("text", flat=True))
+            said = _said(Turn.objects.filter(conversation__in=dataset.usable_dialogs()), texts)
+            _phrases(dataset, said).filter(pool__digest="").update(is_hidden=False)
+            unsaid = {text for text in texts if one_line(text) not in set(map(one_line, said))}
+            _phrases(dataset, unsaid).filter(pool__digest="").update(is_hidden=True)
+
+    def redact(self, conversation: Conversation, words: str, rewriting: Rewriting) -> None:
+        _rewrite(rewriting, hide=False)
+
+    def forget(self, worker: Worker, rewriting: Rewriting) -> dict[str, list[str]]:
+        _rewrite(rewriting, hide=True)
+        return {}
+
+
+def _rewrite(rewriting: Rewriting, *, hide: bool) -> None:
+    """A line that stands in another conversation too, such as "yes", is left as it is."""
+    dialogs = Conversation.objects.filter(pk__in=rewriting.conversations, protocol=DIALOG)
+    for dataset in map(_lock, sorted(set(dialogs.values_list("dataset", flat=True)))):
+        turns = Turn.objects.filter(conversation__dataset=dataset)
+        theirs = turns.filter(conversation__in=dialogs, speaker__in=rewriting.writers)
+        texts = {text for text in theirs.values_list("text", flat=True) if one_line(text) in rewriting.lines}
+        for phrase in _phrases(dataset, texts - _said(turns.exclude(pk__in=theirs), texts)):
+            phrase.text = rewriting.lines[one_line(phrase.text)]
+            phrase.is_hidden |= hide
+            phrase.save()
+
+
+def _lock(dataset_id: int) -> Dataset:
+    return Dataset.objects.select_for_update(no_key=True).get(pk=dataset_id)
+
+
+def _said(turns: QuerySet[Turn], texts: Collection[str]) -> set[str]:
+    return set(turns.filter(text__in=texts).values_list("text", flat=True).distinct())
+
+
+def _phrases(dataset: Dataset, texts: Collection[str]) -> QuerySet[Phrase]:
+    phrases = Phrase.objects.filter(pool__dataset=dataset).alias(trimmed=Trim("text"))
+    return phrases.filter(trimmed__in={*texts, *map(one_line, texts)})
