@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from django.db.models import F, Q, QuerySet
 
-from annotation.actions.review import lock_task_set, reopen_if_short
+from annotation.actions.review import lock_task_set, recount
 from annotation.kinds.best import PickTheBest
 from annotation.kinds.rating import CONTROL
 from annotation.kinds.references import gist
@@ -91,7 +91,7 @@ def _lock_and_freeze(task_set_ids: Collection[int]) -> list[TaskSet]:
 def _reopen(task_sets: list[TaskSet]) -> None:
     for task_set in task_sets:
         if not task_set.frozen_choice:
-            reopen_if_short(task_set)
+            recount(task_set)
 
 
 def _rewritten_items(rewriting: Rewriting) -> Iterator[tuple[Item, bool]]:

@@ -11,7 +11,7 @@ from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, 
 from django.db.models.functions import Least
 
 from annotation.kinds import KINDS
-from annotation.kinds.base import Json
+from annotation.kinds.base import Json, Sheet
 from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, Lease, Sighting, TaskSet
 from annotation.ratings import Ratings
@@ -98,12 +98,14 @@ def answer_rows(task_set: TaskSet) -> Iterator[Json]:
             yield about | row | how
 
 
-def summary_of(task_set: TaskSet) -> Json:
+def counted_answers(task_set: TaskSet) -> Iterator[tuple[Sheet, list[Json]]]:
     counted = (lease for lease in _answers(task_set, Lease.State.ANSWERED) if not lease.excluded)
-    answered = [
-        (item.sheet([]), [lease.answer or {} for lease in leases])
-        for item, leases in groupby(counted, attrgetter("item"))
-    ]
+    for item, leases in groupby(counted, attrgetter("item")):
+        yield item.sheet([]), [lease.answer or {} for lease in leases]
+
+
+def summary_of(task_set: TaskSet) -> Json:
+    answered = list(counted_answers(task_set))
     summary = task_set.kind.summarise(task_set.settings, answered) if answered else {}
     return summary | (task_set.frozen_choice or {})
 

@@ -45,7 +45,7 @@ class TaskStage(WorkerStage):
     def __init__(self, name: str) -> None:
         kind = KINDS[name]
         self.name, self.settings_model = name, kind.settings_model
-        self.label, self.summary = kind.label, kind.summary
+        self.label, self.summary, self.protocol = kind.label, kind.summary, kind.protocol
         self.knobs = (
             Knob("answers_per_item", "Workers for each item"),
             Knob("per_item", "Pay for an item"),

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from annotation.actions import leasing
-from annotation.kinds.base import Control, Json, TaskSettings
+from annotation.kinds.base import Control, Json, Said, TaskSettings
 from annotation.models import Item, Lease, TaskSet
 from annotation.queries import ANSWERED, offered_meanwhile
 from crowdchat.corpus.models import Image, Picture
@@ -28,8 +28,7 @@ class Panel:
     photo: str
     description: str
     credit: str
-    context: str
-    question: str
+    said: list[Said]
     controls: list[tuple[Control, str]]  # each with what the worker had entered
 
 
@@ -56,7 +55,10 @@ def preview_page(request: HttpRequest, visitor: Participation) -> HttpResponse:
         sheet = item.sheet(list(range(task_set.kind.count_options(item.panels, item.content))))
         photos = [console_image_path(study, panel["image"]) for panel in item.panels]
         controls = task_set.kind.controls(settings, sheet, task_set.form_inputs)
-        context |= {"lease": Lease(pk=0, item=item), "panels": panels_of(item.panels, photos, controls, {})}
+        context |= {
+            "lease": Lease(pk=0, item=item),
+            "panels": panels_of(task_set, item, item.panels, photos, controls, {}),
+        }
     return render(request, "annotation/page.html", context)
 
 
@@ -133,7 +135,7 @@ def _render(
         controls = task_set.kind.controls(settings, lease.sheet, task_set.form_inputs)
         shown = _in_order(lease)
         photos = [reverse("annotation:photo", args=[token, lease.pk, place]) for place in range(len(shown))]
-        context["panels"] = panels_of(shown, photos, controls, request.POST.dict())
+        context["panels"] = panels_of(task_set, lease.item, shown, photos, controls, request.POST.dict())
     return render(request, "annotation/page.html", context, status=422 if refusal else 200)
 
 
@@ -150,7 +152,12 @@ def item_context(participation: Participation, task_set: TaskSet, settings: Task
 
 
 def panels_of(
-    shown: Sequence[Json], photos: Sequence[str], controls: Sequence[Control], entered: Mapping[str, str]
+    task_set: TaskSet,
+    item: Item,
+    shown: Sequence[Json],
+    photos: Sequence[str],
+    controls: Sequence[Control],
+    entered: Mapping[str, str],
 ) -> list[Panel]:
     images = Image.objects.in_bulk([panel["image"] for panel in shown])
     return [
@@ -158,8 +165,7 @@ def panels_of(
             photo=photos[place],
             description=describe_image(image.name, image.caption, image.tags),
             credit=", ".join(filter(None, [image.credit, image.licence])),
-            context=panel["context"],
-            question=panel["question"],
+            said=[line for line in task_set.kind.said(panel, item.content) if line.text],
             controls=[(each, entered.get(each.name, "")) for each in controls if each.panel == place],
         )
         for place, (panel, image) in enumerate((panel, images[panel["image"]]) for panel in shown)

@@ -36,6 +36,7 @@ CROWDCHAT_POLL_SECONDS = _positive("CROWDCHAT_POLL_SECONDS", 15.0)
 CROWDCHAT_RUN_JOBS = env.bool("CROWDCHAT_RUN_JOBS", default=True)
 CROWDCHAT_BACKUP_BEFORE_UPGRADE = env.bool("CROWDCHAT_BACKUP_BEFORE_UPGRADE", default=True)
 CROWDCHAT_JOB_QUEUE = "crowdchat_models"
+CROWDCHAT_PARTNER_QUEUE = "crowdchat_partners"
 
 # How the lower layer reaches the apps above it.
 CROWDCHAT_STAGES = [
@@ -52,6 +53,7 @@ CROWDCHAT_KEEPERS = [
     "evaluation.keeping.ModelKeeper",
     "evaluation.release.imported.ImportedKeeper",
 ]
+CROWDCHAT_PARTNERS = "evaluation.partners.SystemPartners"
 CROWDCHAT_RESULTS_IMPORTER = "evaluation.release.importing.import_results"
 CROWDCHAT_WITHDRAWAL_REPEATER = "crowdchat.studies.actions.withdrawal.repeat_withdrawals"
 CROWDCHAT_ERRANDS = {
@@ -67,7 +69,11 @@ CROWDCHAT_CONSOLE_TABS: list[tuple[str, str, tuple[str, ...]]] = [
     ("Conversations", "console:conversations", ()),
     ("Reports", "lobby_console:reports", ("chat",)),
     ("Workers", "console:workers", ()),
-    ("Raters", "annotation_console:raters", ("best", "references", "rating", "context", "frames")),
+    (
+        "Raters",
+        "annotation_console:raters",
+        ("best", "references", "rating", "context", "frames", "relevance"),
+    ),
     ("Models", "evaluation_console:jobs", ("candidates",)),
     ("Pay", "console:pay", ()),
     ("Results", "evaluation_console:results", ()),
@@ -78,10 +84,12 @@ CROWDCHAT_SWEEPS = [
     "lobby.sweeps.end_overdue_rooms",
     "lobby.sweeps.release_overdue_waiters",
     "lobby.sweeps.pair_in_every_lobby",
+    "lobby.sweeps.call_models",
     "crowdchat.recruiting.sweeps.call_on_marketplaces",
 ]
 CROWDCHAT_SLOW_SWEEPS = [
     "lobby.sweeps.call_practice_bots",
+    "lobby.sweeps.start_partner_worker",
     "annotation.sweeps.take_back_overdue_items",
     "annotation.sweeps.advance_stages",
     "evaluation.sweeps.start_candidate_stages",

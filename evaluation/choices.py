@@ -12,7 +12,16 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from crowdchat.errors import InputError
 from crowdchat.sections import Line
 from crowdchat.studies.mistakes import explain
-from evaluation.baselines.settings import DECODINGS, OWN, SYSTEMS, Kind
+from evaluation.baselines.settings import (
+    BACKBONES,
+    DECODINGS,
+    DEFAULT_BACKBONE,
+    DEFAULT_VLM,
+    OWN,
+    SYSTEMS,
+    Kind,
+    backbone_named,
+)
 
 MODELS_EXTRA = ("torch", "transformers", "safetensors", "gensim", "textblob")
 INSTALL_THE_EXTRA = (
@@ -121,6 +130,21 @@ def share_settings(choices: Sequence[Choice], shared: Mapping[str, Any]) -> list
         read_choice(choice.system, more, choice.model_dump())
         for choice, more in zip(choices, additions, strict=True)
     ]
+
+
+def check_uploaded(choices: Sequence[Choice], key: str) -> None:
+    """Code would run on the server, and an endpoint would be sent its key."""
+    from crowdchat.studies.studyfile import check_inside_folder  # commands import this module before Django
+
+    for choice in choices:
+        settings, remedy = choice.settings, "create this study with `crowdchat study create`"
+        if choice.kind is OWN or settings.get("endpoint"):
+            raise InputError(f"{choice.label}: the console takes no code and no endpoint; {remedy}.")
+        chat_model = choice.model if choice.system == "vlm" else None
+        backbone = backbone_named(str(settings.get("backbone", DEFAULT_BACKBONE)))
+        if backbone not in BACKBONES.values() or chat_model not in (None, DEFAULT_VLM):
+            raise InputError(f"{choice.label}: the console takes only the built-in weights; {remedy}.")
+        check_inside_folder(f"{key}.word2vec", str(settings.get("word2vec", "")))
 
 
 def checked_settings(choice: Choice, kind: Kind, folder: Path) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from crowdchat.runtime.backups import hold_off_backups
 from crowdchat.studies.models import Study
 from evaluation.baselines.settings import SYSTEMS
 from evaluation.models import Job, SavedModel
+from lobby.models import ModelPartner
 
 if TYPE_CHECKING:
     from evaluation.baselines.model_file import ModelFile
@@ -107,6 +108,11 @@ def remove_model(model: SavedModel) -> None:
         ):
             raise InputError(
                 f'The study "{study.name}" names "{model.name}"; change or close that study first.'
+            )
+    for seated in ModelPartner.objects.filter(spec__model=model.pk, offered=True).select_related("study"):
+        if seated.study.state != Study.State.CLOSED:
+            raise InputError(
+                f'"{model.name}" has a seat in "{seated.study.name}"; change or close that study first.'
             )
     Job.objects.filter(model=model).update(key="")  # so that asking for it again trains it again
     model.delete()

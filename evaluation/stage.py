@@ -11,16 +11,11 @@ from crowdchat.corpus.models import Image
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study, StudyVersion
 from crowdchat.studies.stages import Knob, Stage
-from crowdchat.studies.studyfile import StudyFile, check_inside_folder
+from crowdchat.studies.studyfile import StudyFile
 from evaluation.baselines.settings import (
-    BACKBONES,
-    DEFAULT_BACKBONE,
-    DEFAULT_VLM,
-    OWN,
     SYSTEMS,
-    backbone_named,
 )
-from evaluation.choices import INSTALL_THE_EXTRA, has_models_extra
+from evaluation.choices import INSTALL_THE_EXTRA, check_uploaded, has_models_extra
 from evaluation.jobs.queue import describe_jobs
 from evaluation.jobs.watching import with_training
 from evaluation.jobs.workers import is_any_worker_there
@@ -36,6 +31,7 @@ class CandidateStage(Stage):
     summary = "Baseline models are trained on the train split, and write a line for each item to be rated."
     settings_model = CandidateSettings
     is_optional = True
+    protocol = "igc"
     knobs = (
         Knob(
             "systems",
@@ -57,16 +53,7 @@ class CandidateStage(Stage):
         return _progress(status).removeprefix("stopped: ") if status["problem"] else ""
 
     def check_upload(self, section: CandidateSettings) -> None:
-        """Code would run on the server, and an endpoint would be sent its key."""
-        for choice in section.choices:
-            settings, remedy = choice.settings, "create this study with `crowdchat study create`"
-            if choice.kind is OWN or settings.get("endpoint"):
-                raise InputError(f"{choice.label}: the console takes no code and no endpoint; {remedy}.")
-            chat_model = choice.model if choice.system == "vlm" else None
-            backbone = backbone_named(str(settings.get("backbone", DEFAULT_BACKBONE)))
-            if backbone not in BACKBONES.values() or chat_model not in (None, DEFAULT_VLM):
-                raise InputError(f"{choice.label}: the console takes only the built-in weights; {remedy}.")
-            check_inside_folder(f"{NAME}.word2vec", str(settings.get("word2vec", "")))
+        check_uploaded(section.choices, NAME)
         if django_settings.CROWDCHAT_RUN_JOBS and not has_models_extra():
             raise InputError(INSTALL_THE_EXTRA)
 

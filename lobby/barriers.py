@@ -3,6 +3,7 @@
 from lobby.settings import ChatSettings
 
 BARRIERS = ("study_closed", "study_full", "study_paused", "chat_limit", "too_many_broken")
+SEEN_ALL = "seen_all"  # found when they ask to join, and kept as their notice
 
 
 def barrier_for_all(study_state: str, places_left: int | None) -> str:

@@ -1,5 +1,6 @@
 """The lobby's pages in the console: a room as it happens, and workers' reports."""
 
+from django.db.models import F
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
@@ -16,7 +17,9 @@ from lobby.queries.watching import reports_in, with_people
 
 @study_page
 def room(request: HttpRequest, study: Study, room_id: int) -> HttpResponse:
-    found = study.rooms.filter(pk=room_id).values("pk", "phase", "ending", "conversation")
+    found = study.rooms.filter(pk=room_id).values(
+        "pk", "phase", "ending", "conversation", system=F("model__name")
+    )
     if not (rooms := with_people(list(found))):
         raise Http404
     cards = cards_for([rooms[0]["conversation"]])

@@ -44,6 +44,25 @@ class GalleryItem(models.Model):
         ]
 
 
+class ModelPartner(models.Model):
+    """A system that takes a seat in one study."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="model_partners", db_index=False)
+    name = models.TextField()
+    spec = models.JSONField()
+    note = models.TextField(default="")
+    offered = models.BooleanField(default=True)  # false once the study file no longer lists it
+    attended_at = models.DateTimeField(null=True)  # when a worker was last there for it
+    ready_at = models.DateTimeField(null=True)  # and had it loaded
+    problem = models.TextField(default="")  # its last failure, until it completes a chat
+    failures = models.PositiveIntegerField(default=0)  # in a row
+    rests_until = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="partner_once_per_study")]
+
+
 class Room(models.Model):
     class Phase(models.TextChoices):
         READY = "ready"
@@ -60,10 +79,12 @@ class Room(models.Model):
         TURN_TIMEOUT = "turn_timeout"
         REPORTED = "reported"
         OUTAGE = "outage"
+        MODEL_FAILED = "model_failed"
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="rooms", db_index=False)
     version = models.ForeignKey(StudyVersion, models.PROTECT, related_name="+", db_index=False)
     practice = models.BooleanField(default=False)
+    model = models.ForeignKey(ModelPartner, models.PROTECT, null=True, related_name="rooms")
     phase = models.CharField(max_length=16, choices=Phase, default=Phase.READY)
     ending = models.CharField(max_length=16, choices=Ending, default="")
     conversation = models.OneToOneField(Conversation, models.PROTECT, null=True, related_name="room")
@@ -157,7 +178,7 @@ class Seat(models.Model):
     position = models.PositiveSmallIntegerField()
     attendance = models.ForeignKey(
         Attendance, models.PROTECT, null=True, related_name="seats"
-    )  # none: the bot
+    )  # none: the bot, or a model
     occupied = models.BooleanField(default=True)
     confirmed = models.BooleanField(default=False)
     rated = models.BooleanField(default=False)

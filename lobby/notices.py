@@ -23,6 +23,14 @@ NOTICES = {
         "The researchers will see your report. You will not meet this partner again.",
     ),
     "outage": ("A problem on our side ended this chat", "We are sorry. It does not count against you."),
+    "model_failed": (
+        "Your partner could not reply",
+        "It was a computer model, and it failed. That is our fault, so this chat counts in full.",
+    ),
+    "seen_all": (
+        "All done",
+        "You have seen every photo that is left, so we have no new chat for you. Thank you!",
+    ),
     "chat_limit": ("All done", "You have done all the chats that this study allows. Thank you!"),
     "too_many_broken": (
         "No more chats",

@@ -28,6 +28,7 @@ def preview_screens(study: Study) -> dict[str, dict[str, Any]]:
             "height": image.picture.height,
             "description": describe_image(image.name, image.caption, image.tags),
             "credit": ", ".join(filter(None, [image.credit, image.licence])),
+            "caption": image.caption if chat.rules.shows_caption else None,
         }
         for image in (item.image for item in items[:PHOTOS_SHOWN])
         if image.picture
@@ -38,9 +39,21 @@ def preview_screens(study: Study) -> dict[str, dict[str, Any]]:
         "min_characters": chat.min_characters,
         "max_characters": chat.max_characters,
         "allow_paste": True,
+        "turns_a_round": chat.rules.turns_a_round,
+        "introduction": chat.rules.introduction(0),
     }
     talk = room | {"started": True, "image": photos[0] if photos else None, "turns": turns}
+    talk["caption"] = photos[0]["caption"] if photos else None
     live = talk | {"turn_count": len(turns), "my_turn": True, "prompt": chat.rules.prompt(len(turns) + 1)}
+    chatting = {"Chatting": live}
+    if chat.rules.blind_seats:  # the two sides see different things
+        chatting = {
+            f"Chatting as the {role}": live
+            | {"turns": [turn | {"mine": seat == 0} for turn in turns[:seat]], "turn_count": seat}
+            | {"prompt": chat.rules.prompt(seat + 1), "introduction": chat.rules.introduction(seat)}
+            | ({"image": None} if seat in chat.rules.blind_seats else {})
+            for seat, role in enumerate(chat.rules.roles)
+        }
     over = talk | {"turn_count": chat.turns}
     rate = {"per_minute_text": pay.show(pay.per_minute_waiting), "seconds_left": chat.timers.wait_seconds}
     usual = {
@@ -63,8 +76,14 @@ def preview_screens(study: Study) -> dict[str, dict[str, Any]]:
             waiting_pay=rate if pay.pays_waiting else None,
         ),
         "Partner found": screen("ready", chat.timers.ready_seconds, room=room),
-        "Picking a photo": screen("picking", chat.timers.pick_seconds, room=room),
-        "Chatting": screen("chatting", chat.timers.turn_seconds, room=live),
+        **(
+            {}
+            if chat.rules.picker is None
+            else {"Picking a photo": screen("picking", chat.timers.pick_seconds, room=room)}
+        ),
+        **{
+            title: screen("chatting", chat.timers.turn_seconds, room=each) for title, each in chatting.items()
+        },
         **({"Rating the chat": screen("rating", None, room=over)} if chat.ask_for_rating else {}),
         "After a chat": screen("idle", None, room=over, notice=notice_frame("complete")),
     }

@@ -12,9 +12,11 @@ from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from crowdchat.corpus.models import Image
+from crowdchat.errors import InputError
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
+from crowdchat.studies.partners import partners
 from crowdchat.studies.stages import (
     Briefing,
     Demand,
@@ -24,16 +26,20 @@ from crowdchat.studies.stages import (
     Rates,
     Stage,
     WorkerStage,
+    stages_of,
     worker_stages_of,
 )
 from crowdchat.studies.studyfile import StudyFile
 from crowdchat.studies.views import page_context
 from lobby.actions import waiting
 from lobby.actions.admission import admit
-from lobby.actions.gallery import check_target, stock_gallery
+from lobby.actions.gallery import check_captions, check_target, stock_gallery
+from lobby.actions.partners import offer_partners
+from lobby.defaults import with_defaults
 from lobby.frames import MAX_NOTE_CHARACTERS
 from lobby.models import Attendance, Report
 from lobby.previews import preview_screens
+from lobby.protocols import PROTOCOLS
 from lobby.queries.progress import chat_progress, chat_status, places_left, study_barrier
 from lobby.queries.watching import chats_of, lobby_now
 from lobby.queries.work import chat_demand, chat_rates
@@ -45,9 +51,16 @@ RATING_LABELS = ("Very poor", "Poor", "Fair", "Good", "Very good")
 class ChatStage(WorkerStage):
     name = "chat"
     label = "Chat"
-    summary = "Workers are paired in a lobby, pick a photo, and talk about it."
+    summary = "Workers are paired in a lobby, and talk about a photo."
     settings_model = ChatSettings
     knobs = (
+        Knob(
+            "protocol",
+            "Protocol",
+            "igc: both see the photo. visdial: one asks about a photo that only the other sees; "
+            "it needs captions.",
+            list(PROTOCOLS),
+        ),
         Knob("target_conversations", "Conversations to collect", "Empty: as many as the images allow."),
         Knob("uses_per_image", "Conversations about each image", 'A number, or "unlimited".'),
         Knob("turns", "Messages in a chat"),
@@ -59,6 +72,20 @@ class ChatStage(WorkerStage):
         if section.uses_per_image:
             check_target(section, image_count, image_count * section.uses_per_image)
 
+    def complete(self, values: dict[str, Any]) -> None:
+        if isinstance(values.get(self.name), dict):
+            values |= with_defaults(values)
+
+    def check_upload(self, section: ChatSettings) -> None:
+        if section.models:
+            partners().check_upload(section.models.systems)
+
+    def for_rehearsal(self, section: ChatSettings) -> dict[str, Any]:
+        values = section.model_dump(mode="json", exclude_unset=True)
+        if section.models:
+            values["models"]["systems"] = partners().for_rehearsal(section.models.systems)
+        return values
+
     def is_used(self, version: StudyVersion) -> bool:
         return not version.settings.dataset
 
@@ -66,8 +93,22 @@ class ChatStage(WorkerStage):
         return version.settings
 
     def prepare(self, study: Study, file: StudyFile, images: Sequence[Image]) -> None:
-        if self.is_used(study.version):
-            stock_gallery(study, images)
+        if not self.is_used(study.version):
+            return
+        chat = chat_settings(study.version)
+        if other := study.rooms.exclude(version__values__chat__protocol=chat.protocol).first():
+            raise InputError(
+                f'chat.protocol cannot change once workers have met; keep "{other.settings.protocol}".'
+            )
+        for stage in (each for each in stages_of(study.version) if each.protocol not in ("", chat.protocol)):
+            raise InputError(
+                f'[{stage.name}] works on chats of the protocol "{stage.protocol}", not "{chat.protocol}"; '
+                "remove it."
+            )
+        if chat.rules.shows_caption:
+            check_captions(images)
+        stock_gallery(study, images)
+        offer_partners(study, file.path.parent, images)
 
     def is_done(self, study: Study) -> bool:
         return places_left(study, count_running=False) == 0
@@ -86,6 +127,15 @@ class ChatStage(WorkerStage):
                 else "As you like",
             ),
         ]
+        if chat.models:
+            facts.append(
+                (
+                    "Your partner",
+                    "May be a computer model"
+                    if chat.models.share < 1 or chat.models.blind
+                    else "A computer model",
+                )
+            )
         if pay.base:
             facts.append(
                 (
@@ -194,9 +244,15 @@ class ChatStage(WorkerStage):
             ("Now", f"{counted(status['running'], 'chat')} running, {status['waiting']:,} waiting"),
             ("Unfinished", reasons or "0"),
             *([("Practice", f"{status['practice']:,} with the bot")] if status["practice"] else []),
+            *(("Model", _describe_model(name, found)) for name, found in status["models"].items()),
             ("Reports", f"{status['reports']:,}"),
             ("Images", f"{status['images']:,} ({status['images_used']:,} used)"),
         ]
+
+
+def _describe_model(name: str, found: dict[str, Any]) -> str:
+    counts = f"{name}: {found['state']}, {found['complete']:,} complete, {found['failed']:,} failed"
+    return ". ".join(filter(None, [counts, found["note"], found["problem"]]))
 
 
 def chat_stages() -> list[Stage]:

@@ -6,14 +6,21 @@ from string import Template
 
 from crowdchat.corpus.images.samples import write_sample_images
 from crowdchat.errors import InputError
-from crowdchat.studies.settings import default_text, name_from
+from crowdchat.studies.settings import StudySettings, default_text, name_from
+from lobby.defaults import starter_of
+from lobby.protocols import PROTOCOLS
+from lobby.settings import ChatSettings
 
 
 def write_starter(folder: Path, protocol: str) -> str:
     """Returns the study's name. Nothing that exists is replaced, and images already there are used."""
     name = name_from(folder.resolve().name)
-    template = Template(files("lobby").joinpath(f"starters/{protocol}.toml").read_text(encoding="utf-8"))
+    template = Template(files("lobby").joinpath("starters/study.toml").read_text(encoding="utf-8"))
     texts = {key: default_text(key) for key in ("description", "instructions", "consent")}
+    starter = starter_of(protocol)
+    texts |= {"title": StudySettings.model_fields["title"].default, "seat": PROTOCOLS[protocol].roles[1]}
+    texts |= {"expected_seconds": str(ChatSettings().expected_seconds)}
+    texts |= starter.get("texts", {}) | starter.get("chat", {}) | starter["parts"]
     file, images = folder / "study.toml", folder / "images"
     try:
         if file.exists():

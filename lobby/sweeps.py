@@ -5,22 +5,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.db.models import F, Q
+from django.db.models.functions import Now
 
 from crowdchat.runtime.clock import Tick
+from crowdchat.runtime.supervisor import Child
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Study
 from lobby.actions.ending import end_if_overdue
 from lobby.actions.pairing import pair_waiting_workers
+from lobby.actions.partners import fail_model
 from lobby.actions.waiting import reason_to_release, release_if_due
 from lobby.models import Attendance, Room, Seat
+from lobby.queries.partners import THERE_FOR, wanted_partners
 from lobby.queries.progress import presence_window, study_barrier
-from lobby.tasks import practice_turn
+from lobby.tasks import model_turn, practice_turn
 
 logger = logging.getLogger(__name__)
 BOT_THINKS_FOR = timedelta(seconds=1)
 CALL_BOT_AGAIN_AFTER = timedelta(seconds=10)
+CALL_MODEL_AGAIN_AFTER = timedelta(seconds=3)
+_started: list[Child] = []
 
 
 def end_overdue_rooms(tick: Tick) -> None:
@@ -67,6 +74,7 @@ def call_practice_bots(tick: Tick) -> None:
         uncalled,
         occupied=True,
         attendance=None,
+        room__practice=True,
         room__phase=Room.Phase.CHATTING,
         room__turn_began_at__lt=tick.now - BOT_THINKS_FOR,
     )
@@ -74,6 +82,35 @@ def call_practice_bots(tick: Tick) -> None:
         if seat.room.settings.rules.speaker(seat.room.turn_count + 1) == seat.position:
             Room.objects.filter(pk=seat.room_id).update(bot_called_at=tick.now)
             practice_turn.apply_async([seat.room_id], retry=False)
+
+
+def call_models(tick: Tick) -> None:
+    """As for the practice bot. The time of an outage of ours does not count toward a model's lateness."""
+    rooms = Room.objects.filter(deadline__isnull=False, model__isnull=False, phase=Room.Phase.CHATTING)
+    for room in rooms.select_related("version"):
+        chat, number, began, called = (
+            room.settings,
+            room.turn_count + 1,
+            room.turn_began_at,
+            room.bot_called_at,
+        )
+        if not (chat.models and began and chat.rules.speaker(number) == chat.model_seat):
+            continue
+        if tick.silent_for(began) > timedelta(seconds=chat.models.reply_seconds):
+            with _alone(f"room {room.pk}"):
+                fail_model(room.pk, number, f"It did not reply within {chat.models.reply_seconds} seconds.")
+        elif called is None or called < max(began, tick.now - CALL_MODEL_AGAIN_AFTER):
+            Room.objects.filter(pk=room.pk).update(bot_called_at=Now())
+            model_turn.apply_async([room.pk, number], retry=False)
+
+
+def start_partner_worker(tick: Tick) -> None:
+    """Unless one runs elsewhere. It ends when no open study has a model, or with the ticker."""
+    has_died = any(child.process.poll() for child in _started)
+    _started[:] = [child for child in _started if child.process.poll() is None]
+    unattended = wanted_partners().exclude(attended_at__gt=tick.now - THERE_FOR * (not has_died))
+    if not _started and settings.CROWDCHAT_RUN_JOBS and unattended.exists():
+        _started.append(Child("partners"))
 
 
 def extend_deadlines(by: timedelta) -> None:

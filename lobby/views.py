@@ -47,7 +47,8 @@ def photo(request: HttpRequest, participation: Participation, room_id: int) -> H
     seat = get_object_or_404(
         Seat.objects.select_related("room__version"), room=room_id, attendance=participation.pk
     )
-    if not seat.room.settings.rules.sees_image(seat.position, ended=seat.room.phase == Room.Phase.ENDED):
+    rules = seat.room.settings.rules
+    if not rules.sees_image(seat.position, finished=rules.is_finished(seat.room.turn_count)):
         raise Http404
     return jpeg_response(get_object_or_404(Picture, images__conversations__room=room_id).path)
 

@@ -119,7 +119,7 @@ def _check_early_start(task_set: TaskSet) -> None:
     if not task_set.kind.can_start_early(task_set.settings):
         raise InputError(
             f"{name}.while_waiting needs items that can be made one chat at a time, "
-            'so no ranking, no rating and sample = "unlimited"; change that, or remove it.'
+            'so no ranking, rating or relevance, and sample = "unlimited"; change that, or remove it.'
         )
 
 
@@ -170,7 +170,7 @@ def _make_items(task_set: TaskSet, ended_since: datetime | None = None) -> list[
     study, settings = task_set.study, task_set.settings
     splits = study.version.settings.splits
     split_dataset(study.dataset, splits.train, splits.seed)
-    everything, not_questions = read_openings(study.dataset, ended_since)
+    everything, not_questions = task_set.kind.read_openings(study.dataset, ended_since, splits.seed)
     kept = everything if task_set.name == PickTheBest.name else chosen_earlier(study, everything)
     in_splits = [opening for opening in kept if opening.split in settings.splits]
     usable = [opening for opening in in_splits if opening.has_picture]
@@ -194,6 +194,7 @@ def _make_items(task_set: TaskSet, ended_since: datetime | None = None) -> list[
     random.shuffle(drafts)
     chosen = [draft for draft in drafts if not draft.is_gold][: settings.sample]
     _store(task_set, [*chosen, *(draft for draft in drafts if draft.is_gold)] if chosen else [], everything)
+    task_set.kind.take_up(chosen)
     return [*notes, *task_set.inputs.get("notes", []), *task_set.kind.remarks(chosen)]
 
 

@@ -10,7 +10,7 @@ from annotation.kinds.rating import CONTROL
 from annotation.kinds.references import ExtraReferences
 from annotation.models import Item, Lease, TaskSet, Verdict
 from annotation.quality.filters import judge
-from annotation.queries import is_full, is_settled, leases_of, ratings_of
+from annotation.queries import counted_answers, is_full, is_settled, leases_of, ratings_of
 from crowdchat.corpus.models import Reference
 from crowdchat.corpus.screening import screen_again
 from crowdchat.errors import InputError
@@ -108,10 +108,12 @@ def _apply_verdicts(task_set: TaskSet) -> None:
     Lease.objects.filter(pk__in=[pk for pk, *_ in changes]).update(excluded=~F("excluded"))
     if isinstance(task_set.kind, ExtraReferences):
         _show_counted_references([pk for pk, *_ in changes])
-    reopen_if_short(task_set)
+    recount(task_set)
 
 
-def reopen_if_short(task_set: TaskSet) -> None:
+def recount(task_set: TaskSet) -> None:
+    """After a change in which answers count."""
+    task_set.kind.keep_results(task_set.settings, task_set.study.name, counted_answers(task_set))
     if task_set.state == TaskSet.State.DONE and not is_full(task_set):
         TaskSet.objects.filter(pk=task_set.pk).update(state=TaskSet.State.OPEN)
 

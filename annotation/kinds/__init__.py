@@ -6,6 +6,7 @@ from annotation.kinds.context import ContextEffectiveness
 from annotation.kinds.frames import FrameLabels
 from annotation.kinds.rating import LikertRating
 from annotation.kinds.references import ExtraReferences
+from annotation.kinds.relevance import OptionRelevance
 
 _IN_ORDER: list[Kind[Any]] = [
     PickTheBest(),
@@ -13,5 +14,6 @@ _IN_ORDER: list[Kind[Any]] = [
     LikertRating(),
     ContextEffectiveness(),
     FrameLabels(),
+    OptionRelevance(),
 ]
 KINDS = {kind.name: kind for kind in _IN_ORDER}

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Decimal
 from hashlib import sha256
 from pathlib import Path
@@ -11,7 +12,8 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, Field
 
-from crowdchat.corpus.items import Opening
+from crowdchat.corpus.items import Opening, read_openings
+from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.splits import split_named
 from crowdchat.errors import Refusal
 from crowdchat.sections import Amount, Limit, Line, Markdown, Section, Whole
@@ -72,7 +74,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Control:
-    """One thing to fill in: a scale if it has choices, and otherwise a line of text."""
+    """One thing to fill in: a box to tick, a scale if it has choices, or else a line of text."""
 
     name: str
     label: str
@@ -81,6 +83,7 @@ class Control:
     choices: Sequence[tuple[int, str]] = ()
     suggestions: Sequence[str] = ()
     panel: int = 0  # the photo that it stands beside
+    is_tick: bool = False
 
     def chosen(self, form: Mapping[str, str]) -> int:
         for value, _ in self.choices:
@@ -99,6 +102,18 @@ class Sheet:
     order: Sequence[int]  # of the options, as shuffled for this worker
 
 
+Answered = Sequence[tuple[Sheet, Sequence[Json]]]  # each item, with its counted answers
+
+
+@dataclass(frozen=True)
+class Said:
+    """A line that is shown below the photo."""
+
+    label: str
+    text: str
+    is_question: bool = False
+
+
 @dataclass(frozen=True)
 class Score:
     systems: Sequence[str]  # all that wrote this very text
@@ -113,6 +128,7 @@ class Kind(ABC, Generic[S]):
     label: ClassVar[str]
     summary: ClassVar[str]
     knobs: ClassVar[Sequence[Knob]] = ()
+    protocol: ClassVar[str] = "igc"  # of the conversations that it works on
     settings_model: type[S]
     # Whether a worker must not have seen the same photo and context in any task before.
     needs_fresh_eyes: ClassVar[bool] = False
@@ -138,10 +154,21 @@ class Kind(ABC, Generic[S]):
         """Raise InputError if the files' inputs and those of earlier stages do not go together."""
         return
 
+    def read_openings(self, dataset: Dataset, since: datetime | None, seed: int) -> tuple[list[Opening], int]:
+        """What its items are made from, and how many conversations are left out for asking nothing."""
+        return read_openings(dataset, since)
+
     @abstractmethod
     def draft_items(
         self, settings: S, openings: Sequence[Opening], inputs: Json, random: Random
     ) -> Iterable[Draft]: ...
+
+    def take_up(self, drafts: Sequence[Draft]) -> None:
+        """These have become items."""
+        return
+
+    def said(self, panel: Json, content: Json) -> list[Said]:
+        return [Said("Remark", panel["context"]), Said("Friend’s question", panel["question"], True)]
 
     def remarks(self, drafts: Sequence[Draft]) -> list[str]:
         """What the researcher should know about the items before paying for them."""
@@ -169,6 +196,10 @@ class Kind(ABC, Generic[S]):
     @abstractmethod
     def summarise(self, settings: S, answered: Sequence[tuple[Sheet, Sequence[Json]]]) -> Json:
         """From each item's counted answers."""
+
+    def keep_results(self, settings: S, study: str, answered: Iterable[tuple[Sheet, Sequence[Json]]]) -> None:
+        """Store in the corpus what they come to, whenever it is decided afresh which answers count."""
+        return
 
 
 class MissingInput(Exception):

@@ -94,6 +94,8 @@ def groups_in(text: str) -> list[Group]:
     """`text` is valid TOML."""
     values, groups = tomllib.loads(text), []
     for stage in all_stages():
+        stage.complete(values)
+    for stage in all_stages():
         fields = list(_fields(stage.knobs, stage.settings_model, values, stage.name))
         if stage.is_optional:
             groups.append(Group(stage.label, fields, stage, stage.name in values))

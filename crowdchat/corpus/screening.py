@@ -52,7 +52,7 @@ def screen_some(conversations: QuerySet[Conversation]) -> int:
     due = (conversations & unscreened()).select_for_update(no_key=True, skip_locked=True, of=["self"])
     datasets = dict(due.order_by("pk").values_list("pk", "dataset")[:BATCH])
     batch = Conversation.objects.filter(pk__in=list(datasets))
-    records = dict(zip(datasets, conversation_records(batch), strict=True))
+    records = dict(zip(datasets, conversation_records(batch, with_rounds=False), strict=True))
     digests = {pk: _digests(datasets[pk], record) for pk, record in records.items()}
     repeated = _store_wordings(digests)
     earlier = dict(Screening.objects.filter(pk__in=list(records)).values_list("pk", "flags"))

@@ -100,6 +100,8 @@ class _Annotator:
                     points[min(len(points) - 1, int(judged * len(points)))]["value"]
                 )
                 ranked.append((-judged, str(points[0]["name"])))
+            if ticks := panel.select(".ticks label"):
+                entered |= self._tick(scene, ticks)
             for box in panel.select("input:not([type])"):
                 entered[str(box["name"])] = self._write(box, form)
         if len(panels) > 1:
@@ -114,6 +116,17 @@ class _Annotator:
         else:
             truth = self.force.quality.get((scene, text), UNRELATED_QUALITY)
         return max(0.0, truth + self.leniency + self.chance.gauss(0, 0.13))
+
+    def _tick(self, scene: Scene, ticks: Sequence[Tag]) -> dict[str, str]:
+        """The tenth that seem the best. Honest bots agree on which those are, but for a few."""
+        seems = {
+            str(box["name"]): self.chance.random()
+            if self.is_spammer
+            else random.Random(f"{scene}:{label.get_text()}").random() + self.chance.gauss(0, 0.03)
+            for label in ticks
+            for box in label.select("input")
+        }
+        return dict.fromkeys(sorted(seems, key=seems.__getitem__)[: 1 + len(seems) // 10], "on")
 
     def _write(self, box: Tag, form: Tag) -> str:
         if not box.get("list"):

@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
+from crowdchat.corpus.forms import model_behind
 from crowdchat.rehearsal.diary import Diary, SentTurn
 
 Record = Mapping[str, Any]
@@ -42,11 +43,16 @@ def audit(
     chats_by_worker: Counter[str] = Counter()
     stays: defaultdict[str, list[tuple[datetime, datetime]]] = defaultdict(list)
     completed = garbled = 0
+    by_models: set[tuple[int, str]] = set()  # no bot sent these
     for conversation in conversations:
-        turns = tuple((place, turn["text"]) for place, turn in enumerate(conversation["turns"], 1))
-        exported.update((turn["number"], turn["text"]) for turn in conversation["turns"])
+        said = [(place, turn) for place, turn in enumerate(conversation["turns"], 1) if not turn.get("model")]
+        by_models.update(
+            (turn["number"], turn["text"]) for turn in conversation["turns"] if turn.get("model")
+        )
+        turns = tuple((place, turn["text"]) for place, turn in said)
+        exported.update((turn["number"], turn["text"]) for _, turn in said)
         garbled += bool(turns) and turns not in transcripts
-        speakers = [each["speaker"] for each in conversation["speakers"]]
+        speakers = [each["speaker"] for each in conversation["speakers"] if not model_behind(each["speaker"])]
         for speaker in speakers:
             stays[speaker].append(_span_of(conversation))
         if conversation["status"] == "complete":
@@ -56,8 +62,12 @@ def audit(
     underpaid = {
         worker
         for (worker, _), ending in diary.endings.items()
-        if (ending.earned or None) != (per_chat if ending.notice == "complete" else partner_left)
+        if (ending.earned or None)
+        != (per_chat if ending.notice in ("complete", "model_failed") else partner_left)
     }
+    from_bots = (
+        [turn for turn in shown if (turn.number, turn.text) not in by_models] for shown in diary.shown
+    )
     return Audit(
         chats_completed=completed,
         turns_acknowledged=len(diary.acknowledged),
@@ -65,7 +75,7 @@ def audit(
         turns_duplicated=(exported - sent).total(),
         chats_garbled=garbled,
         chats_misdelivered=len(
-            {shown[0].room for shown in diary.shown if shown and shown != rooms[shown[0].room][: len(shown)]}
+            {shown[0].room for shown in from_bots if shown and shown != rooms[shown[0].room][: len(shown)]}
         ),
         chats_broken=len({room for _, room in diary.endings} - diary.completed_rooms - diary.abandoned_rooms),
         workers_in_two_rooms=sum(map(_overlap, stays.values())),

@@ -117,7 +117,7 @@ class Bot:
                 return
 
     async def _speak(self, room: Frame) -> None:
-        if room["turn_count"] < 2:
+        if room["turn_count"] < 2 and room["image"]:
             (await self.http.get(httpx.URL(self.link).join(room["image"]["url"]))).raise_for_status()
         turn = self._next_turn(room)
         fault = self.door.faults.draw("speaking", tuple(TURN_FAULT_RATES))

@@ -16,6 +16,8 @@ from django.db import connection
 from websockets import WebSocketException
 
 from crowdchat.corpus.exporting import export_dataset
+from crowdchat.corpus.formats import DENSE
+from crowdchat.corpus.models import Relevance
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.emulators.faults import Faults
 from crowdchat.marketplaces.emulators.server import Emulator
@@ -39,7 +41,7 @@ from crowdchat.studies.stages import all_stages as known_stages
 from crowdchat.studies.stages import worker_stages_of
 from crowdchat.studies.studyfile import load_study_file
 
-PAPER_STAGES = ("best", "references", "rating")
+PAPER_STAGES = ("best", "references", "rating", "relevance")  # each for its own protocol
 REPORT = "report"  # which alone does not take the place of those
 
 
@@ -73,13 +75,19 @@ class Rehearsal:
         wanted = [name for name in later if getattr(written, name) and name != REPORT]
         self.overrides: dict[str, Any] = {} if all_stages else dict.fromkeys(later)
         if all_stages and not wanted:
-            self.overrides |= {name: {} for name in PAPER_STAGES} | {"splits.train": 0}  # nothing trains
+            protocol = written.model_dump()["chat"]["protocol"]
+            wanted = [
+                each.name
+                for each in known_stages()
+                if each.name in PAPER_STAGES and each.protocol == protocol
+            ]
+            self.overrides |= {name: {} for name in wanted} | {"splits.train": 0}  # nothing trains
         for stage in known_stages():
-            if all_stages and stage.is_optional and getattr(written, stage.name):
+            if (all_stages or not stage.is_optional) and getattr(written, stage.name):
                 self.overrides[stage.name] = stage.for_rehearsal(getattr(written, stage.name))
         self.overrides |= money.recruiting_overrides(written, marketplace)
         self.candidates = home.path / "planted.csv"
-        self.is_rated = all_stages and (not wanted or "rating" in wanted)
+        self.is_rated = all_stages and "rating" in wanted
         if self.is_rated:  # the study's own files name conversations that a rehearsal does not have
             self.overrides |= {"rating.candidates": str(self.candidates), "rating.gold": None}
         # With its own target first, so that whatever would stop the real study stops its rehearsal.
@@ -104,6 +112,10 @@ class Rehearsal:
             failure = str(error) or type(error).__name__
         seconds = round(time.monotonic() - began, 1)
         export_dataset(self.study.dataset, "jsonl", out / "conversations.jsonl")
+        if self.study.dataset.usable_dialogs().exists():
+            export_dataset(self.study.dataset, "visdial", out / "visdial.json")
+        if Relevance.objects.exists():
+            export_dataset(self.study.dataset, DENSE, out / "visdial_dense.json")
         found = self._audit()
         found |= {
             "workers": self.diary.workers_finished,

@@ -82,7 +82,7 @@ def check_results(study: Study, force: Workforce, out: Path) -> dict[str, Any]:
     results = run_command("report", study.name, "--out", str(out))
     stored = study.participations.filter(leases__answered_at__isnull=False).count()
     found: dict[str, Any] = {"answers_acknowledged": force.answers_acknowledged, "answers_stored": stored}
-    if scores := results["scores"]:
+    if (scores := results["scores"]) and "rating" in results["stages"]:
         raters = study.participations.filter(stage="rating", leases__answered_at__isnull=False)
         spammers = set(
             raters.filter(worker__external_id__in=force.spammers).values_list("worker__pseudonym", flat=True)

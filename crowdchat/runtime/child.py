@@ -11,7 +11,8 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
-ON_DEMAND = "on-demand"  # begins the name of a job worker that ends when no job is left
+ON_DEMAND = "on-demand"  # begins the name of a worker that ends when it has nothing left to do
+REPLIES_AT_ONCE = 256  # threads, made as they are needed, that mostly wait
 MOST_SOCKETS = 65_536
 NICENESS = 10  # a tenth of a busy core; at 19, a training job would all but stop an errand
 
@@ -49,7 +50,7 @@ def _run_ticker() -> None:
     run_ticker()
 
 
-def _run_celery(*more: str) -> None:
+def _run_celery(*more: str, pool: str = "solo") -> None:
     from celery import current_app, signals
 
     @signals.worker_ready.connect(weak=False)  # type: ignore[untyped-decorator]
@@ -59,7 +60,7 @@ def _run_celery(*more: str) -> None:
 
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
-    options = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+    options = [f"--pool={pool}", "--without-gossip", "--without-mingle", "--without-heartbeat"]
     current_app.start(["--quiet", "worker", *options, *more])
 
 
@@ -70,6 +71,14 @@ def run_job_worker(*, until_idle: bool) -> None:
     _run_celery(
         f"--queues={settings.CROWDCHAT_JOB_QUEUE}", f"--hostname={name}@%h", "--prefetch-multiplier=1"
     )
+
+
+def run_partner_worker(*, until_idle: bool) -> None:
+    from django.conf import settings
+
+    name = ON_DEMAND if until_idle else "partners"
+    queue = f"--queues={settings.CROWDCHAT_PARTNER_QUEUE}"
+    _run_celery(queue, f"--hostname={name}@%h", f"--concurrency={REPLIES_AT_ONCE}", pool="threads")
 
 
 def _give_way() -> None:
@@ -98,6 +107,8 @@ def main(role: str, *arguments: str) -> None:
         _run_errands()
     elif role == "jobs":
         run_job_worker(until_idle=True)
+    elif role == "partners":
+        run_partner_worker(until_idle=True)
     else:
         _run_celery()
 

@@ -102,6 +102,7 @@ class Stage(ABC):
     knobs: Sequence[Knob] = ()
     settings_model: type[Section]
     is_optional = False  # whether the study file needs its section for the stage to exist
+    protocol = ""  # the only one whose conversations it can work on, if there is such a limit
 
     @abstractmethod
     def is_used(self, version: "StudyVersion") -> bool: ...

@@ -50,8 +50,9 @@ def write_analysis(analysis: Json, tables: Path, figures: Path) -> None:
 
 def _analyse(name: str, dataset: Dataset, lexicon: Lexicon | None, clean: Callable[[str], str]) -> Json:
     records = (
-        record | {"turns": [turn | {"text": clean(turn["text"])} for turn in record["turns"]]}
-        for record in conversation_records(dataset.usable_conversations())
+        record
+        | {"turns": [turn | {"text": clean(turn["text"])} for turn in record["turns"] if not turn["model"]]}
+        for record in conversation_records(dataset.usable_conversations(), with_rounds=False)
     )
     found = measure_conversations(records, lexicon)
     openings, similarity = read_openings(dataset)[0], {}

@@ -81,11 +81,16 @@ def resume(number: int, detach: bool, as_json: bool) -> None:
 
 @job.command()
 @click.option("--until-idle", is_flag=True, help="End once no job is left.")
-def run(until_idle: bool) -> None:
+@click.option("--partners", is_flag=True, help="Reply for the models in live chats, instead of running jobs.")
+def run(until_idle: bool, partners: bool) -> None:
     """Be a Celery worker for the jobs' queue, as on a machine with a GPU."""
-    from crowdchat.runtime.child import run_job_worker
+    from crowdchat.runtime.child import run_job_worker, run_partner_worker
 
     with open_home(create=False):
+        if partners:
+            note("Replying for the models of open studies. Ctrl-C stops.")
+            run_partner_worker(until_idle=until_idle)
+            return
         if not until_idle:
             note("Running jobs as they come. Ctrl-C stops, and another worker can go on with them.")
         run_job_worker(until_idle=until_idle)

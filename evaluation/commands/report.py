@@ -27,7 +27,9 @@ def report(name: str, out: Path | None, as_json: bool) -> None:
         show(results[key]) for key, show in (("scores", as_text), ("bleu", automatic_as_text)) if results[key]
     ]
     terminal.report(
-        as_json, results, "\n\n".join(parts) or "There are no candidates yet; see `crowdchat study status`."
+        as_json,
+        results,
+        "\n\n".join(parts) or "There is nothing to report yet; see `crowdchat study status`.",
     )
     if out:
         terminal.note(f"Wrote the answers and tables to {out}.")
@@ -37,6 +39,16 @@ def _describe(stage: str, found: dict[str, Any]) -> str:
     lines = [f"{stage.title()}: {found['state']}, {found['answers']:,} of {found['wanted']:,} answers"]
     if "kept" in found:
         lines.append(f"Kept {len(found['kept']):,} of {found['judged']:,} openings")
+    if "rounds_scored" in found:
+        lines.append(
+            f"Scored {found['rounds_scored']:,} rounds; "
+            f"a worker marks {found['marked']:.1f} options on average"
+            + (
+                f", and the true answer {true:.0%} of the time"
+                if (true := found["true_marked"]) is not None
+                else ""
+            )
+        )
     for key in ("needs_image", "needs_text", "overlap"):
         if key in found:
             shares = ", ".join(

@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from annotation.kinds.rating import CONTROL, LikertRating
+from crowdchat.corpus.dialogs.building import settle_dialogs
 from crowdchat.corpus.exporting import one_moment
 from crowdchat.corpus.formats import FORMAT_VERSION, parquet
 from crowdchat.corpus.formats.release import (
@@ -101,9 +102,10 @@ def _earlier_files(out: Path) -> list[str]:
 
 
 def _settle(dataset: Dataset, study: Study | None) -> None:
-    """All that a release changes: splits for images that have none, verdicts on raters, and flags."""
+    """All that a release changes: splits and options where there are none, verdicts, and flags."""
     splits = study.version.settings.splits if study else Splits()
     split_dataset(dataset, splits.train, splits.seed)
+    settle_dialogs(dataset)
     if study:
         review_stages(study)
     screen_all(dataset.conversations.all())

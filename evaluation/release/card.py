@@ -15,7 +15,12 @@ from evaluation.reports.tables import score_caption, score_grid
 
 FLAT_TABLES = {"references": "references.jsonl", "candidates": "candidates.jsonl", "ratings": "ratings.jsonl"}
 _SIZES = {10**3: "n<1K", 10**4: "1K<n<10K", 10**5: "10K<n<100K", 10**6: "100K<n<1M"}
-_ORIGINS = {"people": "between workers", "rehearsal": "written by bots", "imported": "imported from files"}
+_ORIGINS = {
+    "people": "between workers",
+    "rehearsal": "written by bots",
+    "model": "between a worker and a model",
+    "imported": "imported from files",
+}
 _RECRUITED = {
     "link": "by link",
     "prolific": "on Prolific",
@@ -24,6 +29,7 @@ _RECRUITED = {
 }
 _FILES = {
     f"{DATA}/": "The conversations of each split, as Parquet and as JSON Lines",
+    "visdial/": "The dialogs of each split in the VisDial v1.0 layout, with any dense annotations",
     "images/": "The images, upright and without metadata, at most 2,048 pixels a side",
     "images.csv": "Each image's name, split, file, URL, licence and credit",
     "references.jsonl": "The extra references, one a row; the conversations hold them too",
@@ -56,7 +62,7 @@ def write_card(
         "---\n" + "\n".join(_header(facts, settings, files)) + "\n---",
         f"# {markdown_text(settings.title or facts['name'])}",
         *_introduction(facts, settings),
-        *_contents(files),
+        *_contents(files, facts),
         "## Statistics",
         markdown_table(statistics_table(analysis, markdown_text)),
         markdown_text(caption(analysis)),
@@ -65,7 +71,7 @@ def write_card(
         *_sources(facts["sources"]),
         *_exclusions(facts),
         *_systems(facts["systems"], scores),
-        *_terms(settings),
+        *_terms(settings, facts),
     ]
     return "\n\n".join(parts) + "\n"
 
@@ -74,14 +80,23 @@ def _header(facts: Json, settings: ReportSettings, files: Collection[str]) -> It
     """JSON is YAML, and quotes whatever a title holds."""
     is_listed = settings.licence in (*LICENCES, UNKNOWN_LICENCE)
     slug = "-".join(re.findall("[a-z0-9.]+", settings.licence.lower())) or "custom"
-    made_by = {"people": "crowdsourced", "rehearsal": "machine-generated", "imported": "found"}
+    made_by = {
+        "people": "crowdsourced",
+        "rehearsal": "machine-generated",
+        "model": "machine-generated",
+        "imported": "found",
+    }
     values = {
         "pretty_name": settings.title or facts["name"],
         **({"license": settings.licence} if is_listed else {"license": "other", "license_name": slug}),
         "language": settings.languages,
-        "language_creators": [made_by[origin] for origin in facts["origins"]],
+        "language_creators": list(dict.fromkeys(made_by[origin] for origin in facts["origins"])),
         "task_categories": ["image-text-to-text"],
-        "tags": ["dialogue", "image-grounded-conversations", "crowdchat"],
+        "tags": [
+            "dialogue",
+            "visual-dialog" if facts["dialogs"] else "image-grounded-conversations",
+            "crowdchat",
+        ],
         "size_categories": [
             next((name for most, name in _SIZES.items() if facts["conversations"] < most), "1M<n<10M")
         ],
@@ -99,6 +114,9 @@ def _introduction(facts: Json, settings: ReportSettings) -> Iterator[str]:
     first, last = facts["collected"]["first"], facts["collected"]["last"]
     when = f"on {first}" if first == last else f"from {first} to {last}"
     yield summary_of(facts) + (f" They were held {when}." if first and last else "")
+    if chats := facts["model_chats"]:
+        counts = ", ".join(f"{markdown_text(name)} ({count:,})" for name, count in chats.items())
+        yield f"**Models wrote one side of some:** {counts}. Each of their turns has the name in `model`."
     if source := facts["results_from"]:
         yield (
             "The candidates, ratings and other answers come from the release "
@@ -114,15 +132,16 @@ def _introduction(facts: Json, settings: ReportSettings) -> Iterator[str]:
     )
 
 
-def _contents(files: Collection[str]) -> Iterator[str]:
+def _contents(files: Collection[str], facts: Json) -> Iterator[str]:
     there = [name for name in _FILES if name == CHECKSUMS or any(file.startswith(name) for file in files)]
     yield "## Files"
     yield markdown_table([["File", "What it holds"], *([f"`{name}`", _FILES[name]] for name in there)])
     yield (
         "A conversation has `id`, `turns` (each with `speaker` and `text`), `references` and `split`. "
-        "Its first three "
-        "turns are also in `context`, `question` and `response`. "
-        "`image_file` and `image_url` lead to its image. "
+        + "Its first three turns are also in `context`, `question` and `response`. "
+        * (facts["dialogs"] < facts["conversations"])
+        + "A dialog has its `caption`, and in `rounds` each round's answer options. " * bool(facts["dialogs"])
+        + "`image_file` and `image_url` lead to its image. "
         "Splits are by image, so no image is in two."
     )
 
@@ -263,7 +282,7 @@ def _system(system: Json) -> list[str]:
     return [markdown_text(text) for text in (system["name"], system["task"], ", ".join(filter(None, parts)))]
 
 
-def _terms(settings: ReportSettings) -> Iterator[str]:
+def _terms(settings: ReportSettings, facts: Json) -> Iterator[str]:
     yield "## Licence and citation"
     if settings.licence == UNKNOWN_LICENCE:
         yield "No licence has been chosen for the text and the ratings."
@@ -272,7 +291,9 @@ def _terms(settings: ReportSettings) -> Iterator[str]:
         yield f"The text and the ratings are under {markdown_text(settings.licence)}{link}."
     if settings.citation:
         yield _quoted(settings.citation)
-    yield (
-        "The method is that of *Image-Grounded Conversations* (Mostafazadeh et al., 2017), "
-        "run with crowdchat."
-    )
+    methods = [
+        *["*Image-Grounded Conversations* (Mostafazadeh et al., 2017)"]
+        * (facts["dialogs"] < facts["conversations"]),
+        *["*Visual Dialog* (Das et al., 2017)"] * bool(facts["dialogs"]),
+    ]
+    yield f"The method is that of {' and '.join(methods)}, run with crowdchat."

@@ -1,5 +1,6 @@
 """A release's conversations and images, and its flat tables of references and candidates."""
 
+import json
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,8 +13,10 @@ import pyarrow as pa
 from django.core.files.storage import default_storage
 from django.db.models import Count, Min, QuerySet
 
-from crowdchat.corpus.formats import jsonl, parquet
+from crowdchat.corpus.exporting import visdial_label
+from crowdchat.corpus.formats import Lists, Shape, jsonl, parquet, visdial
 from crowdchat.corpus.formats.release import DATA, IMAGES
+from crowdchat.corpus.forms import DIALOG
 from crowdchat.corpus.images.sources import URL
 from crowdchat.corpus.models import Conversation, Dataset, Picture
 from crowdchat.corpus.queries import conversation_records
@@ -80,11 +83,31 @@ def write_data(dataset: Dataset, folder: Path, scrubber: Scrubber, *, with_files
                 stem.with_suffix(".parquet").open("wb") as columns,
             ):
                 parquet.write(passing(conversation_records(conversations), lines), columns, schema=SCHEMA)
+            if conversations.filter(protocol=DIALOG).exists():
+                _write_visdial(stem.with_suffix(".jsonl"), folder / "visdial", visdial_label(split))
             written.splits[split] = {"conversations": count, "images": len(written.images) - images_before}
     if not written.references:
         (folder / "references.jsonl").unlink()
     _write_images(folder, written)
     return written
+
+
+def _write_visdial(published: Path, folder: Path, label: str) -> None:
+    """From the lines that were just written, so that it leaves out what they do."""
+    dense: list[tuple[int, int, list[float]]] = []
+
+    def dialogs(lines: IO[bytes]) -> Iterator[Json]:
+        for record in (each for each in map(json.loads, lines) if each["visdial_id"] is not None):
+            scored = (each for each in record["rounds"] if each["relevance"])
+            dense.extend((record["visdial_id"], each["number"], each["relevance"]) for each in scored)
+            yield record
+
+    folder.mkdir(exist_ok=True)
+    with published.open("rb") as lines, (folder / f"{label}.json").open("wb") as file:
+        visdial.write(dialogs(lines), file, Shape(lists=Lists(label=label)))
+    if dense:
+        with (folder / f"{label}_dense.json").open("wb") as file:
+            visdial.write_entries(dense, "gt_relevance", file)
 
 
 def write_lines(path: Path, rows: Iterator[Json]) -> None:
@@ -108,9 +131,12 @@ def _published(record: Json, scrubber: Scrubber, with_files: bool) -> Json:
     for side in record["speakers"]:
         side |= {"speaker": scrubber.speaker(side["speaker"]), "comment": "", "report": None}
     pixels, texts = record["image_sha256"], {turn["number"]: turn["text"] for turn in record["turns"]}
+    texts = {} if record["protocol"] == DIALOG else texts
+    for each in record["rounds"]:
+        each["options"] = list(map(scrubber.option, each["options"]))
     key = sha256(record["image_source"].encode()).hexdigest()[:8]
     source = scrubber.source(record["image_source"], key)
-    details = ("id", "image", "image_tags", "image_caption", "image_licence", "image_credit")
+    details = ("id", "image", "caption", "image_tags", "image_caption", "image_licence", "image_credit")
     return (
         record
         | {name: scrubber.everywhere(record[name]) for name in details}

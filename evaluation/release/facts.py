@@ -12,15 +12,17 @@ from django.db.models import Count, Max, Min, Q
 from annotation.kinds import KINDS
 from annotation.kinds.references import ExtraReferences
 from crowdchat.corpus.formats.release import RELEASE_FORMAT
+from crowdchat.corpus.forms import DIALOG
 from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.payments.queries import ledger_of, total
 from crowdchat.payments.wages import wage_in
 from crowdchat.studies.models import Study, StudyVersion
 from crowdchat.studies.stages import stages_of
 from evaluation.baselines.settings import SYSTEMS
-from evaluation.models import Run, SavedModel
+from evaluation.models import Job, Run, SavedModel
 from evaluation.release.data import Written, releasable
 from evaluation.release.sources import sources_of
+from evaluation.reports.human import LIVE
 
 Json = dict[str, Any]
 _SECTIONS = ("chat", "pay", "splits", *KINDS)  # [recruit] can hold workers' ids, and [candidates] addresses
@@ -45,6 +47,10 @@ def gather_facts(
         "splits": written.splits,
         "references": written.references,
         "origins": dict(usable.values_list("origin").annotate(Count("pk")).order_by("origin")),
+        "dialogs": usable.filter(protocol=DIALOG).count(),
+        "model_chats": dict(
+            usable.exclude(system="").values_list("system").annotate(Count("pk")).order_by("system")
+        ),
         "collected": {end: moment and moment.date().isoformat() for end, moment in dates.items()},
         "images": {
             "count": len(images),
@@ -122,6 +128,10 @@ def _settings(version: StudyVersion) -> Json:
     }
     if "chat" in sections:
         sections["chat"]["instructions"] = version.settings.instructions
+        if models := sections["chat"].pop("models", None):  # its systems can hold addresses and paths
+            sections["chat"] |= {
+                f"models.{key}": value for key, value in sorted(models.items()) if key != "systems"
+            }
     return sections
 
 
@@ -136,21 +146,23 @@ def _systems(study: Study | None, results: Json) -> list[Json]:
     scored = {(system, group["task"]) for group in results["bleu"] for system in group["systems"]}
     from_files = sorted(scored - {(run.system, run.task) for run in runs})
     return [
-        *map(_run, runs),
+        *(_system(each.name, LIVE, each.spec) for each in (study.model_partners.all() if study else ())),
+        *(_system(run.system, run.task, run.job.spec, run.job) for run in runs),
         *({"name": name, "task": task, "system": "from a file"} for name, task in from_files),
     ]
 
 
-def _run(run: Run) -> Json:
-    spec = run.job.spec
+def _system(name: str, task: str, spec: Json, job: Job | None = None) -> Json:
     # A path tells of the researcher's disk, and the settings of their own class may hold anything.
     settings = {
         key: PurePath(value).name if isinstance(value, str) and value.startswith("/") else value
         for key, value in sorted(spec["settings"].items())
         if key not in ("endpoint", "request") and spec["system"] in SYSTEMS
     }
-    found: Json = {"name": run.system, "task": run.task, "system": PurePath(spec["system"]).name}
+    found: Json = {"name": name, "task": task, "system": PurePath(spec["system"]).name}
     found |= {"decoding": spec["decoding"] or None, "settings": settings}
-    if model := SavedModel.objects.filter(Q(pk=spec["model"]) | Q(job__followers=run.job)).first():
+    if model := SavedModel.objects.filter(
+        Q(pk=spec["model"]) | Q(job__followers=job.pk if job else 0)
+    ).first():
         found |= {"model": model.name, "trained_on": model.card["data"], "made_with": model.card["made_with"]}
     return found

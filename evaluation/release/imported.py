@@ -18,6 +18,7 @@ from evaluation.datasets import items_by_conversation
 from evaluation.models import ImportedResults, ImportedRow
 from evaluation.release.data import Json, releasable
 from evaluation.reports.automatic import Written, score_automatically
+from evaluation.reports.live import with_live_scores
 from evaluation.reports.study import score_without_checks
 
 CANDIDATES, RATINGS = "candidates", "ratings"
@@ -48,7 +49,7 @@ class ImportedKeeper(Keeper):
 def results_of(kept: ImportedResults) -> Json:
     return {
         "stages": {},
-        "scores": _scores(kept),
+        "scores": with_live_scores(_scores(kept), kept.dataset),
         "bleu": score_automatically(candidates_of(kept)),
         "imported_from": {"name": kept.name, "sha256": kept.digest},
     }

@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from crowdchat.corpus.forms import MODEL_PREFIX
 from crowdchat.corpus.images.sources import URL, leaves_its_folder, name_of
 from crowdchat.studies.models import PSEUDONYM
 
 REMOVED = "[removed]"
 SHORTEST_ID = 5
-_OUR_PSEUDONYM = re.compile(f"{PSEUDONYM.pattern}|[AB]|practice-bot|")
+_OUR_PSEUDONYM = re.compile(f"{PSEUDONYM.pattern}|[AB]|practice-bot|{MODEL_PREFIX}.+|")
 _ADDRESS = re.compile(
     r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![\w:])(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}(?![\w:])",
     re.IGNORECASE,
@@ -23,10 +24,18 @@ class Scrubber:
         """An id such as "17" or "anna" is also an ordinary word, so it is not looked for in text."""
         self._ids = {each.casefold() for each in ids if len(each) >= SHORTEST_ID and not _is_a_word(each)}
         self._pseudonyms: dict[str, str] = {}
+        self._options: dict[str, str] = {}
         self.removed = 0
 
     def text(self, text: str) -> str:
         return _NAME.sub(self._without_id, _ADDRESS.sub(self._without_address, text))
+
+    def option(self, text: str) -> str:
+        """Another dialog's answer, met many times over and counted there."""
+        if text not in self._options:
+            before, self._options[text] = self.removed, self.text(text)
+            self.removed = before
+        return self._options[text]
 
     def everywhere(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -11,6 +11,7 @@ from evaluation.models import ImportedResults
 from evaluation.release import imported
 from evaluation.release.facts import Json
 from evaluation.reports.automatic import Written
+from evaluation.reports.live import with_live_scores
 from evaluation.reports.study import results_of, task_sets_of
 from evaluation.reports.study_bleu import candidates_in
 
@@ -29,4 +30,6 @@ def work_of(dataset: Dataset, study: Study | None) -> Work:
         return Work(results_of(study), answers, candidates_in(study))
     if kept := ImportedResults.objects.filter(dataset=dataset).first():
         return Work(imported.results_of(kept), imported.answers_of(kept), imported.candidates_of(kept))
+    if scores := with_live_scores(None, dataset):
+        return Work({"stages": {}, "scores": scores, "bleu": []})
     return Work()

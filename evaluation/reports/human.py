@@ -16,6 +16,7 @@ SCORES_FORMAT = 1
 MOST_SYSTEMS = 200
 MOST_GROUPS = 200
 GROUPED_BY = ("task", "split", "criterion")
+LIVE = "live chat"  # the task of the ratings that workers give their own chats
 
 Report = dict[str, Any]
 

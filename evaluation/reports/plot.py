@@ -9,7 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from evaluation.reports.human import Report
-from evaluation.reports.tables import panels
+from evaluation.reports.tables import panels, systems_in
 
 PANELS_ACROSS = 4
 ACCENT, GREY = "#12695f", "#7d8783"
@@ -40,7 +40,7 @@ def draw_scores(report: Report) -> dict[str, bytes]:
 
 
 def _figure(report: Report) -> Figure:
-    systems, shown, before = list(report["systems"]), panels(report), dict(panels(report["unfiltered"]))
+    systems, shown, before = systems_in(report), panels(report), dict(panels(report["unfiltered"]))
     across = min(PANELS_ACROSS, len(shown))
     down = -(-len(shown) // across)
     figure = Figure(

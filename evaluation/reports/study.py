@@ -23,13 +23,17 @@ from crowdchat.studies.stages import stages_of
 from evaluation.reports.automatic import score_automatically, write_automatic
 from evaluation.reports.files import as_json, write_files, write_report
 from evaluation.reports.human import SCORES_FORMAT, build_report
+from evaluation.reports.live import chat_rating_rows, with_live_scores
 from evaluation.reports.study_bleu import candidates_in
 
 
 def report_on_study(study: Study, out: Path | None) -> Json:
-    if not (study.task_sets.exists() or study.version.values.get("candidates")):
+    if not (
+        study.task_sets.exists() or study.version.values.get("candidates") or study.model_partners.exists()
+    ):
         raise InputError(
-            f'"{study.name}" has no annotation stage to report on; `crowdchat export` writes its chats.'
+            f'"{study.name}" has no annotation stage and no model to report on; '
+            "`crowdchat export` writes its chats."
         )
     review_stages(study)
     results = results_of(study)
@@ -56,12 +60,14 @@ def results_of(study: Study) -> Json:
         results["stages"][task_set.name] = status_of(task_set) | summary_of(task_set)
         if task_set.name == LikertRating.name:
             results["scores"] = _scores(task_set)
+    results["scores"] = with_live_scores(results["scores"], study.dataset)
     return results | {"bleu": score_automatically(candidates_in(study))}
 
 
 def write_results(study: Study, results: Json, out: Path) -> None:
     for task_set in task_sets_of(study):
         write_rows(out / f"{task_set.name}.csv", answer_rows(task_set))
+    write_rows(out / "chat_ratings.csv", chat_rating_rows(study.dataset))
     if results["bleu"]:
         write_automatic(results["bleu"], out)
     write_files(out, {"results.json": as_json(results)})

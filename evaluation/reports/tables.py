@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from crowdchat.corpus.formats.table import defuse
 from crowdchat.runtime.terminal import counted
-from evaluation.reports.human import GROUPED_BY, Report
+from evaluation.reports.human import GROUPED_BY, LIVE, Report
 from evaluation.reports.layout import (
     Table,
     aligned,
@@ -26,6 +26,10 @@ def panels(scores: Report) -> list[tuple[str, Report]]:
     """Each task, split and criterion with its label; or the whole, if there is only one."""
     labelled = [(", ".join(filter(None, map(group.get, GROUPED_BY))), group) for group in scores["groups"]]
     return [(label or "Unlabelled", group) for label, group in labelled] or [("Mean rating", scores)]
+
+
+def systems_in(scores: Report) -> list[str]:
+    return list(dict.fromkeys(name for each in (scores, *scores["groups"]) for name in each["systems"]))
 
 
 def as_text(report: Report) -> str:
@@ -122,7 +126,7 @@ def score_grid(scores: Report, escape: Callable[[str], str], bold: Callable[[str
     """Systems down the side, and tasks and splits across."""
     columns = panels(scores)
     table = [["System", *(escape(label) for label, _ in columns)]]
-    for system in scores["systems"]:
+    for system in systems_in(scores):
         row = [escape(system)]
         for _, group in columns:
             if found := group["systems"].get(system):
@@ -136,13 +140,19 @@ def score_grid(scores: Report, escape: Callable[[str], str], bold: Callable[[str
 
 
 def score_caption(report: Report) -> str:
+    live = [group["ratings"] for group in report["groups"] if group["task"] == LIVE]
+    besides = (
+        f" Besides those, {counted(sum(live), 'rating')} of whole chats"
+        if len(live) < len(report["groups"])
+        else " They are of whole chats"
+    )
     return (
         "Mean ratings, with 95% intervals that allow for both items and raters; "
         "the highest in each column is bold. "
         f"{counted(report['ratings'], 'rating')} of {counted(report['items'], 'item')} "
         f"by {counted(report['raters'], 'rater')}, "
         f"with {len(report['excluded']):,} excluded."
-    )
+    ) + (f"{besides}, from 1 to 5, each by the worker who held it." if live else "")
 
 
 def _beaten(scores: Report, system: str) -> str:
@@ -154,6 +164,8 @@ def _beaten(scores: Report, system: str) -> str:
 
 
 def _agreement(scores: Report, unfiltered: Report) -> str:
+    if scores.get("task") == LIVE:
+        return "Each chat is rated by its own worker, so there is no agreement to measure."
     if scores["alpha"] is None:
         return "Krippendorff's alpha is undefined: no two raters share a candidate, or all ratings are equal."
     changed = unfiltered["alpha"] not in (None, scores["alpha"])

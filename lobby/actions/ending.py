@@ -12,7 +12,7 @@ from crowdchat.studies.actions.entry import take_part
 from lobby.actions.attendance import make_idle, publish, settle_waiting
 from lobby.actions.gallery import return_image
 from lobby.actions.locked_room import LockedRoom
-from lobby.models import Attendance, Room
+from lobby.models import Attendance, ModelPartner, Room
 from lobby.queries.progress import presence_window
 
 Phase, Ending = Room.Phase, Room.Ending
@@ -38,6 +38,9 @@ def end_room(locked: LockedRoom, ending: Room.Ending, ended_by: Collection[int] 
         conversation.save(update_fields=["status", "reason", "ended_at"])
         if not is_complete and not room.practice:
             return_image(conversation.image_id)
+    if room.model_id and ending == Ending.COMPLETE:
+        recovered = ModelPartner.objects.filter(pk=room.model_id, failures__gt=0)
+        transaction.on_commit(lambda: recovered.update(failures=0, problem=""), robust=True)
     room.phase, room.ending, room.deadline, room.ended_at = Phase.ENDED, ending, None, locked.now
     room.save()
     room.seats.update(occupied=False)
@@ -78,7 +81,13 @@ def end_if_overdue(room_id: int, tick: Tick) -> None:
     elif not expired:
         return
     elif room.phase == Phase.PICKING:
-        ending, ended_by = Ending.PICK_TIMEOUT, [rules.picker]
+        ending, ended_by = (
+            Ending.PICK_TIMEOUT,
+            [position for position in last_seen if position == rules.picker],
+        )
+    elif room.model_id and rules.speaker(room.turn_count + 1) not in last_seen:
+        end_room(locked, Ending.MODEL_FAILED)
+        return
     else:
         ending = Ending.TURN_TIMEOUT
         ended_by = [position for position in last_seen if position == rules.speaker(room.turn_count + 1)]
@@ -111,12 +120,15 @@ def _after_chat(locked: LockedRoom, attendance: Attendance, ending: Room.Ending,
     if room.began_at and there_until:
         attendance.chatted_ms += (there_until - room.began_at) // timedelta(milliseconds=1)
     pay, key = room.version.settings.pay, f"room:{room.pk}"
-    if ending == Ending.COMPLETE:
+    if ending in (
+        Ending.COMPLETE,
+        Ending.MODEL_FAILED,
+    ):  # the model is ours, so its failure costs them nothing
         attendance.chats_completed += 1
         record_earning(attendance.pk, room.version, key=key, kind="chat", amount=pay.minor(pay.per_chat))
     elif not by_them or ending == Ending.REPORTED:  # a report proves nothing, so both sides are paid
         amount = pay.minor(pay.partner_left)
         record_earning(attendance.pk, room.version, key=key, kind="partner_left", amount=amount)
     attendance.chats_broken += by_them
-    shared_news = ending in (Ending.COMPLETE, Ending.OUTAGE)
+    shared_news = ending in (Ending.COMPLETE, Ending.OUTAGE, Ending.MODEL_FAILED)
     make_idle(attendance, ending if by_them or shared_news else "partner_left")

@@ -1,7 +1,8 @@
 """Stocking the gallery, and counting the uses of its images."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from django.db.models import F, Sum
 from django.db.models.functions import Greatest
@@ -10,7 +11,7 @@ from crowdchat.corpus.models import Image
 from crowdchat.errors import InputError, Refusal
 from crowdchat.studies.models import Study
 from lobby.models import GalleryItem, GalleryTag, Lobby
-from lobby.queries.gallery import available_items
+from lobby.queries.gallery import available_items, unseen_items
 from lobby.settings import ChatSettings, chat_settings
 
 BATCH = 2000
@@ -62,6 +63,25 @@ def take_image(study: Study, image_id: int, *, counted: bool) -> Image:
     item = GalleryItem.objects.select_related("image").get(pk=image_id)
     GalleryTag.objects.filter(pk=item.tag_id).update(uses=F("uses") + int(counted))
     return item.image
+
+
+def deal_image(study: Study, hidden_from: Collection[int], *, counted: bool) -> Image | None:
+    """The least used that those participations have not seen."""
+    wanted = unseen_items(study, hidden_from).order_by("uses", "rank_in_tag", "lot")
+    while item := wanted.first():
+        with suppress(Refusal):
+            return take_image(study, item.pk, counted=counted)
+    return None
+
+
+def check_captions(images: Sequence[Image]) -> None:
+    if lacking := [image.name for image in images if not image.caption]:
+        raise InputError(
+            f"this protocol shows each photo's caption, and {len(lacking):,} of {len(images):,} have none, "
+            "such as "
+            f"{lacking[0]}; give the table of images (in a folder, "
+            'images.csv) the columns "image" and "caption".'
+        )
 
 
 def return_image(image_id: int) -> None:

@@ -42,5 +42,5 @@ class LockedRoom:
 
     @property
     def people(self) -> dict[int, Attendance]:
-        """By position, without the bot."""
+        """By position, without a bot or a model."""
         return {seat.position: seat.attendance for seat in self.seats if seat.attendance}

@@ -1,8 +1,10 @@
 """Seating waiting workers, under the study's lock."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -17,12 +19,16 @@ from lobby.actions.ending import end_room
 from lobby.actions.locked_room import LockedRoom
 from lobby.matching import match_in_order
 from lobby.models import Acquaintance, Attendance, Room, Seat
+from lobby.queries.partners import free_rooms, shares_in
 from lobby.queries.progress import places_left, presence_window, worker_barrier
-from lobby.settings import chat_settings
+from lobby.settings import ChatSettings, chat_settings
 
 PATIENCE_FOR_NEWCOMERS = 3  # the practice bot waits this many times longer if someone is on the way
 
-Table = tuple[Attendance, Attendance | None]  # by seat; None is the practice bot
+
+class Table(NamedTuple):
+    people: tuple[Attendance | None, Attendance | None]  # by seat
+    model_id: int | None = None  # in the empty seat, which is otherwise the practice bot's
 
 
 @transaction.atomic
@@ -35,7 +41,7 @@ def pair_waiting_workers(study_id: int) -> int:
     present = list(_present_waiters(study, now).values_list("pk", flat=True))
     if len(present) == 1 and chat.practice_bot_after_seconds:
         present += _recall_from_bot(study, present[0])
-    if len(present) < (1 if chat.practice_bot_after_seconds else 2):
+    if len(present) < (1 if chat.practice_bot_after_seconds or chat.models else 2):
         return 0
     queue = [
         attendance
@@ -47,20 +53,63 @@ def pair_waiting_workers(study_id: int) -> int:
     queue.sort(key=lambda attendance: (attendance.place_in_queue, attendance.pk))
 
     kept_apart = _kept_apart(study, present)
-    pairs = match_in_order(queue, lambda a, b: frozenset((a.pk, b.pk)) not in kept_apart)
-    tables: list[Table] = [
-        (b, a) if b.first_seat_surplus < a.first_seat_surplus else (a, b)
-        for a, b in islice(pairs, places_left(study, count_running=True))
-    ]
+
+    def may_meet(a: Attendance, b: Attendance) -> bool:
+        return frozenset((a.pk, b.pk)) not in kept_apart
+
+    wanted = (
+        _with_models(study, chat, queue, may_meet, now)
+        if chat.models
+        else map(_pair, match_in_order(queue, may_meet))
+    )
+    tables = list(islice(wanted, places_left(study, count_running=True)))
     if chat.practice_bot_after_seconds:
-        seated = {attendance for table in tables for attendance in table}
+        seated = {attendance for table in tables for attendance in table.people}
         due = now - _patience(study, timedelta(seconds=chat.practice_bot_after_seconds), now)
         tables += [
-            (alone, None) for alone in queue if alone not in seated and (alone.wait_began_at or now) <= due
+            Table((alone, None))
+            for alone in queue
+            if alone not in seated and (alone.wait_began_at or now) <= due
         ]
     if tables:
         _open_rooms(study, tables, now)
     return len(tables)
+
+
+def _pair(workers: tuple[Attendance, Attendance]) -> Table:
+    """The first seat goes to whoever has had it less, so roles even out over a worker's chats."""
+    a, b = workers
+    return Table((b, a) if b.first_seat_surplus < a.first_seat_surplus else (a, b))
+
+
+def _with_models(
+    study: Study,
+    chat: ChatSettings,
+    queue: Sequence[Attendance],
+    may_meet: Callable[[Attendance, Attendance], bool],
+    now: datetime,
+) -> Iterator[Table]:
+    """Only a worker whose consent text spoke of models is given one."""
+    assert chat.models
+    shares, free, waiting = shares_in(study, chat.models), free_rooms(study, chat.models, now), list(queue)
+    told = Participation.objects.filter(
+        pk__in=[each.pk for each in queue], consent_version__values__chat__models__has_key="systems"
+    )
+    willing, met = set(told.values_list("pk", flat=True)), defaultdict[int, Counter[int]](Counter)
+    for worker, known in Seat.objects.filter(attendance__in=willing).values_list("attendance", "room__model"):
+        met[worker][known] += 1
+    while True:
+        alone = next((each for each in waiting if each.pk in willing), None)
+        if alone and (system := shares.next_system(+free, met[alone.pk])):
+            table = Table((alone, None) if chat.model_seat else (None, alone), system)
+            free[system] -= 1
+        elif shares.people_may_meet and (pair := next(match_in_order(waiting, may_meet), None)):
+            table = _pair(pair)
+        else:
+            return
+        shares.chats[table.model_id] += 1
+        waiting = [each for each in waiting if each not in table.people]
+        yield table
 
 
 def _is_covered(study: Study, waiter: Attendance) -> bool:
@@ -108,13 +157,20 @@ def _patience(study: Study, usual: timedelta, now: datetime) -> timedelta:
 def _open_rooms(study: Study, tables: Sequence[Table], now: datetime) -> None:
     deadline = now + timedelta(seconds=chat_settings(study.version).timers.ready_seconds)
     rooms = Room.objects.bulk_create(
-        Room(study=study, version=study.version, practice=None in table, deadline=deadline, created_at=now)
+        Room(
+            study=study,
+            version=study.version,
+            practice=None in table.people and not table.model_id,
+            model_id=table.model_id,
+            deadline=deadline,
+            created_at=now,
+        )
         for table in tables
     )
     seats = Seat.objects.bulk_create(
         Seat(room=room, position=position, attendance=attendance, confirmed=attendance is None)
         for room, table in zip(rooms, tables, strict=True)
-        for position, attendance in enumerate(table)
+        for position, attendance in enumerate(table.people)
     )
     for seat in seats:
         if attendance := seat.attendance:

@@ -93,17 +93,20 @@ async def record_turn(chair: Chair, frame: TurnFrame) -> Mapping[str, Any]:
 def play_practice_turn(room_id: int) -> None:
     """Say the practice bot's line, if it is the bot's turn. Safe to repeat."""
     room = Room.objects.get(pk=room_id)
+    store_unattended_turn(room, BOT_PSEUDONYM, room.settings.rules.practice_line(room.turn_count + 1))
+    complete_room(room.pk)
+
+
+def store_unattended_turn(room: Room, speaker: str, text: str) -> None:
+    """The room's next turn, if that belongs to a seat without a worker and nobody has said it since."""
     seats = dict(room.seats.values_list("position", "attendance"))
     rules, number = room.settings.rules, room.turn_count + 1
     position = rules.speaker(number)
     if position is None or seats[position] is not None:
         return
-    chair = Chair(room.pk, position, BOT_PSEUDONYM, room.settings, tuple(filter(None, seats.values())))
-    frame = TurnFrame(
-        type="turn", room=room.pk, id=f"bot-{number}", number=number, text=rules.practice_line(number)
-    )
+    chair = Chair(room.pk, position, speaker, room.settings, tuple(filter(None, seats.values())))
+    frame = TurnFrame(type="turn", room=room.pk, id=f"bot-{number}", number=number, text=text)
     store_turn(chair, frame)
-    complete_room(room.pk)
 
 
 def store_turn(chair: Chair, frame: TurnFrame) -> None:

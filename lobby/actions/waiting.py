@@ -19,15 +19,17 @@ from lobby.actions.attendance import (
     publish,
     settle_waiting,
 )
+from lobby.barriers import SEEN_ALL
 from lobby.models import Attendance
 from lobby.notices import NOTICES
+from lobby.queries.gallery import has_seen_all
 from lobby.queries.progress import presence_window, study_barrier, worker_barrier
 from lobby.settings import chat_settings
 
 State = Attendance.State
 JOINS_EVERY_SECONDS = 0.25
-_LET_DOWN = ("partner_left", "outage")
-_NOT_THEIR_CHOICE = ("nobody_came", "study_full", "study_paused", "study_closed")
+_LET_DOWN = ("partner_left", "outage", "model_failed")
+_NOT_THEIR_CHOICE = ("nobody_came", "study_full", "study_paused", "study_closed", SEEN_ALL)
 
 
 @transaction.atomic
@@ -39,7 +41,10 @@ def join_lobby(study_id: int, participation_ids: Sequence[int]) -> list[str]:
     barriers = {each.pk: worker_barrier(study, each) or for_all for each in idle}
     places = {pk: now + timedelta(microseconds=place) for place, pk in enumerate(participation_ids)}
     if joining := sorted((each for each in idle if not barriers[each.pk]), key=lambda each: places[each.pk]):
-        gates = clear_for_chat(joining, study.version, study.version)
+        gates = {each.pk: SEEN_ALL for each in joining if has_seen_all(study, each.pk)}
+        gates |= clear_for_chat(
+            [each for each in joining if each.pk not in gates], study.version, study.version
+        )
         for attendance in joining:
             attendance.seat = None
             if gates[attendance.pk]:
@@ -76,7 +81,7 @@ def _begin_waiting(attendance: Attendance, version: StudyVersion, now: datetime,
 def leave_lobby(participation_id: int) -> None:
     [attendance] = lock_attendances([participation_id])
     if attendance.state == State.WAITING:
-        _stop_waiting(attendance, "stopped_waiting", database_now())
+        stop_waiting(attendance, "stopped_waiting", database_now())
         publish(attendance)
 
 
@@ -86,8 +91,8 @@ def finish(participation_id: int) -> None:
     if attendance.state == State.SEATED:
         raise Refusal("in_a_room", "You have a partner now. Leave the chat first if you want to finish.")
     if attendance.state == State.WAITING:
-        _stop_waiting(attendance, "", database_now())
-    if attendance.notice == "no_budget" or study_barrier(attendance.study):
+        stop_waiting(attendance, "", database_now())
+    if attendance.notice in ("no_budget", SEEN_ALL) or study_barrier(attendance.study):
         turn_away(attendance.pk)
     attendance.state, attendance.notice, attendance.seat = State.FINISHED, "", None
     has_chatted = attendance.chats_completed or attendance.chats_broken
@@ -117,11 +122,11 @@ def release_if_due(participation_id: int, tick: Tick) -> None:
     """Pairing takes the same lock, so a wait ends in a room or in this, never both."""
     [attendance] = lock_attendances([participation_id])
     if reason := reason_to_release(attendance, study_barrier(attendance.study), tick):
-        _stop_waiting(attendance, reason, database_now())
+        stop_waiting(attendance, reason, database_now())
         publish(attendance)
 
 
-def _stop_waiting(attendance: Attendance, notice: str, now: datetime) -> None:
+def stop_waiting(attendance: Attendance, notice: str, now: datetime) -> None:
     last_seen = attendance.presence.last_seen
     there_until = last_seen if now - last_seen > presence_window() else now
     settle_waiting(attendance, min(there_until, attendance.wait_deadline or now))

@@ -1,9 +1,11 @@
 from dataclasses import fields
 
+from crowdchat.corpus.forms import DIALOG
 from lobby.protocols.base import Protocol
 from lobby.protocols.igc import ImageGroundedChat
+from lobby.protocols.visdial import VisualDialog
 
-PROTOCOLS: dict[str, type[Protocol]] = {"igc": ImageGroundedChat}
+PROTOCOLS: dict[str, type[Protocol]] = {"igc": ImageGroundedChat, DIALOG: VisualDialog}
 
 
 def build_protocol(name: str, settings: object) -> Protocol:

@@ -15,7 +15,9 @@ class Protocol(ABC):
     """Seats are 0 and 1, and turns count from 1."""
 
     roles: ClassVar[tuple[str, str]]
-    picker: ClassVar[int]  # the seat that chooses the image
+    picker: ClassVar[int | None]  # the seat that chooses the image; with None it is dealt
+    shows_caption: ClassVar[bool] = False
+    turns_a_round: ClassVar[int] = 1  # where workers count in rounds
 
     turns: int
     min_characters: int
@@ -26,12 +28,20 @@ class Protocol(ABC):
         """What the speaker of this turn is asked to do."""
 
     @abstractmethod
-    def sees_image(self, seat: int, *, ended: bool) -> bool:
-        """Where this is false, nothing about the image reaches that seat's browser."""
+    def sees_image(self, seat: int, *, finished: bool) -> bool:
+        """Where this is false, nothing of the image but its caption reaches that seat's browser or model."""
 
     @abstractmethod
     def practice_line(self, number: int) -> str:
         """What the practice bot says at this turn."""
+
+    def introduction(self, seat: int) -> str:
+        """What a worker must know about their role, where the two differ."""
+        return ""
+
+    @property
+    def blind_seats(self) -> list[int]:
+        return [seat for seat in SEATS if not self.sees_image(seat, finished=False)]
 
     def speaker(self, number: int) -> int | None:
         return (number - 1) % 2 if 1 <= number <= self.turns else None
@@ -56,6 +66,14 @@ class Protocol(ABC):
         if len(text) > self.max_characters:
             raise Refusal("too_long", f"Please shorten this to {self.max_characters} characters or fewer.")
         return text
+
+
+def not_a_question() -> Refusal:
+    return Refusal(
+        "not_a_question",
+        "Nearly there: this message should ask your partner something. What would you like to know? "
+        "If it is a question already, add a question mark so that we can tell.",
+    )
 
 
 def not_your_turn() -> Refusal:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from crowdchat.corpus.questions import is_question
-from crowdchat.errors import Refusal
-from lobby.protocols.base import Protocol
+from lobby.protocols.base import Protocol, not_a_question
 
 QUESTION_TURN = 2
 _PRACTICE_LINES = (  # model-written
@@ -30,7 +29,7 @@ class ImageGroundedChat(Protocol):
             return "Write the last message of this chat."
         return "Reply to your partner."
 
-    def sees_image(self, seat: int, *, ended: bool) -> bool:
+    def sees_image(self, seat: int, *, finished: bool) -> bool:
         return True
 
     def practice_line(self, number: int) -> str:
@@ -41,9 +40,5 @@ class ImageGroundedChat(Protocol):
     def accept(self, seat: int, number: int, text: str) -> str:
         text = super().accept(seat, number, text)
         if number == QUESTION_TURN and self.require_question and not is_question(text):
-            raise Refusal(
-                "not_a_question",
-                "Nearly there: this message should ask your partner something. What would you like to know? "
-                "If it is a question already, add a question mark so that we can tell.",
-            )
+            raise not_a_question()
         return text

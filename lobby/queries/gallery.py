@@ -7,13 +7,15 @@ used less lead, and ties fall differently from room to room, so that pickers sel
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from hashlib import blake2b
 
 from django.db.models import QuerySet
 
+from crowdchat.corpus.models import Speaker
 from crowdchat.corpus.text import storable
-from crowdchat.studies.models import Study
+from crowdchat.studies.models import Study, Worker
 from lobby.models import GalleryItem
 from lobby.settings import chat_settings
 
@@ -32,6 +34,21 @@ def available_items(study: Study) -> QuerySet[GalleryItem]:
     items = GalleryItem.objects.filter(study=study, offered=True)
     quota = chat_settings(study.version).uses_per_image
     return items if quota is None else items.filter(uses__lt=quota)
+
+
+def unseen_items(study: Study, participation_ids: Collection[int]) -> QuerySet[GalleryItem]:
+    """Those available whose picture was in no conversation of these workers, in any study."""
+    pseudonyms = Worker.objects.filter(participations__in=participation_ids).values("pseudonym")
+    met = Speaker.objects.filter(pseudonym__in=pseudonyms, conversation__image__picture__isnull=False)
+    return available_items(study).exclude(image__picture__in=met.values("conversation__image__picture"))
+
+
+def has_seen_all(study: Study, participation_id: int) -> bool:
+    """Someone who has seen a photo can never be the one it is hidden from."""
+    is_hiding = bool(chat_settings(study.version).rules.blind_seats)
+    return (
+        is_hiding and not unseen_items(study, [participation_id]).exists() and available_items(study).exists()
+    )
 
 
 def gallery_page(study: Study, room_id: int, page: int, search: str = "") -> GalleryPage:

@@ -12,6 +12,7 @@ from crowdchat.studies.models import Study
 from crowdchat.studies.stages import Progress
 from lobby.barriers import barrier_for_all, barrier_for_one
 from lobby.models import Attendance, Lobby, Report, Room
+from lobby.queries.partners import partner_status
 from lobby.settings import chat_settings
 
 
@@ -63,6 +64,7 @@ def chat_status(study: Study) -> dict[str, Any]:
         "open_reports": reports.filter(outcome="").count(),
         "missed_ready_checks": endings.get(Room.Ending.NOT_READY, 0),
         "wait_seconds": _waits(study),
+        "models": partner_status(study),
     }
 
 

@@ -19,7 +19,7 @@ from crowdchat.sections import parse_section
 from crowdchat.studies.actions.entry import GATES
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.settings import Pay
-from lobby.barriers import BARRIERS, barrier_for_all, barrier_for_one
+from lobby.barriers import BARRIERS, SEEN_ALL, barrier_for_all, barrier_for_one
 from lobby.models import Attendance, Lobby, Presence, Report, Room, Seat
 from lobby.notices import notice_frame
 from lobby.queries.progress import presence_window
@@ -46,6 +46,7 @@ _READ_SCREEN = f"""
              WHERE participation_id = me.participation_id AND key = 'room:' || room.id) AS earned_here,
             CASE WHEN me.state = 'waiting' THEN extract(epoch FROM now() - me.wait_began_at) END AS waited,
             extract(epoch FROM coalesce(room.deadline, me.wait_deadline) - now()) AS remaining,
+            room.practice, room.model_id, conversation.caption AS shown_caption,
             room.id AS room, room.phase, room.ending, room.turn_count, rules.values ->> 'chat' AS room_chat,
             seat.position, seat.confirmed, seat.rated, partner.attendance_id AS partner,
             coalesce(theirs.last_seen > now() - %(window)s, true) AS partner_present,
@@ -129,7 +130,7 @@ async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> 
         chair = Chair(row["room"], row["position"], row["pseudonym"], rules, people)
     barrier = barrier_for_one(chat, row["chats_completed"], row["chats_broken"])
     barrier = barrier or barrier_for_all(row["study_state"], row["places_left"])
-    barrier = barrier or (row["notice"] if row["notice"] in GATES else "")
+    barrier = barrier or (row["notice"] if row["notice"] in (*GATES, SEEN_ALL) else "")
     frame = {
         "type": "state",
         "version": PROTOCOL_VERSION,
@@ -186,7 +187,9 @@ def _terms(row: Row, chat: ChatSettings, newest: Pay) -> dict[str, Any]:
 
 def _room(row: Row, chair: Chair, token: str) -> dict[str, Any]:
     chat, started = chair.settings, row["image"] is not None
-    sees_image = started and chat.rules.sees_image(chair.position, ended=row["phase"] == Room.Phase.ENDED)
+    sees_image = started and chat.rules.sees_image(
+        chair.position, finished=chat.rules.is_finished(row["turn_count"])
+    )
     is_chatting = row["phase"] == Room.Phase.CHATTING
     return {
         "id": chair.room_id,
@@ -195,10 +198,14 @@ def _room(row: Row, chair: Chair, token: str) -> dict[str, Any]:
         "i_pick": chat.rules.picker == chair.position,
         "started": started,
         "reported": row["reported"],
-        "partner_is_bot": row["partner"] is None,
+        "partner_is_bot": row["practice"],
+        "partner_is_model": bool(row["model_id"] and chat.models and not chat.models.blind),
+        "introduction": chat.rules.introduction(chair.position) or None,
+        "caption": row["shown_caption"] or None,
         "partner_present": row["partner_present"],
         "image": _image(row, token) if sees_image else None,
         "total_turns": chat.turns,
+        "turns_a_round": chat.rules.turns_a_round,
         "turn_count": row["turn_count"],
         "turns": [chair.show_turn(*turn) for turn in row["turns"] or []],
         **(chair.what_is_next(row["turn_count"]) if is_chatting else {"my_turn": False, "prompt": None}),

@@ -18,7 +18,9 @@ def lobby_now(study: Study) -> dict[str, Any]:
     waiting = study.attendances.filter(state=Attendance.State.WAITING).order_by("place_in_queue")
     rooms, now = study.rooms.filter(deadline__isnull=False).order_by("pk"), database_now()
     waiters = waiting.values_list("participation__worker__pseudonym", "wait_began_at")[:MOST_SHOWN]
-    shown = rooms.values("pk", "phase", "turn_count", "practice", image=F("conversation__image__name"))
+    shown = rooms.values(
+        "pk", "phase", "turn_count", "practice", image=F("conversation__image__name"), system=F("model__name")
+    )
     return {
         "waiting": waiting.count(),
         "waiters": [(pseudonym, (now - (began or now)).total_seconds()) for pseudonym, began in waiters],
@@ -28,7 +30,7 @@ def lobby_now(study: Study) -> dict[str, Any]:
 
 
 def with_people(rooms: list[Any]) -> list[Any]:
-    """Gives each its `people`, by seat; the practice bot is None."""
+    """Gives each its `people`, by seat; a bot or a model is None."""
     seats = Seat.objects.filter(room__in=[room["pk"] for room in rooms]).order_by("position")
     people = list(seats.values_list("room", "attendance__participation__worker__pseudonym"))
     return [room | {"people": [who for pk, who in people if pk == room["pk"]]} for room in rooms]

@@ -11,8 +11,6 @@ from lobby.models import Attendance
 from lobby.queries.progress import places_left, presence_window
 from lobby.settings import chat_settings
 
-SEATS = 2
-
 
 def chat_rates(version: StudyVersion) -> Rates:
     chat, pay = chat_settings(version), version.settings.pay
@@ -21,7 +19,7 @@ def chat_rates(version: StudyVersion) -> Rates:
         pay.minor(pay.per_chat),
         chat.expected_seconds,
         chat.chats_per_worker,
-        workers_per_unit=SEATS,
+        workers_per_unit=chat.people_in_a_chat,
         repeats_partners=chat.repeat_partners,
         per_minute_waiting=pay.minor(pay.per_minute_waiting),
         waiting_cap=pay.minor(pay.waiting_cap) if pay.pays_waiting else 0,
@@ -38,5 +36,9 @@ def chat_demand(study: Study) -> Demand:
         stage="chat", began_work_at__gt=now - presence_window(), attendance=None
     )
     working += loading.count()
-    workers = None if unfinished is None else SEATS * unfinished
+    chat = chat_settings(study.version)
+    workers = None if unfinished is None else chat.people_in_a_chat * unfinished
+    if chat.models and chat.people_in_a_chat == 1:  # more newcomers would only wait too
+        seats = chat.models.rooms_at_once * len(chat.models.systems)
+        workers, stranded = seats if workers is None else min(workers, seats), 0
     return Demand(places_left(study, count_running=True), workers, working, stranded)

@@ -27,7 +27,11 @@ function start() {
   if (!form) return one("h1").focus();
   const draft = recall(DRAFT);
   if (draft?.action === form.action) {
-    for (const [name, value] of Object.entries(draft.entered)) form.elements[name].value = value;
+    for (const [name, value] of Object.entries(draft.entered)) {
+      const field = form.elements[name];
+      if (field.type === "checkbox") field.checked = true;
+      else field.value = value;
+    }
   }
   for (const scale of within(form, "fieldset")) {
     for (const [key, point] of keysOf(scale)) point.parentElement.querySelector("kbd").textContent = key;

@@ -7,8 +7,8 @@ from functools import cache
 
 from django.db.models import F, QuerySet
 
-from crowdchat.corpus.dialogs.pools import Options, phrases_of
-from crowdchat.corpus.models import Conversation, Dataset, Dialog, Round, Turn
+from crowdchat.corpus.dialogs.pools import HIDDEN, Options, phrases_of
+from crowdchat.corpus.models import Conversation, Dataset, Dialog, Phrase, Round, Turn
 
 BATCH = 500
 
@@ -93,3 +93,18 @@ def count_dialogs(dataset: Dataset) -> dict[str, int]:
         "with_options": offered.count(),
         "with_relevance": offered.exclude(relevance=None).count(),
     }
+
+
+def read_round(round_id: int) -> tuple[list[str], list[str]]:
+    """The turns before its question, and its options, as they stand now."""
+    round = Round.objects.select_related("dialog").get(pk=round_id)
+    turns = dict(Turn.objects.filter(conversation=round.dialog_id).values_list("number", "text"))
+    phrases = Phrase.objects.filter(pool=round.dialog.pool_id, is_question=False, place__in=round.options)
+    texts = {each.place: HIDDEN if each.is_hidden else each.text for each in phrases}
+    options = Options(
+        [texts[place] for place in round.options],
+        range(len(round.options)),
+        round.truth,
+        turns.get(2 * round.number, ""),
+    )
+    return [turns.get(number, "") for number in range(1, 2 * round.number - 1)], list(options)

@@ -6,7 +6,7 @@ import { Connection } from "./connection.js";
 import { announce, one, onSubmit, setText, wireDialogs } from "./dom.js";
 import { Gallery } from "./gallery.js";
 import { onEarning } from "./meanwhile.js";
-import { announceTurn, draw, drawOffline } from "./screens.js";
+import { announceTurn, botName, draw, drawOffline } from "./screens.js";
 import { setTimers, stopCountdown } from "./timers.js";
 import { Transcript } from "./transcript.js";
 
@@ -82,7 +82,7 @@ const handlers = {
 
 function addTurn(turn) {
   composer.stored(turn.id);
-  if (transcript.add(turn, state.room.partner_is_bot ? "Practice bot" : "Partner")) return true;
+  if (transcript.add(turn, botName(state.room) || "Partner")) return true;
   connection.request({ type: "sync", room: transcript.room, after: transcript.last });
   return false;
 }

@@ -10,6 +10,7 @@ const SCREENS = ["loading", "waiting", "ready", "partner-picks", "picking", "cha
 const PARTNER_AWAY = "Your partner’s connection has dropped. We are giving them a moment to come back.";
 const JOIN_LABELS = {
   complete: "Start another chat",
+  model_failed: "Start another chat",
   reopened: "Find a partner",
   nobody_came: "Wait again",
   stopped_waiting: "Wait again",
@@ -17,6 +18,8 @@ const JOIN_LABELS = {
   no_budget: "Try again",
 };
 let place = "";
+
+export const botName = (room) => (room?.partner_is_bot ? "Practice bot" : room?.partner_is_model ? "Model" : "");
 
 function screenFor({ step, room }) {
   if (room?.started) return "chat";
@@ -33,7 +36,8 @@ export function draw(state) {
   drawTerms(state);
   const isAway = ["picking", "chatting"].includes(step) && !room.partner_present;
   all("[data-partner-away]").forEach((element) => setText(element, isAway ? PARTNER_AWAY : ""));
-  all("[data-bot]").forEach((element) => (element.hidden = !room?.partner_is_bot));
+  all("[data-bot]").forEach((element) => (setText(element, botName(room)), (element.hidden = !botName(room))));
+  all("[data-introduction]").forEach((element) => (setText(element, room?.introduction ?? ""), (element.hidden = !room?.introduction)));
   showPhoto(room?.image ?? null);
   if (step === "waiting") setText(one("#waiting-notice"), state.notice ? sentence(state.notice) : "");
   if (step === "ready") drawReady(room);
@@ -91,8 +95,8 @@ export function drawOffline(state) {
   setText(one("#offline"), state ? text : "");
 }
 
-function drawReady({ confirmed, partner_is_bot }) {
-  const found = partner_is_bot ? "A practice bot is here" : "We found you a partner";
+function drawReady({ confirmed, partner_is_bot, partner_is_model }) {
+  const found = partner_is_bot ? "A practice bot is here" : partner_is_model ? "Your partner is a computer model" : "We found you a partner";
   const ask = partner_is_bot
     ? "Nobody else is waiting, so you can chat with a program that has a few fixed lines."
     : "Please confirm that you are still here.";
@@ -106,8 +110,11 @@ function drawChat({ step, room }) {
   const isLive = step === "chatting" && !isOver;
   const ending = isOver ? "All messages sent" : "Chat ended";
   setText(one("#whose-turn"), isLive ? (room.my_turn ? "Your turn" : "Partner’s turn") : ending);
-  const count = isLive ? `Message ${room.turn_count + 1}` : room.turn_count;
-  setText(one("#turn-count"), `${count} of ${room.total_turns}`);
+  const done = Math.floor(room.turn_count / room.turns_a_round);
+  const count = isLive ? `${room.turns_a_round > 1 ? "Round" : "Message"} ${done + 1}` : done;
+  setText(one("#turn-count"), `${count} of ${room.total_turns / room.turns_a_round}`);
+  one("#caption").hidden = !room.caption;
+  setText(one("#caption span"), room.caption ?? "");
   one("#turn-count").classList.toggle("good", isLive && room.my_turn);
   one("#turn-timer").hidden = one("#composer").hidden = !isLive;
   one("#report-ends").hidden = !isLive;
@@ -149,5 +156,5 @@ function arrive({ step, room }, screen) {
   if (screen !== "chat" || step === "chatting") scrollTo(0, 0);
   one(targets[step] ?? `#${screen} h1`).focus();
   if (step === "rating") one("#rating").scrollIntoView({ block: "nearest" });
-  if (step === "chatting") announce(`Photo: ${room.image?.description ?? "hidden"}. ${one("#whose-turn").textContent}.`);
+  if (step === "chatting") announce(`Photo: ${room.image?.description ?? `hidden. Caption: ${room.caption}`}. ${one("#whose-turn").textContent}.`);
 }

@@ -1,0 +1,189 @@
+"""Systems in a live chat's seat: which seats each can fill, and how each is asked for its turn."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings as django_settings
+from PIL.Image import Image as Photo
+
+from annotation.kinds.rating import CONTROL, GOLD, HUMAN
+from crowdchat.corpus.forms import DIALOG_ROLES
+from crowdchat.corpus.models import Image, Picture
+from crowdchat.errors import InputError
+from crowdchat.studies.partners import Cue, Partner, Partners, Written
+from evaluation.baselines.items import Item
+from evaluation.baselines.monitor import Monitor
+from evaluation.baselines.own import own_class
+from evaluation.baselines.prompts import filled
+from evaluation.baselines.settings import ANSWER, OWN
+from evaluation.choices import INSTALL_THE_EXTRA, Choice, check_uploaded, has_models_extra, read_choice
+from evaluation.datasets import marks_of
+from evaluation.jobs.features import open_picture
+from evaluation.jobs.loading import load_asked, load_trained
+from evaluation.models import SavedModel
+from evaluation.planning import Resolved, resolve
+from lobby.protocols import PROTOCOLS
+
+KEY = "chat.models"
+QUESTIONER, ANSWERER = DIALOG_ROLES
+EVERY_ROLE = tuple(role for protocol in PROTOCOLS.values() for role in protocol.roles)
+
+
+@dataclass(frozen=True)
+class Chat:
+    """What a researcher's own system is given for each turn."""
+
+    role: str
+    caption: str
+    turns: tuple[str, ...]  # all so far, both sides in order
+    prompt: str  # what a worker in this seat would be asked to do
+    image: Photo | None  # None for a seat that may not see it
+
+
+class StandIn:
+    """In a rehearsal, in place of a system that the throwaway home lacks, or that would cost money."""
+
+    seats = EVERY_ROLE
+
+    def reply(self, chat: Chat) -> str:
+        return f"Is this the stand-in's line {len(chat.turns) + 1}?"
+
+
+class SystemPartners(Partners):
+    def resolve(self, systems: Written, role: str, folder: Path, images: Sequence[Image]) -> list[Partner]:
+        choices = _choices(systems)
+        names = Counter(name.casefold() for name in (HUMAN, CONTROL, GOLD, *(each.label for each in choices)))
+        for name in (name for name, uses in names.items() if uses > 1):
+            raise InputError(
+                f'{KEY} uses the name "{name}", which is taken; give that system a name of its own.'
+            )
+        is_local = django_settings.CROWDCHAT_RUN_JOBS and any(each.needs_models_extra for each in choices)
+        if is_local and not has_models_extra():
+            raise InputError(INSTALL_THE_EXTRA)
+        return [_partner(resolve(choice, folder), role, images) for choice in choices]
+
+    def check_upload(self, systems: Written) -> None:
+        check_uploaded(_choices(systems), KEY)
+
+    def for_rehearsal(self, systems: Written) -> Written:
+        return [
+            written if choice.kind is OWN else {"system": f"{__name__}:StandIn", "name": choice.label}
+            for written, choice in zip(systems, _choices(systems), strict=True)
+        ]
+
+    def load(self, spec: dict[str, Any]) -> Callable[[Cue], str]:
+        return (
+            _trained(spec) if spec["model"] else _chat_model(spec) if spec["system"] == "vlm" else _own(spec)
+        )
+
+
+def seats_of(system: Resolved) -> Sequence[str]:
+    if system.kind is OWN:
+        try:
+            seats = getattr(own_class(system.system, system.settings, "reply"), "seats", None)
+        except InputError:
+            raise
+        except Exception as error:  # it is the researcher's code
+            raise InputError(f"{system.system} cannot be imported ({error}); correct it.") from error
+        if not seats:
+            raise InputError(
+                f'{system.choice.label} declares no seats; give its class, say, seats = ["{ANSWERER}"].'
+            )
+        return [seats] if isinstance(seats, str) else list(seats)
+    if system.saved is None:
+        return EVERY_ROLE
+    if system.saved.task == "question":
+        return ("responder",) if system.kind.sees_image else ("responder", QUESTIONER)
+    return (ANSWERER,)
+
+
+def _choices(systems: Written) -> list[Choice]:
+    tables = [{"system": each} if isinstance(each, str) else each for each in systems]
+    return [read_choice(str(each.get("system", each.get("model", ""))), each, {}) for each in tables]
+
+
+def _partner(system: Resolved, role: str, images: Sequence[Image]) -> Partner:
+    label, saved = system.choice.label, system.saved
+    if system.kind.is_trained and not saved:
+        raise InputError(
+            f"{KEY}: {label} has to be trained first; run `crowdchat train {system.system}`, "
+            "and list the name of the model that it saves."
+        )
+    if role not in (seats := seats_of(system)):
+        raise InputError(
+            f"{KEY}: {label} can be the {' or the '.join(seats)}, but not the {role}; "
+            "choose another seat or system."
+        )
+    if saved and system.decoding == "reranked" and "tuned" not in saved.card:
+        raise InputError(
+            f"{KEY}: {label} was trained without validation data, so it cannot rerank; leave that out."
+        )
+    seen = set(saved.seen) if saved else set()
+    pictures = Picture.objects.filter(pk__in=[image.picture_id for image in images] if seen else [])
+    known = sum(bool(seen & marks_of(sha256, "")) for sha256 in pictures.values_list("sha256", flat=True))
+    spec = {
+        "system": system.system,
+        "settings": system.settings,
+        "decoding": system.decoding,
+        "model": saved and saved.pk,
+    }
+    return Partner(
+        label, spec, f"It was trained on {known:,} of these photos, which flatters it" if known else ""
+    )
+
+
+def _photo(cue: Cue) -> Photo | None:
+    return open_picture(Picture(sha256=cue.picture).path) if cue.picture else None
+
+
+def _trained(spec: dict[str, Any]) -> Callable[[Cue], str]:
+    saved = SavedModel.objects.get(pk=spec["model"])
+    trained = load_trained(saved, spec["settings"])
+    if trained.cache:
+        assert trained.cache.network  # loaded now, so that the first reply need not wait for it
+
+    def reply(cue: Cue) -> str:
+        last = cue.turns[-1] if cue.turns else ""
+        if saved.task == "question":
+            context, question = " ".join(filter(None, [cue.caption, last])), ""
+        else:
+            context, question = cue.caption, last
+        history = cue.turns[:-1] if saved.task == ANSWER else ()
+        item = Item(0, "", "", cue.picture, "", "", context, question, (), history=history)
+        if trained.cache:
+            trained.cache.fill({cue.picture}, Monitor())
+        text: str = trained.model.write(trained.examples([item]), spec["decoding"])[0]
+        return text
+
+    return reply
+
+
+def _chat_model(spec: dict[str, Any]) -> Callable[[Cue], str]:
+    model = load_asked("vlm", spec["settings"])
+    one_at_a_time = nullcontext() if spec["settings"]["endpoint"] else threading.Lock()
+
+    def reply(cue: Cue) -> str:
+        sides = (("You" if (len(cue.turns) - place) % 2 == 0 else "They") for place in range(len(cue.turns)))
+        history = "".join(f"\n{side}: {text}" for side, text in zip(sides, cue.turns, strict=True))
+        prompt = filled(model.settings.chat_prompt, context=cue.caption, question=cue.prompt, history=history)
+        with one_at_a_time:
+            return str(model.answer(prompt, _photo(cue)))
+
+    return reply
+
+
+def _own(spec: dict[str, Any]) -> Callable[[Cue], str]:
+    system = load_asked(spec["system"], spec["settings"], "reply")
+
+    def reply(cue: Cue) -> str:
+        text = system.reply(Chat(cue.role, cue.caption, cue.turns, cue.prompt, _photo(cue)))
+        if not isinstance(text, str):
+            raise InputError(f"reply() returned {str(text)[:80]}; return a string.")
+        return text
+
+    return reply

@@ -1,0 +1,69 @@
+"""What workers thought of their chats with models, as a column of the score tables."""
+
+from collections.abc import Iterator
+
+from annotation.kinds.base import Json
+from annotation.kinds.rating import HUMAN
+from annotation.quality.verdicts import Verdicts
+from annotation.ratings import Ratings
+from crowdchat.corpus.forms import MODEL_PREFIX
+from crowdchat.corpus.models import Dataset, Speaker
+from evaluation.reports.human import GROUPED_BY, LIVE, build_report
+
+_SCORES = ("systems", "comparisons", "alpha", "ratings", "raters", "items")
+
+
+def chat_rating_rows(dataset: Dataset) -> Iterator[Json]:
+    """People are a system too, as rated from the role in which workers met the models."""
+    sides = Speaker.objects.filter(conversation__in=dataset.usable_conversations())
+    people = sides.exclude(pseudonym__startswith=MODEL_PREFIX)
+    roles = set(people.exclude(conversation__system="").values_list("role", flat=True).distinct())
+    rated = people.filter(role__in=roles, rating__isnull=False).order_by("conversation", "position")
+    for rater, role, rating, chat, image, system in rated.values_list(
+        "pseudonym",
+        "role",
+        "rating",
+        *(f"conversation__{key}" for key in ("public_id", "image__source", "system")),
+    ).iterator():
+        yield {"rater": rater, "item": image, "system": system or HUMAN, "rating": rating} | {
+            "criterion": f"as the {role}" if len(roles) > 1 else "",
+            "conversation": chat,
+        }
+
+
+def with_live_scores(scores: Json | None, dataset: Dataset) -> Json | None:
+    """They are on another scale than the ratings of single turns, so the two are never averaged together."""
+    rows = [
+        (
+            row["rater"],
+            row["item"],
+            row["system"],
+            row["rating"],
+            row["criterion"],
+            LIVE,
+            "",
+            float("nan"),
+            None,
+        )
+        for row in chat_rating_rows(dataset)
+    ]
+    if not rows:
+        return scores
+    live = build_report(Ratings.from_rows(rows), Verdicts())
+    # No two workers rate one chat, so there is no agreement to measure.
+    columns = [group | {"alpha": None} for group in _columns(live, LIVE)]
+    if scores is None:
+        own = {"alpha": None, "groups": columns}
+        return live | own | {"unfiltered": live["unfiltered"] | own, "filter": "none"}
+    before = scores["unfiltered"]
+    before = before | {"groups": [*_columns(before, ""), *columns]}
+    return scores | {"groups": [*_columns(scores, ""), *columns], "unfiltered": before}
+
+
+def _columns(scores: Json, task: str) -> list[Json]:
+    whole = (
+        dict.fromkeys(GROUPED_BY, "")
+        | {"task": task or "single turns"}
+        | {key: scores[key] for key in _SCORES}
+    )
+    return list(scores["groups"]) or [whole]

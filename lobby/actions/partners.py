@@ -1,0 +1,87 @@
+"""A study's systems: taking them up from its file, and what follows from a reply or a failure."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from pathlib import Path
+
+from django.db import transaction
+
+from crowdchat.corpus.forms import MODEL_PREFIX
+from crowdchat.corpus.models import Image
+from crowdchat.corpus.text import one_line, storable
+from crowdchat.errors import InputError
+from crowdchat.runtime.clock import database_now
+from crowdchat.studies.models import Study
+from crowdchat.studies.partners import Cue, partners
+from crowdchat.studies.writing import clean_text
+from lobby.actions.ending import complete_room, end_room
+from lobby.actions.locked_room import LockedRoom
+from lobby.actions.turns import store_unattended_turn
+from lobby.models import ModelPartner, Room
+from lobby.settings import chat_settings
+
+FIRST_REST, LONGEST_REST = timedelta(seconds=5), timedelta(minutes=10)
+
+
+def offer_partners(study: Study, folder: Path, images: Sequence[Image]) -> None:
+    """Exactly those of its newest version. Needs the study's lock."""
+    models = chat_settings(study.version).models
+    wanted = partners().resolve(models.systems, str(models.seat), folder, images) if models else []
+    for each in wanted:
+        if study.rooms.filter(model__name=each.name).exclude(model__spec=each.spec).exists():
+            raise InputError(
+                f'chat.models: "{each.name}" has chatted under other settings, '
+                "and its ratings would be mixed; "
+                "give it a new name."
+            )
+        afresh = {"offered": True, "problem": "", "failures": 0, "rests_until": None, "ready_at": None}
+        study.model_partners.update_or_create(
+            name=each.name, defaults={"spec": each.spec, "note": each.note} | afresh
+        )
+    study.model_partners.exclude(name__in=[each.name for each in wanted]).update(offered=False)
+
+
+def due_room(room_id: int, number: int) -> Room | None:
+    """The room, if it is still waiting for that turn."""
+    due = Room.objects.filter(
+        pk=room_id, phase=Room.Phase.CHATTING, turn_count=number - 1, model__isnull=False
+    )
+    return due.select_related("model", "version", "conversation__image__picture").first()
+
+
+def play_model_turn(room: Room, reply: Callable[[Cue], str]) -> None:
+    """Holds no lock while the model writes. A reply that comes after the room's end is dropped."""
+    chat, conversation, number = room.settings, room.conversation, room.turn_count + 1
+    assert conversation and conversation.image.picture and room.model
+    cue = Cue(
+        chat.rules.roles[chat.model_seat],
+        conversation.caption,
+        tuple(conversation.turns.filter(number__lt=number).values_list("text", flat=True)),
+        chat.rules.prompt(number),
+        "" if chat.model_seat in chat.rules.blind_seats else conversation.image.picture.sha256,
+    )
+    if not (text := clean_text(one_line(storable(reply(cue)))[: chat.max_characters])):
+        raise InputError("It wrote nothing.")
+    store_unattended_turn(room, MODEL_PREFIX + room.model.name, text)
+    complete_room(room.pk)
+
+
+@transaction.atomic
+def fail_model(room_id: int, number: int, problem: str) -> None:
+    """Unless that turn has come after all."""
+    locked = LockedRoom.lock(room_id)
+    room = locked.room
+    if room.model_id and room.phase == Room.Phase.CHATTING and room.turn_count == number - 1:
+        end_room(locked, Room.Ending.MODEL_FAILED)
+        transaction.on_commit(lambda: rest_partner(room.model_id or 0, problem), robust=True)
+
+
+@transaction.atomic
+def rest_partner(partner_id: int, problem: str) -> None:
+    """Ever longer, since each failure is paid for. Rooms that fail together count once."""
+    partner, now = ModelPartner.objects.select_for_update(no_key=True).get(pk=partner_id), database_now()
+    if not (partner.rests_until and partner.rests_until > now):
+        partner.rests_until = now + min(LONGEST_REST, FIRST_REST * 2 ** min(partner.failures, 10))
+        partner.failures += 1
+    partner.problem = one_line(storable(problem))[:1000]
+    partner.save(update_fields=["rests_until", "failures", "problem"])

@@ -1,0 +1,122 @@
+"""The Celery worker for models in seats. It has a queue of its own, and keeps them loaded."""
+
+import json
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, TypeVar
+
+from django.db import InterfaceError, OperationalError, connection
+from django.db.models.functions import Now
+
+from crowdchat.errors import InputError
+from crowdchat.runtime.clock import database_now
+from crowdchat.studies.partners import Cue, partners
+from lobby.actions.partners import due_room, fail_model, play_model_turn, rest_partner
+from lobby.models import ModelPartner
+from lobby.queries.partners import wanted_partners
+
+ROUND_SECONDS = 1
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_lock = threading.Lock()
+_loaded: dict[str, Future[Callable[[Cue], str]]] = {}  # by spec, so studies share a model
+_writing: set[tuple[int, int]] = set()
+
+
+def reply_in(room_id: int, number: int) -> None:
+    """Safe to repeat."""
+    with _lock:
+        if (room_id, number) in _writing:
+            return
+        _writing.add((room_id, number))
+    try:
+        if (room := due_room(room_id, number)) and room.model and room.settings.models:
+            play_model_turn(room, partial(_ask, room.model, room.settings.models.reply_seconds))
+    except (OperationalError, InterfaceError):
+        raise
+    except (Exception, SystemExit) as error:
+        logger.warning("The model in room %s failed: %s", room_id, _cause(error))
+        fail_model(room_id, number, _cause(error))
+    finally:
+        _writing.discard((room_id, number))
+        connection.close()
+
+
+def keep_loaded(until_idle: bool) -> None:
+    """A thread of each worker. Systems get seats only while some worker says that they are ready."""
+    while True:
+        try:
+            if not _attend() and until_idle:
+                os.kill(os.getpid(), signal.SIGTERM)
+                return
+        except Exception as error:  # without this thread the worker would be given no seats
+            logger.warning("The models' worker cannot use the database: %s", error)
+        finally:
+            connection.close()
+        time.sleep(ROUND_SECONDS)
+
+
+def _attend() -> bool:
+    """Whether any system is wanted."""
+    wanted, now = list(wanted_partners()), database_now()
+    for partner in wanted:
+        row, is_ready = ModelPartner.objects.filter(pk=partner.pk, spec=partner.spec), False
+        is_resting = partner.rests_until and partner.rests_until > now
+        if not is_resting and (loading := _loading(partner)).done():
+            if error := loading.exception():
+                logger.warning("%s cannot be loaded: %s", partner.name, _cause(error))
+                rest_partner(partner.pk, f"It cannot be loaded: {_cause(error)}")
+                _loaded.pop(_key(partner), None)
+            is_ready = not error
+        row.update(attended_at=Now(), **({"ready_at": Now()} if is_ready else {}))
+    with _lock:
+        for key in _loaded.keys() - set(map(_key, wanted)):
+            del _loaded[key]
+    return bool(wanted)
+
+
+def _ask(partner: ModelPartner, seconds: int, cue: Cue) -> str:
+    connection.close()  # there are more threads than connections
+    loading = _loading(partner)
+    try:
+        return _apart(lambda: loading.result()(cue)).result(seconds)
+    except TimeoutError:
+        raise InputError(f"It did not reply within {seconds} seconds.") from None
+
+
+def _key(partner: ModelPartner) -> str:
+    return json.dumps(partner.spec, sort_keys=True)
+
+
+def _loading(partner: ModelPartner) -> Future[Callable[[Cue], str]]:
+    with _lock:
+        if (key := _key(partner)) not in _loaded:
+            _loaded[key] = _apart(partial(partners().load, partner.spec))
+        return _loaded[key]
+
+
+def _apart(work: Callable[[], T]) -> Future[T]:
+    """In a thread of its own, so that a call that hangs holds up nothing, not even a stop."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:  # a researcher's own system may call sys.exit
+            future.set_exception(error)
+        finally:
+            connection.close()
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def _cause(error: Any) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
