@@ -157,7 +157,8 @@ def new_room(study, phase="chatting", turns_taken=0, workers=None):
         rooms.confirm_ready(first, room.pk)
         rooms.confirm_ready(second, room.pk)
     if phase == "chatting":
-        rooms.pick_image(first, room.pk, available_items(study).first().pk)
+        if room.settings.rules.picker is not None:
+            rooms.pick_image(first, room.pk, available_items(study).first().pk)
         take_turns(room, turns_taken)
     room.refresh_from_db()
     return room, first, second

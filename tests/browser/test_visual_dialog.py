@@ -1,0 +1,167 @@
+"""Real browsers hold a Visual Dialog chat with each other and with models, and mark options."""
+
+import base64
+from pathlib import Path
+
+from django.core.files.storage import default_storage
+from playwright.sync_api import expect
+
+from annotation.queries import answer_rows
+from evaluation.choices import read_choice
+from evaluation.planning import Planner, resolve
+from tests.support import world
+from tests.support.dialogs import SMALL, dialog_study, model_study, toy_dialogs
+from tests.support.pages import PHONE, button, enter, heading, history, message_box, say, unnamed_controls
+from tests.support.processes import run_json
+from tests.support.systems import OWN_SYSTEM, run_jobs, toy_dataset
+from tests.support.tasks import task_set
+
+PHOTO_IS_SHOWN = "() => document.querySelector('#photo img').naturalWidth > 0"
+
+
+class Traffic:
+    """Every request, header, body and socket frame of one window, as they pass."""
+
+    def __init__(self, page):
+        self.seen, self.kinds = [], set()
+        page.route("**/*", self._pass)
+        page.on("websocket", self._listen)
+
+    def _pass(self, route):
+        response = route.fetch(max_redirects=0)
+        self.seen += [f"{route.request.url} {response.headers}".encode(), response.body()]
+        self.kinds.add(response.headers.get("content-type", "").split(";")[0])
+        route.fulfill(response=response)
+
+    def _listen(self, socket):
+        socket.on("framereceived", lambda frame: self.seen.append(frame.encode()))
+
+    def holds(self, *marks):
+        return [mark for mark in marks if any(mark in part for part in self.seen)]
+
+
+def test_two_browsers_finish_and_nothing_of_the_photo_reaches_the_questioner_before(server, window, tmp_path):
+    study = dialog_study(tmp_path, rounds=None)
+    questioner, answerer = window("about:blank", PHONE), window("about:blank")
+    traffic = {page: Traffic(page) for page in (questioner, answerer)}
+    for page in traffic:
+        page.goto(f"{server.url}/join/{study.name}/")
+        enter(page)
+        expect(heading(page, "Finding you a partner").or_(button(page, "I’m ready"))).to_be_visible()
+    for page in traffic:
+        button(page, "I’m ready").click()
+    answerer.wait_for_function(PHOTO_IS_SHOWN)
+    image = study.dataset.conversations.get().image
+    with default_storage.open(image.picture.path) as file:
+        pixels = file.read()
+    marks = (b"secretcredit", b"/photo.jpg", pixels)
+    others = (b"secretname", b"secrettag", image.picture.sha256[:12].encode(), base64.b64encode(pixels)[:60])
+    for page in traffic:
+        expect(page.locator("#caption")).to_contain_text(image.caption)
+        assert unnamed_controls(page) == []
+    for round in range(1, 11):
+        expect(questioner.get_by_text(f"Round {round} of 10")).to_be_visible()
+        say(questioner, f"Is there a thing {round}?")
+        if round == 5:
+            questioner.reload()
+            message_box(answerer).fill(server.url + answerer.locator("#photo img").get_attribute("src"))
+            expect(heading(answerer, "Your turn")).to_be_visible()
+            message_box(answerer).press("Enter")
+            expect(answerer.get_by_text("Links cannot be sent")).to_be_visible()
+        if round == 10:
+            assert traffic[answerer].holds(*marks) == list(marks)
+            assert traffic[questioner].holds(b"Answer 9", *marks, *others) == [b"Answer 9"]
+            assert "image/jpeg" not in traffic[questioner].kinds
+            expect(questioner.locator("#photo")).to_be_hidden()
+        say(answerer, f"Answer {round}")
+    questioner.wait_for_function(PHOTO_IS_SHOWN)
+    assert traffic[questioner].holds(*marks) == list(marks)
+    expect(questioner.get_by_text("How was this chat?")).to_be_visible()
+    assert history(questioner) == history(answerer)
+    assert (study.dataset.conversations.get().status, len(history(answerer))) == ("complete", 20)
+
+
+def meet_model(server, window, study):
+    page = window(f"{server.url}/join/{study.name}/")
+    button(page, "Start").click()
+    expect(page.get_by_text("Your partner may be a computer model")).to_be_visible()
+    button(page, "I agree").click()
+    button(page, "Continue").click()
+    button(page, "I’m ready").click()
+    return page
+
+
+def ask(page, text):
+    expect(heading(page, "Your turn")).to_be_visible()
+    message_box(page).fill(text)
+    message_box(page).press("Enter")
+
+
+def test_a_chat_with_a_trained_baseline_while_a_job_holds_the_other_worker(
+    server, window, tiny_backbone, tmp_path
+):
+    settings = SMALL | {"backbone": str(tiny_backbone)}
+    training = Planner().training(
+        resolve(read_choice("vd-attention", settings, {}), Path()),
+        "answer",
+        toy_dialogs(tmp_path),
+        "baseline",
+    )
+    run_jobs()
+    world.eventually(lambda: training.refresh_from_db() or training.state == "done")
+    world.write_files(tmp_path, {"mine.py": OWN_SYSTEM, "hold": ""})
+    echo, data = resolve(read_choice("mine.py:Echo", {"free": 0}, {}), tmp_path), toy_dataset(tmp_path)
+    job = Planner().generation(echo, "question", data, Planner().items(data, "question"))
+    study = dialog_study(tmp_path, images=1, chat__models={"systems": ["baseline"]})
+    world.eventually((tmp_path / "asked").exists)
+
+    page = meet_model(server, window, study)
+    ask(page, "What is it?")
+    expect(page.locator(".turn b").nth(1)).to_have_text("Model")
+    ask(page, "What colour is it?")
+    page.get_by_label("Very good").check()
+    assert history(page)[1::2] == ["A car", "It is red"]
+    button(page, "Submit rating").click()
+    expect(page.get_by_text("You earned $0.60 for this chat")).to_be_visible()
+    job.refresh_from_db()
+    assert job.state == "running"
+    (tmp_path / "hold").unlink()
+    assert run_json("report", study.name)["scores"]["systems"]["baseline"]["mean"] == 5
+
+
+def test_a_model_that_hangs_holds_up_no_other_room_and_a_killed_worker_loses_no_turn(
+    server, window, tmp_path
+):
+    study = model_study(tmp_path, blind=True, reply_seconds=300)
+    stuck, other = (meet_model(server, window, study) for _ in range(2))
+    ask(stuck, "Will it hang?")
+    world.eventually(lambda: (tmp_path / "shown").exists())
+    ask(other, "Is it day?")
+    expect(other.locator(".turn b").nth(1)).to_have_text("Partner")
+    [worker] = (each for each in server.child("ticker").children() if "partners" in each.cmdline())
+    worker.kill()
+    ask(other, "Is it night?")
+    expect(other.get_by_text("How was this chat?")).to_be_visible()
+    assert history(other) == ["Is it day?", "one Is it day?", "Is it night?", "one Is it night?"]
+    expect(heading(stuck, "Partner’s turn")).to_be_visible()
+
+    world.change(study, chat__models=study.overrides["chat.models"] | {"reply_seconds": 1})
+    late = meet_model(server, window, study)
+    ask(late, "Will it hang?")
+    expect(heading(late, "Your partner could not reply")).to_be_visible()
+    expect(late.get_by_text("You earned $0.60 for this chat")).to_be_visible()
+
+
+def test_marks_survive_a_reload(server, task_study, window, tmp_path):
+    study = task_study("[relevance]", dataset=toy_dialogs(tmp_path, test=[0]))
+    page = window(f"{server.url}/join/{study.name}/", PHONE)
+    enter(page)
+    page.wait_for_function("() => document.activeElement.matches('input')")
+    assert unnamed_controls(page) == []
+    for label in ("a car", "it is red"):
+        page.get_by_label(label, exact=True).check()
+    page.reload()
+    expect(page.get_by_label("it is red", exact=True)).to_be_checked()
+    page.locator("#task button.primary").click()
+    expect(heading(page, "That is all")).to_be_visible()
+    assert [row["marked"] for row in answer_rows(task_set(study))] == ["0 3"]
