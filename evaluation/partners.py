@@ -26,12 +26,13 @@ from evaluation.datasets import marks_of
 from evaluation.jobs.features import open_picture
 from evaluation.jobs.loading import load_asked, load_trained
 from evaluation.models import SavedModel
-from evaluation.planning import Resolved, resolve
+from evaluation.planning import Resolved, file_stamps, resolve
 from lobby.protocols import PROTOCOLS
 
 KEY = "chat.models"
 QUESTIONER, ANSWERER = DIALOG_ROLES
 EVERY_ROLE = tuple(role for protocol in PROTOCOLS.values() for role in protocol.roles)
+_loading = threading.Lock()  # transformers changes global state while it loads a model
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,10 @@ class SystemPartners(Partners):
         ]
 
     def load(self, spec: dict[str, Any]) -> Callable[[Cue], str]:
-        return (
-            _trained(spec) if spec["model"] else _chat_model(spec) if spec["system"] == "vlm" else _own(spec)
-        )
+        if not spec["model"] and spec["system"] != "vlm":
+            return _own(spec)
+        with nullcontext() if spec["settings"].get("endpoint") else _loading:
+            return _trained(spec) if spec["model"] else _chat_model(spec)
 
 
 def seats_of(system: Resolved) -> Sequence[str]:
@@ -132,9 +134,8 @@ def _partner(system: Resolved, role: str, images: Sequence[Image]) -> Partner:
         "decoding": system.decoding,
         "model": saved and saved.pk,
     }
-    return Partner(
-        label, spec, f"It was trained on {known:,} of these photos, which flatters it" if known else ""
-    )
+    note = f"It was trained on {known:,} of these photos, which flatters it" if known else ""
+    return Partner(label, spec, note, str(file_stamps(spec)))
 
 
 def _photo(cue: Cue) -> Photo | None:

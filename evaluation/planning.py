@@ -198,13 +198,15 @@ class Planner:
         replacing = [] if reuse else [Job.State.DONE]
         if self.again:
             replacing = [Job.State.DONE, Job.State.FAILED, Job.State.CANCELLED]
-        job, is_started = submit_job(kind, title, spec | {"files": _stamps(spec)}, after, replacing=replacing)
+        job, is_started = submit_job(
+            kind, title, spec | {"files": file_stamps(spec)}, after, replacing=replacing
+        )
         if is_started:
             self.started.append(job)
         return job
 
 
-def _stamps(spec: dict[str, Any]) -> list[list[int]]:
+def file_stamps(spec: dict[str, Any]) -> list[list[int]]:
     """So that a job is a new one once a local file that it reads has changed."""
     values = [
         spec.get("system", "").rpartition(":")[0],

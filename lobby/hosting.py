@@ -67,7 +67,10 @@ def _attend() -> bool:
     """Whether any system is wanted."""
     wanted, now = list(wanted_partners()), database_now()
     for partner in wanted:
-        row, is_ready = ModelPartner.objects.filter(pk=partner.pk, spec=partner.spec), False
+        row, is_ready = (
+            ModelPartner.objects.filter(pk=partner.pk, spec=partner.spec, stamp=partner.stamp),
+            False,
+        )
         is_resting = partner.rests_until and partner.rests_until > now
         if not is_resting and (loading := _loading(partner)).done():
             if error := loading.exception():
@@ -92,7 +95,7 @@ def _ask(partner: ModelPartner, seconds: int, cue: Cue) -> str:
 
 
 def _key(partner: ModelPartner) -> str:
-    return json.dumps(partner.spec, sort_keys=True)
+    return json.dumps([partner.spec, partner.stamp], sort_keys=True)
 
 
 def _loading(partner: ModelPartner) -> Future[Callable[[Cue], str]]:

@@ -50,6 +50,7 @@ class ModelPartner(models.Model):
     study = models.ForeignKey(Study, models.PROTECT, related_name="model_partners", db_index=False)
     name = models.TextField()
     spec = models.JSONField()
+    stamp = models.TextField(default="")
     note = models.TextField(default="")
     offered = models.BooleanField(default=True)  # false once the study file no longer lists it
     attended_at = models.DateTimeField(null=True)  # when a worker was last there for it

@@ -1,7 +1,7 @@
-"""Models read and saved with SQL of our own, where a crowd's arrival would spend its time in the ORM."""
+"""Models read and saved with SQL of our own, where a crowd or a large file would be slow in the ORM."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from django.db import connection
@@ -38,3 +38,11 @@ def save_all(rows: Sequence[Model]) -> None:
             f"WHERE kept.{key} = new.{key} AND kept.{key} = ANY(%s)",
             [json.dumps([*map(columns_of, rows)], default=str), [row.pk for row in rows]],
         )
+
+
+def copy_in(model: type[Model], columns: str, rows: Iterable[Sequence[Any]]) -> None:
+    """Many times quicker than bulk_create, above all with arrays. `rows` must make no query."""
+    statement = f"COPY {model._meta.db_table} ({columns}) FROM STDIN"
+    with connection.wrap_database_errors, connection.cursor() as cursor, cursor.copy(statement) as copy:
+        for row in rows:
+            copy.write_row(row)

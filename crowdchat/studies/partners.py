@@ -30,6 +30,7 @@ class Partner:
     name: str
     spec: dict[str, Any]  # JSON, which `load` takes
     note: str = ""  # for the researcher
+    stamp: str = ""  # changes with its files, so that it is loaded again
 
 
 class Partners(ABC):

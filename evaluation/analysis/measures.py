@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import fmean, median
 from typing import Any
 
+from crowdchat.corpus.forms import DIALOG
 from crowdchat.corpus.questions import is_question
 from evaluation.analysis.lexicon import Lexicon
 from evaluation.baselines.words import tokenise
@@ -55,6 +56,12 @@ class _Texts:
         }
 
 
+def _is_asked(turn: Mapping[str, Any], protocol: str | None) -> bool:
+    if protocol == DIALOG:
+        return bool(turn["number"] % 2)
+    return turn["number"] == QUESTION_TURN and is_question(turn["text"])
+
+
 def measure_conversations(records: Iterable[Mapping[str, Any]], lexicon: Lexicon | None) -> Json:
     """Only the conversations' own turns count here, so that extra references do not weigh on some."""
     questions, turns, beginnings = _Texts(), _Texts(), Counter[tuple[str, ...]]()
@@ -65,7 +72,7 @@ def measure_conversations(records: Iterable[Mapping[str, Any]], lexicon: Lexicon
         splits[record["split"] or "none"] += 1
         for turn in record["turns"]:
             turns.add(tokens := words(turn["text"]))
-            if turn["number"] == QUESTION_TURN and is_question(turn["text"]):
+            if _is_asked(turn, record["protocol"]):
                 questions.add(tokens)
                 beginnings[tuple(tokens[:RINGS])] += 1
         for speaker in {turn["speaker"] for turn in record["turns"]}.difference(_UNNAMED):

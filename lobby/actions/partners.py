@@ -28,16 +28,15 @@ def offer_partners(study: Study, folder: Path, images: Sequence[Image]) -> None:
     models = chat_settings(study.version).models
     wanted = partners().resolve(models.systems, str(models.seat), folder, images) if models else []
     for each in wanted:
-        if study.rooms.filter(model__name=each.name).exclude(model__spec=each.spec).exists():
+        chats = study.rooms.filter(model__name=each.name, ending__in=[Room.Ending.COMPLETE, ""])
+        if chats.exclude(model__spec=each.spec).exists():
             raise InputError(
                 f'chat.models: "{each.name}" has chatted under other settings, '
                 "and its ratings would be mixed; "
                 "give it a new name."
             )
         afresh = {"offered": True, "problem": "", "failures": 0, "rests_until": None, "ready_at": None}
-        study.model_partners.update_or_create(
-            name=each.name, defaults={"spec": each.spec, "note": each.note} | afresh
-        )
+        study.model_partners.update_or_create(name=each.name, defaults=vars(each) | afresh)
     study.model_partners.exclude(name__in=[each.name for each in wanted]).update(offered=False)
 
 

@@ -30,7 +30,7 @@ def test_the_challenges_own_figures(outside_data, tmp_path):
         CROWDCHAT_HOME=tmp_path / "none",
     )
     assert metrics(found) == as_ours(
-        json.loads((data / "metrics_case/expected_val_crowdsourced.json").read_bytes())["expected"]
+        json.loads((data / "metrics_case/expected_val_crowdsourced.json").read_bytes())
     )
     assert not (tmp_path / "none").exists()
 

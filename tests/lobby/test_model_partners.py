@@ -41,6 +41,8 @@ def seat(study, worker=None):
 
 def chat(study, rating=None, worker=None):
     worker, room = seat(study, worker)
+    if room.phase == "picking":
+        rooms.pick_image(worker, room.pk, study.gallery.first().pk)
     for number in range(1, room.settings.turns + 1):
         if room.settings.rules.speaker(number) == room.settings.model_seat:
             reply_in(room.pk, number)
@@ -137,6 +139,16 @@ def test_a_repeated_call_writes_one_turn_and_a_model_can_be_reported(tmp_path):
     assert world.room_of(worker).ending == "reported"
 
 
+def test_an_update_loads_a_class_that_has_been_mended(tmp_path):
+    study = model_study(tmp_path)
+    chat(study)
+    (tmp_path / "mirror.py").write_text(
+        (tmp_path / "mirror.py").read_text().replace("{self.prefix}", "mended")
+    )
+    world.change(study)
+    assert chat(study)[1].conversation.turns.get(number=2).text == "mended Is this turn 1?"
+
+
 def test_what_cannot_work_is_refused_when_the_study_is_made(tmp_path):
     for settings, message in (
         ({"protocol": "igc"}, "can be the answerer or the questioner or the opener, but not the responder"),
@@ -150,7 +162,7 @@ def test_what_cannot_work_is_refused_when_the_study_is_made(tmp_path):
         dialog_study(tmp_path, chat__models={"systems": ["vd-concat"]})
     study = model_study(tmp_path)
     with pytest.raises(InputError, match="the console takes no code"):
-        check_upload(load_study_file(study.folder, study.overrides).settings)
+        check_upload(load_study_file(study.folder, study.overrides | {"images": "images"}).settings)
     chat(study)
     study.overrides["chat.models"]["systems"][0]["prefix"] = "other"
     with pytest.raises(InputError, match="give it a new name"):

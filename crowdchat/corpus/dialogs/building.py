@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
-from crowdchat.corpus.dialogs.pools import PoolWriter
+from crowdchat.corpus.dialogs.pools import PoolWriter, store_rounds
 from crowdchat.corpus.dialogs.reading import read_dialogs
-from crowdchat.corpus.forms import DIALOG, model_behind
+from crowdchat.corpus.forms import DIALOG
 from crowdchat.corpus.models import Conversation, Dataset, Dialog, Pool, Round
 from crowdchat.corpus.text import one_line
 
@@ -54,15 +54,19 @@ def build_options(dataset: Dataset, option_count: int | None, seed: int | None, 
 
 
 def _lock_and_number(dataset: Dataset) -> Pool:
-    """An image_id is the number that ends the file's name, as with COCO, unless another dialog has that."""
+    """An image_id is the number that ends the file's name, as with COCO, unless another dialog has that.
+
+    A broken chat, or a model's, leaves that number for the dialog between people that may follow.
+    """
     Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
     pool, _ = dataset.pools.get_or_create(digest="")
     ended = dataset.conversations.filter(protocol=DIALOG).exclude(status=Conversation.Status.RUNNING)
-    if lacking := list(ended.filter(dialog=None).order_by("status", "pk").values_list("pk", "image__name")):
+    if lacking := list(ended.filter(dialog=None).order_by("pk").values_list("pk", "image__name")):
+        usable = set(dataset.usable_dialogs().filter(dialog=None, system="").values_list("pk", flat=True))
         taken = set(Dialog.objects.filter(pool__dataset=dataset).values_list("number", flat=True))
         spare, fresh = (number for number in count(FIRST_MADE_UP_ID) if number not in taken), []
         for pk, name in lacking:
-            digits = re.search(r"(?<!\d)0*([0-9]{1,9})$", PurePosixPath(name).stem)
+            digits = re.search(r"(?<!\d)0*([0-9]{1,9})$", PurePosixPath(name).stem if pk in usable else "")
             taken.add(number := int(digits[1]) if digits and int(digits[1]) not in taken else next(spare))
             fresh.append(Dialog(conversation_id=pk, pool=pool, number=number))
         Dialog.objects.bulk_create(fresh, BATCH)
@@ -70,19 +74,19 @@ def _lock_and_number(dataset: Dataset) -> Pool:
 
 
 def _build(dataset: Dataset, pool: Pool, chosen: set[int]) -> Built:
-    """From people's answers in the round's own split, and from the other splits only if those run out."""
+    """From the answers in the round's own split, and from the other splits only if those run out."""
     from crowdchat.corpus.dialogs.options import Exchange, draw_options  # or every command would load SciPy
 
-    if not (chosen := chosen & set(dataset.usable_dialogs().values_list("pk", flat=True))):
+    between_people = dataset.usable_dialogs().filter(system="")  # a model's answer is no ground truth
+    if not (chosen := chosen & set(between_people.values_list("pk", flat=True))):
         return Built()
     sources: defaultdict[str, list[Exchange]] = defaultdict(list)
     wanted: defaultdict[str, dict[tuple[int, int], Exchange]] = defaultdict(dict)
-    for dialog in read_dialogs(dataset.usable_dialogs(), with_offers=False):
+    for dialog in read_dialogs(between_people, with_offers=False):
         its, split = dialog.conversation, dialog.conversation.image.split
         for n in filter(dialog.answer, dialog.rounds):
             exchange = Exchange(f"{its.public_id}:{n}", dialog.question(n), one_line(dialog.answer(n)))
-            if not model_behind(dialog.speakers[2 * n]):
-                sources[split].append(exchange)
+            sources[split].append(exchange)
             if its.pk in chosen:
                 wanted[split][its.pk, n] = exchange
     Round.objects.filter(dialog__in=chosen).delete()
@@ -91,12 +95,13 @@ def _build(dataset: Dataset, pool: Pool, chosen: set[int]) -> Built:
         spare = [each for other, theirs in sources.items() if other != split for each in theirs]
         drawn = draw_options(list(exchanges.values()), sources[split], spare, pool.option_count, pool.seed)
         rounds = (
-            Round(dialog_id=pk, number=number, options=writer.places(options), truth=truth)
-            for (pk, number), (options, truth) in zip(exchanges, drawn, strict=True)
+            (*key, writer.places(options), truth)
+            for key, (options, truth) in zip(exchanges, drawn, strict=True)
         )
-        while batch := Round.objects.bulk_create(islice(rounds, BATCH)):
+        while batch := list(islice(rounds, BATCH)):
+            store_rounds(batch)
             built += len(batch)
-            short += sum(len(each.options) < pool.option_count for each in batch)
+            short += sum(len(places) < pool.option_count for _, _, places, _ in batch)
     writer.save()
     said = {each.answer for exchanges in sources.values() for each in exchanges}
     hidden = pool.phrases.filter(is_hidden=True)

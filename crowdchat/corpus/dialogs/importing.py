@@ -10,7 +10,7 @@ from django.db.models import Func, IntegerField
 
 from crowdchat.corpus.dialogs.building import FIRST_MADE_UP_ID
 from crowdchat.corpus.dialogs.files import Place, Sizes, read_dense, read_ranks
-from crowdchat.corpus.dialogs.pools import PoolWriter
+from crowdchat.corpus.dialogs.pools import PoolWriter, store_rounds
 from crowdchat.corpus.formats.records import Record
 from crowdchat.corpus.forms import DIALOG
 from crowdchat.corpus.models import Conversation, Dataset, Dialog, Ranking, Relevance, Round
@@ -25,7 +25,8 @@ class DialogImporter:
         self._writer_of = cache(partial(PoolWriter, dataset))
 
     def add(self, pairs: Sequence[tuple[Conversation, Record]]) -> None:
-        dialogs, rounds, relevance, writers = [], [], [], set()
+        dialogs, rounds, writers = [], [], set()
+        relevance: dict[tuple[int, int], list[float]] = {}
         for conversation, record in pairs:
             if record.protocol != DIALOG or (record.visdial_id is None and not record.rounds):
                 continue
@@ -38,14 +39,18 @@ class DialogImporter:
                 Dialog(conversation=conversation, pool=writer.pool, number=number, is_fixed=is_fixed)
             )
             for each in record.rounds:
-                places = writer.places(each.options)
-                rounds.append(
-                    Round(dialog=dialogs[-1], number=each.number, options=places, truth=each.gt_index)
-                )
-                relevance += [Relevance(round=rounds[-1], scores=each.relevance)] if each.relevance else []
+                rounds.append((conversation.pk, each.number, writer.places(each.options), each.gt_index))
+                relevance |= {(conversation.pk, each.number): each.relevance} if each.relevance else {}
+        if not dialogs:
+            return
         Dialog.objects.bulk_create(dialogs)
-        Round.objects.bulk_create(rounds, BATCH)
-        Relevance.objects.bulk_create(relevance, BATCH)
+        store_rounds(rounds)
+        scored = Round.objects.filter(dialog__in={pk for pk, _ in relevance}).order_by("pk")
+        Relevance.objects.bulk_create(
+            Relevance(round_id=id, scores=relevance[pk, number])
+            for id, pk, number in scored.values_list("pk", "dialog", "number")
+            if (pk, number) in relevance
+        )
         for writer in writers:
             writer.save()
 

@@ -7,10 +7,10 @@ from hashlib import sha256
 from typing import overload
 
 from crowdchat.corpus.formats import Lists
-from crowdchat.corpus.models import Dataset, Phrase, Pool
+from crowdchat.corpus.models import Dataset, Phrase, Pool, Round
 from crowdchat.corpus.text import storable
+from crowdchat.runtime.rows import copy_in
 
-BATCH = 5000
 HIDDEN = "[removed]"
 
 
@@ -77,5 +77,10 @@ class PoolWriter:
         self._fresh.clear()
 
     def _store(self, texts: Iterable[tuple[int, str]], *, is_question: bool = False) -> None:
-        rows = (Phrase(pool=self.pool, is_question=is_question, place=n, text=text) for n, text in texts)
-        Phrase.objects.bulk_create(rows, BATCH)
+        rows = ((self.pool.pk, is_question, place, text, False) for place, text in texts)
+        copy_in(Phrase, "pool_id, is_question, place, text, is_hidden", rows)
+
+
+def store_rounds(rounds: Iterable[tuple[int, int, list[int], int | None]]) -> None:
+    """Each as its dialog, its number, its options' places, and which of those is true."""
+    copy_in(Round, "dialog_id, number, options, truth", rounds)

@@ -83,6 +83,7 @@ def test_short_dialogs_dense_scores_and_ranks_pass_through_every_format_that_hol
         assert exported(format, "visdial-dense", tmp_path) == dense
     run_json("export", "toy", "--out", tmp_path / "toy.csv")
     assert run_json("import", "csv", tmp_path / "toy.csv")["visdial"]["rounds"] == 6
+    assert run_json("analyse", "toy")["datasets"]["toy"]["questions"]["count"] == 6
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

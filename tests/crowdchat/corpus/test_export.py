@@ -116,7 +116,7 @@ def test_the_locale_changes_nothing(study, tmp_path, format):
 def test_a_failed_export_leaves_the_earlier_file_whole(study, tmp_path, monkeypatch):
     before = exported(study, tmp_path, "jsonl").read_bytes()
 
-    def interrupted(conversations):
+    def interrupted(conversations, **options):
         yield {"id": "half"}
         raise KeyboardInterrupt
 

@@ -17,7 +17,7 @@ def test_the_starter_rehearses_with_a_model_to_files_that_import_again_and_are_s
     assert "vlm" in json.loads((out / "release/scores.json").read_bytes())["systems"]
 
     added = run_json("import", "again", out / "visdial.json", "--images", tmp_path / "images")
-    assert (added["without_image"], added["visdial"]["with_options"]) == (0, 120)
+    assert (added["without_image"], added["visdial"]["with_options"]) == (0, 100)
     assert run_json("import", "again", out / "visdial_dense.json")["rounds"] == 3
     run_json("export", "again", "--format", "visdial", "--out", tmp_path / "again.json")
     file = json.loads((out / "visdial.json").read_bytes())
@@ -31,7 +31,8 @@ def test_the_starter_rehearses_with_a_model_to_files_that_import_again_and_are_s
         {"image_id": dialog["image_id"], "round_id": number, "ranks": perfect(round)}
         for dialog in file["data"]["dialogs"]
         for number, round in enumerate(dialog["dialog"], 1)
+        if "answer_model" not in round
     ]
     files = ("--dialogs", out / "visdial.json", "--dense", out / "visdial_dense.json")
     scores = run_json("score", "visdial", write_json(tmp_path / "ranks.json", ranks), *files)
-    assert (scores["mrr"], scores["rounds"], scores["dense_rounds"]) == (1, 120, 3)
+    assert (scores["mrr"], scores["rounds"], scores["dense_rounds"]) == (1, 100, 3)
