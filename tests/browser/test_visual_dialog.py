@@ -24,14 +24,20 @@ class Traffic:
 
     def __init__(self, page):
         self.seen, self.kinds = [], set()
-        page.route("**/*", self._pass)
+        # Not page.route: Chromium lets no page that it fulfilled open a socket to a loopback address.
+        self.devtools = page.context.new_cdp_session(page)
+        self.devtools.on("Fetch.requestPaused", self._pass)
+        self.devtools.send("Fetch.enable", {"patterns": [{"requestStage": "Response"}]})
         page.on("websocket", self._listen)
 
-    def _pass(self, route):
-        response = route.fetch(max_redirects=0)
-        self.seen += [f"{route.request.url} {response.headers}".encode(), response.body()]
-        self.kinds.add(response.headers.get("content-type", "").split(";")[0])
-        route.fulfill(response=response)
+    def _pass(self, paused):
+        request = {"requestId": paused["requestId"]}
+        headers = {each["name"].lower(): each["value"] for each in paused.get("responseHeaders", [])}
+        self.seen.append(f"{paused['request']['url']} {headers}".encode())
+        self.kinds.add(headers.get("content-type", "").split(";")[0])
+        if headers and "location" not in headers:
+            self.seen.append(base64.b64decode(self.devtools.send("Fetch.getResponseBody", request)["body"]))
+        self.devtools.send("Fetch.continueRequest", request)
 
     def _listen(self, socket):
         socket.on("framereceived", lambda frame: self.seen.append(frame.encode()))
