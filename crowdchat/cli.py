@@ -6,6 +6,7 @@ from annotation.commands import rater
 from crowdchat.console.commands import account, serve
 from crowdchat.corpus.commands import export, import_file, split
 from crowdchat.corpus.dialogs.commands import options
+from crowdchat.corpus.images.commands import catalogue
 from crowdchat.marketplaces.emulators.commands import emulate
 from crowdchat.recruiting.commands.pay import audit, pay, settle
 from crowdchat.recruiting.commands.study import study
@@ -31,7 +32,7 @@ from lobby.commands import demo, init
     commands=[
         *(demo, init, study, serve, rehearse, import_file, split, export, report, rater, score, manage),
         *(pay, audit, settle, worker, emulate, analyse, release, account, backup, restore, doctor),
-        *(options, features, train, generate, rank, candidates, evaluate, job, model),
+        *(options, features, train, generate, rank, candidates, evaluate, job, model, catalogue),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

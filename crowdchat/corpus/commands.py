@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crowdchat.corpus.dialogs.commands import TOO_FEW_ANSWERS, import_rounds
-from crowdchat.corpus.formats import EXPORT_FORMATS, IMPORT_FORMATS, ROUND_FORMATS
+from crowdchat.corpus.formats import EXPORT_FORMATS, IMPORT_FORMATS, LAYOUTS, ROUND_FORMATS
 from crowdchat.corpus.splits import split_named
 from crowdchat.corpus.text import NAME
 from crowdchat.errors import InputError
@@ -32,7 +32,7 @@ THREAD_FILTERS = {
     "url": "a link leads elsewhere than the image",
     "authors": "an author has too few exchanges",
 }
-_COUNTS = ("added", "already_there", "references_added", "empty", "in_another_split")
+_COUNTS = ("added", "already_there", "references_added", "empty")
 _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".parquet": "parquet", ".csv": "table"}
 
 
@@ -58,6 +58,11 @@ def read_split(context: click.Context, option: click.Parameter, written: str | N
 @click.option("--split", metavar="SPLIT", callback=read_split, help="Only train, validation or test.")
 @click.option("--with-excluded", is_flag=True, help="Also those that you excluded in review.")
 @click.option("--system", default="", help="For visdial-ranks: whose ranks, if there are several.")
+@click.option(
+    "--layout",
+    type=click.Choice(LAYOUTS, case_sensitive=False),
+    help="For relative. Default: shoes, unless a pair has several captions or no target.",
+)
 @json_option
 def export(
     name: str,
@@ -68,6 +73,7 @@ def export(
     split: str,
     with_excluded: bool,
     system: str,
+    layout: str | None,
     as_json: bool,
 ) -> None:
     """Write a study's or a dataset's conversations to a file."""
@@ -90,6 +96,7 @@ def export(
             split=split,
             with_excluded=with_excluded,
             system=system,
+            layout=layout or "",
         )
     data = {"out": str(out), "format": format, **asdict(done)}
     what = (
@@ -156,7 +163,7 @@ def import_file(
     min_exchanges: int,
     as_json: bool,
 ) -> None:
-    """Add a file's or a release's conversations to a dataset. Running it again adds only what is missing."""
+    """Add a file, a release or a folder of images to a dataset. A repeat adds only what is missing."""
     from crowdchat.corpus.formats.guessing import guess_format
     from crowdchat.corpus.formats.release import release_holding
 
@@ -201,12 +208,15 @@ def import_file(
                 file if file.is_dir() else file.parent, images, fetch, release_holding(file)
             )
             wanted = [
-                (image, finder.find(row)) for image, row in done.images.values() if image.picture_id is None
+                (image, finder.find(row))
+                for image, row in done.images.by_source.values()
+                if image.picture_id is None
             ]
             problems = attach_pictures(wanted, update)
         summary, description = _describe(dataset)
-    without_image = sum(done.rows[image.source] for image, _ in wanted if image.picture_id is None)
+    without_image = sum(any(image.picture_id is None for image in row) for row in done.images.rows)
     counts = {key: getattr(done, key) for key in _COUNTS}
+    counts |= {"images_added": done.images.added, "in_another_split": done.images.in_another_split}
     counts |= {"filtered_out": sieve.dropped, "filters": {each: sieve.failed[each] for each in sieve.names}}
     if sieve.names:
         failures = (f"\n  {THREAD_FILTERS[each]}: {sieve.failed[each]:,}" for each in sieve.names)
@@ -217,9 +227,14 @@ def import_file(
         description += f"\nAdded results: {', '.join(f'{table} {rows:,}' for table, rows in results.items())}"
     data = {"rows": total, **counts, "results": results}
     data |= {"without_image": without_image, "problems": problems, **summary}
-    report(as_json, data, f'Added {counted(done.added, "conversation")} to "{name}".\n{description}')
+    added = counted(done.added, "pair" if format == "relative" else "conversation")
+    added = counted(done.images.added, "image") if format == "images" else added
+    report(as_json, data, f'Added {added} to "{name}".\n{description}')
     problems = [problem for problem in problems if problem["reason"] != NOT_FETCHED]  # as was asked
-    if format == "visdial" and not images:  # such files seldom come with their photos
+    # Such files seldom come with their photos.
+    if not images and (
+        format in ("visdial", "relative") or (format == "images" and file.suffix in (".txt", ".json"))
+    ):
         problems = []
     for problem in problems[:PROBLEMS_SHOWN]:
         note(f"No picture for {problem['image']}: {problem['reason']}.")
@@ -229,7 +244,10 @@ def import_file(
         (without_image, "Imported {} without a picture; importing again looks for them again."),
         (done.already_there, "Skipped {} that the dataset already held."),
         (done.empty, "Skipped {} with no text."),
-        (done.in_another_split, "Changed the split of {}, since the same image was already in another."),
+        (
+            done.images.in_another_split,
+            "Changed the split of {}, since the same image was already in another.",
+        ),
     ):
         if count:
             note(what.format(counted(count, "row")))
@@ -284,10 +302,11 @@ def split(name: str, train: float, seed: int, again: bool, as_json: bool) -> Non
 def _describe(dataset: "Dataset") -> tuple[dict[str, Any], str]:
     from crowdchat.corpus.dialogs.reading import count_dialogs
     from crowdchat.corpus.items import TASKS, extra_references, group_items, read_openings
-    from crowdchat.corpus.splitting import split_sizes
+    from crowdchat.corpus.pairs import count_pairs
+    from crowdchat.corpus.splitting import is_gallery, split_sizes
 
     (openings, not_a_question), splits = read_openings(dataset), split_sizes(dataset)
-    tasks, dialogs = {}, count_dialogs(dataset)
+    tasks, dialogs, pairs = {}, count_dialogs(dataset), count_pairs(dataset)
     for task in TASKS:
         items, extra = group_items(openings, task), extra_references(dataset, task)
         references = sum(
@@ -301,14 +320,19 @@ def _describe(dataset: "Dataset") -> tuple[dict[str, Any], str]:
     ] + [
         f"{task.title()} task: {counted(size['items'], 'item')}, {counted(size['references'], 'reference')}"
         for task, size in tasks.items()
-        if openings or not dialogs["dialogs"]
+        if openings or not (dialogs["dialogs"] or is_gallery(dataset))
     ]
     if dialogs["dialogs"]:
         lines.append(
             f"Visual Dialog: {counted(dialogs['dialogs'], 'dialog')}, {counted(dialogs['rounds'], 'round')}, "
             f"{dialogs['with_options']:,} with options, {dialogs['with_relevance']:,} with relevance scores"
         )
+    if pairs["captions"]:
+        lines.append(
+            f"Feedback task: {counted(pairs['captions'], 'caption')} for {counted(pairs['pairs'], 'pair')}; "
+            f"{pairs['without_target']:,} lack a target, and {pairs['without_reference']:,} a reference image"
+        )
     if not_a_question:
         lines.append(f"In neither, since turn 2 is no question: {counted(not_a_question, 'conversation')}")
     summary = {"name": dataset.name, "splits": splits, "tasks": tasks, "not_a_question": not_a_question}
-    return summary | {"visdial": dialogs}, "\n".join(lines)
+    return summary | {"visdial": dialogs, "relative": pairs}, "\n".join(lines)

@@ -2,26 +2,30 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import IO
 
 from django.db import connection, transaction
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 
 from crowdchat.corpus.dialogs.building import settle_dialogs
 from crowdchat.corpus.dialogs.pools import lists_of
-from crowdchat.corpus.formats import DENSE, RANKS, Lists, Shape
+from crowdchat.corpus.formats import DENSE, FASHION_IQ, RANKS, SHOES, Lists, Shape
 from crowdchat.corpus.formats.visdial import write_entries
-from crowdchat.corpus.forms import DIALOG
+from crowdchat.corpus.forms import DIALOG, FEEDBACK, SEARCH_FORMS
 from crowdchat.corpus.models import Conversation, Dataset, Pool, Ranking, Relevance
 from crowdchat.corpus.queries import conversation_records, unknown_name
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
 
 _OF_DIALOGS = ("visdial", DENSE, RANKS)
-_HOLDS = dict.fromkeys(("igc", "vqg"), ~Q(protocol=DIALOG)) | dict.fromkeys(_OF_DIALOGS, Q(protocol=DIALOG))
+_HOLDS = {
+    **dict.fromkeys(("igc", "vqg"), ~Q(protocol__in=[DIALOG, *SEARCH_FORMS])),
+    **dict.fromkeys(_OF_DIALOGS, Q(protocol=DIALOG)),
+    "relative": Q(protocol__in=SEARCH_FORMS),
+}
 _WITH_ROUNDS = ("jsonl", "parquet", "visdial")
 
 
@@ -47,13 +51,15 @@ def export_dataset(
     split: str = "",
     with_excluded: bool = False,
     system: str = "",
+    layout: str = "",
 ) -> ExportReport:
     """`status` is complete, unfinished or all. Practice chats are only ever exported alone."""
     ended = dataset.conversations.exclude(status=Conversation.Status.RUNNING)
     in_split = ended.filter(image__split=split) if split else ended
     ended = in_split.filter(_HOLDS.get(format, Q()))
     if in_split.exists() and not ended.exists():
-        others = "jsonl or table" if format in _OF_DIALOGS else "visdial, jsonl or table"
+        own = (each for each in ("visdial", "relative") if in_split.filter(_HOLDS[each]).exists())
+        others = ", ".join([*own, "jsonl or table"])
         raise InputError(
             f'The format {format} cannot hold the conversations of "{dataset.name}"; use {others}.'
         )
@@ -70,6 +76,8 @@ def export_dataset(
         else:
             records = conversation_records(chosen, with_rounds=format in _WITH_ROUNDS)
             shape = shape_of(chosen, with_lists=format in _OF_DIALOGS)
+            if format == "relative":
+                shape = replace(shape, layout=layout or _fitting_layout(chosen))
             import_module(f"crowdchat.corpus.formats.{format}").write(records, file, shape)
         written, same_status, same_origin = chosen.count(), of_status.count(), of_origin.count()
         reported = chosen.filter(speakers__report__gt="").distinct().count()
@@ -83,7 +91,19 @@ def shape_of(chosen: QuerySet[Conversation], *, with_lists: bool = False) -> Sha
         chosen.aggregate(longest=Max("turns__number"))["longest"] or 0,
         chosen.filter(protocol=DIALOG).exists(),
         chosen.exclude(system="").exists(),
+        chosen.filter(protocol__in=SEARCH_FORMS).exists(),
         _lists(chosen) if with_lists else Lists(),
+    )
+
+
+def _fitting_layout(chosen: QuerySet[Conversation]) -> str:
+    """Shoes has a target and one caption in each row."""
+    pairs = chosen.exclude(first_shown=None)
+    captions = pairs.filter(references__task=FEEDBACK).annotate(captions=Count("references"))
+    return (
+        FASHION_IQ
+        if captions.filter(captions__gt=1).exists() or pairs.filter(image__source="").exists()
+        else SHOES
     )
 
 

@@ -13,8 +13,8 @@ from django.db import transaction
 
 from crowdchat.corpus.dialogs.importing import DialogImporter
 from crowdchat.corpus.formats.records import Record, ReferenceRecord
-from crowdchat.corpus.images.sources import name_of
-from crowdchat.corpus.models import Conversation, Dataset, Image, Reference, Speaker, Turn
+from crowdchat.corpus.images.named import NamedImages
+from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, Turn
 from crowdchat.corpus.text import REDACTED
 from crowdchat.errors import InputError
 
@@ -27,13 +27,11 @@ _COPIED = (
 
 @dataclass
 class ImportedText:
+    images: NamedImages
     added: int = 0
     already_there: int = 0
     references_added: int = 0  # to conversations that were already there
     empty: int = 0  # rows with no text at all
-    in_another_split: int = 0  # rows whose image keeps the split that it had
-    images: dict[str, tuple[Image, Record]] = field(default_factory=dict)  # by source, with its first row
-    rows: Counter[str] = field(default_factory=Counter)  # by source
     conversations: dict[str, int] = field(default_factory=dict)  # by the id that the file gave
     # By conversation, the file's lines that were redacted or withdrawn here, and what stands for each.
     rewritten: defaultdict[int, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
@@ -48,12 +46,13 @@ def import_conversations(
     dataset = Dataset.objects.select_for_update(no_key=True).get(name=name)
     if dataset.collected:
         raise InputError(f'"{name}" holds what a study collects; import under another name.')
-    done, seen, remaining, read = ImportedText(), Counter[str](), iter(records), 0
+    done, seen, remaining, read = ImportedText(NamedImages(dataset, split)), Counter[str](), iter(records), 0
     dialogs = DialogImporter(dataset)
     while rows := list(islice(remaining, BATCH)):
-        batch = [record for record in rows if record.turns or record.status == "unfinished"]
-        done.empty += len(rows) - len(batch)
-        _add_images(dataset, batch, split, done)
+        wanted = [record for record in rows if record.is_conversation or record._is_only_image]
+        batch = [record for record in wanted if record.is_conversation]
+        done.empty += len(rows) - len(wanted)
+        done.images.add(wanted)
         by_fingerprint = _by_fingerprint(batch, seen)
         known = dict(
             dataset.conversations.filter(fingerprint__in=by_fingerprint).values_list("fingerprint", "pk")
@@ -73,39 +72,14 @@ def _digest(*parts: object) -> str:
     return sha256(json.dumps(parts).encode()).hexdigest()
 
 
-def _add_images(dataset: Dataset, batch: Sequence[Record], split: str, done: ImportedText) -> None:
-    unseen = {_digest(r.source): r for r in reversed(batch) if r.source not in done.images}
-    stored = {image.fingerprint: image for image in dataset.images.filter(fingerprint__in=unseen)}
-    fresh = [
-        Image(
-            dataset=dataset,
-            fingerprint=fingerprint,
-            name=name_of(record.image or record.source),
-            source=record.source,
-            split=split or record.split,
-            **{key: getattr(record, f"image_{key}") for key in ("tags", "caption", "licence", "credit")},
-        )
-        for fingerprint, record in unseen.items()
-        if fingerprint not in stored
-    ]
-    for image in [*stored.values(), *Image.objects.bulk_create(fresh)]:
-        done.images[image.source] = (image, unseen[image.fingerprint])
-    late = []
-    for record in batch:
-        image, wanted = done.images[record.source][0], split or record.split
-        done.rows[record.source] += 1
-        if wanted and not image.split:
-            image.split = wanted
-            late.append(image)
-        done.in_another_split += bool(wanted) and wanted != image.split
-    Image.objects.bulk_update(late, ["split"])
-
-
 def _by_fingerprint(batch: Sequence[Record], seen: Counter[str]) -> dict[str, Record]:
     """Two people may well write the same words, so the second such row of a file is a second conversation."""
     by_fingerprint = {}
     for record in batch:
-        content = _digest(record.id, record.source, [(turn.number, turn.text) for turn in record.turns])
+        said = [(turn.number, turn.text) for turn in record.turns]
+        # Without a target, only their captions tell two pairs apart.
+        captions = [] if record.source or said else [each.text for each in record.references]
+        content = _digest(record.id, record.source, said, *record.shown, *captions)
         seen[content] += not record.id
         by_fingerprint[_digest(content, seen[content])] = record
     return by_fingerprint
@@ -137,7 +111,8 @@ def _add_conversations(
             dataset=dataset,
             fingerprint=fingerprint,
             public_id=public_id,
-            image=done.images[record.source][0],
+            image=done.images.stored(record),
+            first_shown=done.images.shown_in(record, record.first_shown),
             **{key: getattr(record, key) for key in _COPIED},
         )
         for fingerprint, public_id, record in newcomers
@@ -147,7 +122,11 @@ def _add_conversations(
     ]
     Turn.objects.bulk_create(
         (
-            Turn(conversation=conversation, **{key: value for key, value in turn if key != "model"})
+            Turn(
+                conversation=conversation,
+                shown=done.images.shown_in(record, turn.shown),
+                **{key: value for key, value in turn if key not in ("model", "shown")},
+            )
             for conversation, record in pairs
             for turn in record.turns
         ),

@@ -9,11 +9,13 @@ from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 
+from crowdchat.corpus.forms import FEEDBACK
 from crowdchat.corpus.models import IN_PAPER_FORM, Dataset, Reference, Turn
 from crowdchat.corpus.questions import is_question
 from crowdchat.corpus.text import one_line
 
 TASKS = ("question", "response")
+ALL_TASKS = (*TASKS, FEEDBACK)
 CONTEXT, QUESTION, RESPONSE = 1, 2, 3
 
 ItemKey = tuple[int, str, str]  # image id, context, and in the response task the question
@@ -38,7 +40,12 @@ class Opening:
         return self.image_id, self.context, self.question if task == "response" else ""
 
     def reference(self, task: str) -> str:
-        return self.response if task == "response" else self.question
+        return {"question": self.question, "response": self.response}.get(task, "")
+
+    @property
+    def beside(self) -> int | None:
+        """An image that is shown with this one."""
+        return None
 
 
 def read_openings(dataset: Dataset, ended_since: datetime | None = None) -> tuple[list[Opening], int]:

@@ -3,12 +3,12 @@ from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models.functions import Now
 
-from crowdchat.corpus.forms import DIALOG, OPTIONS
+from crowdchat.corpus.forms import DIALOG, OPTIONS, SEARCH_FORMS
 
 # What splits, tasks and releases are made from.
 USABLE = models.Q(status="complete") & ~models.Q(origin="practice") & ~models.Q(review="excluded")
 # The paper's form, between people: what its two tasks are made from.
-IN_PAPER_FORM = ~models.Q(protocol=DIALOG) & models.Q(system="")
+IN_PAPER_FORM = ~models.Q(protocol__in=[DIALOG, *SEARCH_FORMS]) & models.Q(system="")
 
 
 class Dataset(models.Model):
@@ -82,6 +82,8 @@ class Conversation(models.Model):
     public_id = models.TextField()
     fingerprint = models.CharField(max_length=64, null=True)  # of an imported row, so that it is added once
     image = models.ForeignKey(Image, models.PROTECT, related_name="conversations")
+    # In a search, `image` is the target, and this is what the first feedback compares it with.
+    first_shown = models.ForeignKey(Image, models.PROTECT, null=True, related_name="+", db_index=False)
     protocol = models.CharField(max_length=32)
     caption = models.TextField(default="", db_default="")  # as both sides were shown it
     system = models.TextField(default="", db_default="")  # the model that had one side
@@ -138,6 +140,10 @@ class Turn(models.Model):
     number = models.PositiveIntegerField()
     speaker = models.TextField()  # a pseudonym
     text = models.TextField()
+    # A finder's turn is an image, whose name is the text. A model's also has the target's rank.
+    shown = models.ForeignKey(Image, models.PROTECT, null=True, related_name="+", db_index=False)
+    rank = models.PositiveIntegerField(null=True)
+    among = models.PositiveIntegerField(null=True)
     client_id = models.CharField(max_length=64, null=True)  # made by the sender, so a resend is harmless
     sent_at = models.DateTimeField(null=True)
     elapsed_ms = models.BigIntegerField(null=True)  # since the turn began, by the database's clock
@@ -158,7 +164,7 @@ class Turn(models.Model):
 
 
 class Reference(models.Model):
-    """Another question or response that would fit a conversation's opening."""
+    """Another question or response that would fit a conversation's opening, or a caption of a pair."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="references")
     task = models.CharField(max_length=16)

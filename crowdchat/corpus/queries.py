@@ -10,12 +10,12 @@ from django.db.models import F, QuerySet
 from crowdchat.corpus.dialogs.reading import Offer, OfferReader
 from crowdchat.corpus.formats import FORMAT_VERSION
 from crowdchat.corpus.forms import DIALOG, model_behind
-from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, Turn
+from crowdchat.corpus.models import Conversation, Dataset, Image, Reference, Speaker, Turn
 from crowdchat.errors import InputError
 
 BATCH = 500
 _TURN_FIELDS = (
-    *("number", "speaker", "text", "sent_at"),
+    *("number", "speaker", "text", "shown", "rank", "among", "sent_at"),
     *("elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters"),
 )
 
@@ -85,7 +85,18 @@ def conversation_records(
                     "report": speaker.report or None,
                 }
             )
+        shown = {
+            each.pk: dict.fromkeys(
+                filter(None, [each.first_shown_id, *(turn["shown"] for turn in turns[each.pk])])
+            )
+            for each in batch
+        }
+        images = Image.objects.select_related("picture").in_bulk(
+            {pk for each in shown.values() for pk in each}
+        )
         for conversation in batch:
+            for turn in turns[conversation.pk]:
+                turn["shown"] = turn["shown"] and images[turn["shown"]].source
             image, (visdial_id, offers) = conversation.image, dialogs.get(conversation.pk, (None, {}))
             yield {
                 "id": conversation.public_id,
@@ -99,13 +110,11 @@ def conversation_records(
                 "caption": conversation.caption or None,
                 "visdial_id": visdial_id,
                 "rounds": [_round(number, offer) for number, offer in offers.items()],
-                "image_source": image.source,
-                "image_sha256": image.picture and image.picture.sha256,
-                "image_tags": image.tags,
-                "image_caption": image.caption,
-                "image_licence": image.licence,
-                "image_credit": image.credit,
-                "split": image.split or None,
+                "first_shown": conversation.first_shown_id and images[conversation.first_shown_id].source,
+                "shown_images": [
+                    {"image": images[pk].name, **_details(images[pk])} for pk in shown[conversation.pk]
+                ],
+                **_details(image),
                 "dataset": conversation.dataset.name,
                 "protocol": conversation.protocol or None,
                 "origin": conversation.origin,
@@ -114,6 +123,18 @@ def conversation_records(
                 "ended_at": conversation.ended_at,
                 "format_version": FORMAT_VERSION,
             }
+
+
+def _details(image: Image) -> dict[str, Any]:
+    return {
+        "image_source": image.source,
+        "image_sha256": image.picture and image.picture.sha256,
+        "image_tags": image.tags,
+        "image_caption": image.caption,
+        "image_licence": image.licence,
+        "image_credit": image.credit,
+        "split": image.split or None,
+    }
 
 
 def _round(number: int, offer: Offer) -> dict[str, Any]:

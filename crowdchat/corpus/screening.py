@@ -81,7 +81,7 @@ def _digests(dataset_id: int, record: Record) -> dict[int, int]:
     people = _people(record)
     return {
         turn["number"]: int.from_bytes(sha256(f"{dataset_id} {wording}".encode()).digest()[:8], signed=True)
-        for turn in record["turns"]
+        for turn in _written(record)
         if turn["speaker"] in people and (wording := wording_of(turn["speaker"], turn["text"]))
     }
 
@@ -126,7 +126,12 @@ def _as_typed(turn: Record, earlier: list[Record]) -> list[tuple[str, str]]:
 
 def _lines(record: Record) -> list[Record]:
     comments = [{"speaker": each["speaker"], "text": each["comment"]} for each in record["speakers"]]
-    return [*record["turns"], *record["references"], *comments]
+    return [*_written(record), *record["references"], *comments]
+
+
+def _written(record: Record) -> list[Record]:
+    """The turns, less those that show an image."""
+    return [turn for turn in record["turns"] if not turn["shown"]]
 
 
 def _terms(record: Record, flags: Iterable[Record]) -> list[str]:

@@ -80,7 +80,9 @@ def toy_dialogs(folder, **splits):
         file = write_json(folder / f"{split}.json", toy_file(numbers, split))
         dataset, done = import_conversations(name, visdial.read(file))
         finder = PictureFinder(folder, folder / "photos", None)
-        attach_pictures([(image, finder.find(row)) for image, row in done.images.values()], lambda *_: None)
+        attach_pictures(
+            [(image, finder.find(row)) for image, row in done.images.by_source.values()], lambda *_: None
+        )
     return dataset
 
 

@@ -89,7 +89,7 @@ def toy_dataset(folder, train=range(6), validation=range(6, 12), test=range(12, 
     path = write_files(folder, {"data.csv": "\n".join(rows)}) / "data.csv"
     dataset, done = import_conversations(f"d{uuid.uuid4().hex[:8]}", table.read(path))
     finder = PictureFinder(folder, None, None)
-    wanted = [(image, finder.find(row)) for image, row in done.images.values() if pictures]
+    wanted = [(image, finder.find(row)) for image, row in done.images.by_source.values() if pictures]
     attach_pictures(wanted, lambda *_: None)
     return dataset
 

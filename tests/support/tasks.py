@@ -26,7 +26,9 @@ def make_dataset(folder, count, extra_rows=""):
     )
     dataset, done = import_conversations(uuid.uuid4().hex, table.read(path))
     finder = PictureFinder(folder, None, None)
-    attach_pictures([(image, finder.find(row)) for image, row in done.images.values()], lambda *_: None)
+    attach_pictures(
+        [(image, finder.find(row)) for image, row in done.images.by_source.values()], lambda *_: None
+    )
     return dataset
 
 

@@ -50,7 +50,7 @@ def load_json(path: Path) -> Any:
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}, line {error.lineno}, column {error.colno}: it is not one JSON value "
-            f"({error.msg.lower()}); check that the file is whole, and in VisDial's layout."
+            f"({error.msg.lower()}); check that the file is whole, and of this format."
         ) from None
     except (ValueError, RecursionError):
         raise InputError(f"{path} is nested too deeply, or has too long a number; check the file.") from None

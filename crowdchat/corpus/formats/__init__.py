@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 FORMAT_VERSION = 1
-EXPORT_FORMATS = ("jsonl", "parquet", "table", "igc", "vqg", "visdial")
-IMPORT_FORMATS = (*EXPORT_FORMATS, "release")
+EXPORT_FORMATS = ("jsonl", "parquet", "table", "igc", "vqg", "visdial", "relative")
+IMPORT_FORMATS = (*EXPORT_FORMATS, "release", "images")
 DENSE, RANKS = ROUND_FORMATS = ("visdial-dense", "visdial-ranks")  # they add to dialogs that a dataset holds
-ENDINGS = {"jsonl": "jsonl", "parquet": "parquet", "visdial": "json", DENSE: "json", RANKS: "json"}  # or csv
+ENDINGS = {"jsonl": "jsonl", "parquet": "parquet"}  # or csv
+ENDINGS |= dict.fromkeys(("visdial", DENSE, RANKS, "relative"), "json")
+SHOES, FASHION_IQ = LAYOUTS = ("shoes", "fashion-iq")  # of the format `relative`
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,4 +29,6 @@ class Shape:
     longest: int = 0
     has_dialogs: bool = False
     has_models: bool = False
+    has_searches: bool = False
     lists: Lists = Lists()
+    layout: str = SHOES

@@ -28,6 +28,9 @@ _TURN = {
     "speaker": _TEXT,
     "model": _TEXT,
     "text": _TEXT,
+    "shown": _TEXT,
+    "rank": _NUMBER,
+    "among": _NUMBER,
     "sent_at": _TIME,
     **dict.fromkeys(["elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters"], _NUMBER),
 }
@@ -36,6 +39,11 @@ _ROUND = {
     "options": pa.list_(_TEXT),
     "gt_index": _NUMBER,
     "relevance": pa.list_(pa.float64()),
+}
+_SHOWN_IMAGE = {
+    **dict.fromkeys(["image", "image_source", "image_sha256"], _TEXT),
+    "image_tags": pa.list_(_TEXT),
+    **dict.fromkeys(["image_caption", "image_licence", "image_credit", "split"], _TEXT),
 }
 SCHEMA = pa.schema(
     {
@@ -46,6 +54,8 @@ SCHEMA = pa.schema(
         "caption": _TEXT,
         "visdial_id": _NUMBER,
         "rounds": pa.list_(pa.struct(_ROUND)),
+        "first_shown": _TEXT,
+        "shown_images": pa.list_(pa.struct(_SHOWN_IMAGE)),
         **dict.fromkeys(["image_source", "image_sha256"], _TEXT),
         "image_tags": pa.list_(_TEXT),
         **dict.fromkeys(

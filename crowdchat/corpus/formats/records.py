@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from crowdchat.corpus.formats import FORMAT_VERSION, Lists
-from crowdchat.corpus.forms import MAX_OPTIONS, MODEL_PREFIX, model_behind
+from crowdchat.corpus.forms import FEEDBACK, MAX_OPTIONS, MODEL_PREFIX, model_behind
 from crowdchat.corpus.images.sources import split_tags
 from crowdchat.corpus.splits import split_named
 from crowdchat.corpus.text import storable
@@ -72,6 +72,9 @@ class TurnRecord(_Part):
     speaker: Name = ""
     model: Name = ""  # stored as its speaker
     text: Text
+    shown: Text = ""
+    rank: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    among: Tally | None = None
     sent_at: Moment | None = None
     elapsed_ms: Tally | None = None
     typing_ms: Tally | None = None
@@ -90,7 +93,7 @@ class SpeakerRecord(_Part):
 
 
 class ReferenceRecord(_Part):
-    task: Literal["question", "response"]
+    task: Literal["question", "response", "feedback"]
     speaker: Name = ""
     text: Text
 
@@ -108,20 +111,9 @@ class RoundRecord(_Part):
         return self
 
 
-class Record(_Part):
-    format_version: Annotated[int, Field(le=FORMAT_VERSION)] = FORMAT_VERSION
-    id: Name = ""
+class ImageRecord(_Part):
     image: Text = ""
     url: Text = ""
-    status: Annotated[Literal["complete", "unfinished"], BeforeValidator(_lower)] = "complete"
-    reason: Word = ""
-    review: Annotated[str, BeforeValidator(_known_review)] = ""
-    turns: list[TurnRecord] = []
-    speakers: list[SpeakerRecord] = Field(default=[], max_length=100)
-    references: list[ReferenceRecord] = []
-    caption: Text = ""
-    visdial_id: Annotated[int, Field(ge=0, lt=2**63)] | None = None
-    rounds: list[RoundRecord] = []
     image_source: Text = ""
     image_sha256: Name = ""
     image_tags: Annotated[
@@ -131,18 +123,40 @@ class Record(_Part):
     image_licence: Text = ""
     image_credit: Text = ""
     split: Annotated[str, AfterValidator(split_named)] = ""
+    image_id: Hint = ""  # another name that the image's file may have; it is not stored
+
+    @property
+    def source(self) -> str:
+        """What tells this image from the others."""
+        return (self.image_source or self.image or self.url).replace("\\", "/")
+
+
+class Record(ImageRecord):
+    format_version: Annotated[int, Field(le=FORMAT_VERSION)] = FORMAT_VERSION
+    id: Name = ""
+    status: Annotated[Literal["complete", "unfinished"], BeforeValidator(_lower)] = "complete"
+    reason: Word = ""
+    review: Annotated[str, BeforeValidator(_known_review)] = ""
+    turns: list[TurnRecord] = []
+    speakers: list[SpeakerRecord] = Field(default=[], max_length=100)
+    references: list[ReferenceRecord] = []
+    caption: Text = ""
+    visdial_id: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    rounds: list[RoundRecord] = []
+    first_shown: Text = ""
+    shown_images: list[ImageRecord] = []  # the details of those that `first_shown` and the turns name
     protocol: Word = ""
     origin: Literal["people", "practice", "rehearsal", "model", "imported"] = "imported"
     study_version: Tally | None = None
     started_at: Moment | None = None
     ended_at: Moment | None = None
     # Read while importing, and not stored:
-    image_id: Hint = ""  # another name that the image's file may have
     authors: Annotated[list[Hint], BeforeValidator(lambda v: v if isinstance(v, list) else [v])] = []
     posted: Hint = Field(
         default="", validation_alias=AliasChoices("posted", "date", "created_at", "timestamp")
     )
     _lists: Lists | None = PrivateAttr(None)  # those of the VisDial file that it is from
+    _is_only_image: bool = PrivateAttr(False)
 
     @field_validator("rounds")
     @classmethod
@@ -167,9 +181,16 @@ class Record(_Part):
         return next(filter(None, map(model_behind, speakers)), "")
 
     @property
-    def source(self) -> str:
-        """What tells this record's image from the others."""
-        return (self.image_source or self.image or self.url).replace("\\", "/")
+    def is_conversation(self) -> bool:
+        has_captions = any(each.task == FEEDBACK for each in self.references)
+        return bool(self.turns) or has_captions or self.status == "unfinished"
+
+    @property
+    def shown(self) -> dict[str, ImageRecord]:
+        """By each name that `first_shown` or a turn gives."""
+        details = {each.image_source or each.image: each for each in self.shown_images}
+        names = filter(None, [self.first_shown, *(turn.shown for turn in self.turns)])
+        return {name: details.get(name) or ImageRecord(image=name) for name in names}
 
 
 def to_record(path: Path, row: int, fields: Mapping[str, Any]) -> Record:

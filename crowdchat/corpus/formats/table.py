@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from crowdchat.corpus.formats import Shape
 from crowdchat.corpus.formats.records import Record, to_record
-from crowdchat.corpus.forms import DIALOG
+from crowdchat.corpus.forms import FEEDBACK, has_paper_form
 from crowdchat.corpus.tables import Columns, Row, read_table_file
 from crowdchat.errors import InputError
 
@@ -22,6 +22,8 @@ _DETAILS = (
     "format_version",
 )
 _EXTRAS = {"question": "extra_questions", "response": "extra_responses"}  # one reference a line
+_ALL_EXTRAS = _EXTRAS | {FEEDBACK: "relative_captions"}
+_OF_SHOWING = ("shown", "rank", "among")
 _OF_SPEAKER = ("role", "bot", "rating", "comment", "report")
 _OF_TURN = ("speaker", "sent_at", "elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters")
 # Leading apostrophes are matched too, so that taking one off always gives the text back.
@@ -33,7 +35,10 @@ _AUTHORS = {
     "author_3": ["response author"],
 }
 COLUMNS = Columns(
-    {name: [name] for name in (*_FIRST, *_DETAILS, *_PAPER_NAMES, *_EXTRAS.values(), "caption")}
+    {
+        name: [name]
+        for name in (*_FIRST, *_DETAILS, *_PAPER_NAMES, *_ALL_EXTRAS.values(), "caption", "first_shown")
+    }
     | {
         "image": ["image", "photo", "file", "filename", "image path", "path", "image id"],
         "url": ["url", "image url"],
@@ -49,12 +54,14 @@ COLUMNS = Columns(
 
 def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], shape: Shape) -> None:
     numbers = range(1, max(shape.longest, len(_PAPER_NAMES)) + 1)
-    of_turn = (*_OF_TURN, *["model"] * shape.has_models)
+    of_turn = (*_OF_TURN, *["model"] * shape.has_models, *_OF_SHOWING * shape.has_searches)
+    by_number = shape.has_dialogs or shape.has_searches
     columns = [
         *_FIRST,
         *_PAPER_NAMES,
         *["caption"] * shape.has_dialogs,
-        *(f"turn_{number}" for number in numbers if shape.has_dialogs or number > len(_PAPER_NAMES)),
+        *["first_shown", _ALL_EXTRAS[FEEDBACK]] * shape.has_searches,
+        *(f"turn_{number}" for number in numbers if by_number or number > len(_PAPER_NAMES)),
         *(
             f"speaker_{side}{suffix}"
             for side in (1, 2)
@@ -78,20 +85,22 @@ def defuse(text: str) -> str:
 
 def _text_column(number: int, protocol: str | None) -> str:
     return (
-        _PAPER_NAMES[number - 1] if number <= len(_PAPER_NAMES) and protocol != DIALOG else f"turn_{number}"
+        _PAPER_NAMES[number - 1]
+        if number <= len(_PAPER_NAMES) and has_paper_form(protocol)
+        else f"turn_{number}"
     )
 
 
 def _flatten(record: Mapping[str, Any]) -> dict[str, Any]:
-    row = {key: record[key] for key in (*_FIRST, *_DETAILS, "caption")}
+    row = {key: record[key] for key in (*_FIRST, *_DETAILS, "caption", "first_shown")}
     for side, speaker in enumerate(record["speakers"], 1):
         row[f"speaker_{side}"] = speaker["speaker"]
         row |= {f"speaker_{side}_{key}": speaker[key] for key in _OF_SPEAKER}
-    for task, column in _EXTRAS.items():
+    for task, column in _ALL_EXTRAS.items():
         row[column] = "\n".join(each["text"] for each in record["references"] if each["task"] == task)
     for turn in record["turns"]:
         row[_text_column(turn["number"], record["protocol"])] = turn["text"]
-        row |= {f"turn_{turn['number']}_{key}": turn[key] for key in (*_OF_TURN, "model")}
+        row |= {f"turn_{turn['number']}_{key}": turn[key] for key in (*_OF_TURN, "model", *_OF_SHOWING)}
     return row
 
 
@@ -129,7 +138,7 @@ def record_of(path: Path, row: Row) -> Record:
         "turns": [{**turn, "number": number} for number, turn in turns.items() if turn.get("text")],
         "references": [
             {"task": task, "text": text}
-            for task, column in _EXTRAS.items()
+            for task, column in _ALL_EXTRAS.items()
             for text in cells.get(column, "").split("\n")
             if text.strip()
         ],

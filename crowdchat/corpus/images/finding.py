@@ -7,7 +7,7 @@ from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
-from crowdchat.corpus.formats.records import Record
+from crowdchat.corpus.formats.records import ImageRecord
 from crowdchat.corpus.formats.release import IMAGES, read_checksums
 from crowdchat.corpus.images.decode import UnusableImage
 from crowdchat.corpus.images.sources import (
@@ -44,14 +44,14 @@ class PictureFinder:
             for name in {Path(path).name, Path(path).stem, *padded}:
                 self._by_name[comparable(name)].append(read)
 
-    def find(self, record: Record) -> ListedImage:
+    def find(self, record: ImageRecord) -> ListedImage:
         name = f"{IMAGES}/{record.image_sha256}.jpg"
         if self._release and name in self._checksums and re.fullmatch("[0-9a-f]{64}", record.image_sha256):
             read = partial(_read_released, self._release / name, self._checksums[name])
             return ListedImage(name, read, stored_as=record.image_sha256)
         return ListedImage(record.source or "(no image)", self._reader(record))
 
-    def _reader(self, record: Record) -> Reader:
+    def _reader(self, record: ImageRecord) -> Reader:
         written = [text for text in (record.source, record.image, record.url) if text]
         for root in self._roots:
             for text in written:

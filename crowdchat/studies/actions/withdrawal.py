@@ -18,7 +18,10 @@ from crowdchat.studies.keepers import keepers
 from crowdchat.studies.models import PSEUDONYM, Participation, Study, Worker
 
 WITHDRAWN = "withdrawn"  # the speaker, and the conversation's reason
-_MEASURES = ("client_id", "sent_at", "elapsed_ms", "typing_ms", "keystrokes", "pastes", "pasted_characters")
+_MEASURES = (
+    *("shown", "client_id", "sent_at", "elapsed_ms"),
+    *("typing_ms", "keystrokes", "pastes", "pasted_characters"),
+)
 
 
 @dataclass(frozen=True)
