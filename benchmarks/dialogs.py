@@ -19,6 +19,7 @@ from benchmarks.learning import IMAGE_SHUFFLES, crowdchat
 from crowdchat.runtime.bootstrap import open_home
 
 RESAMPLES = 2000
+SMALLER = ("--set", "hidden_size=128", "--set", "learning_rate=0.002", "--epochs", 10)  # for two cores
 
 
 def interval(by_image: dict[Any, list[float]]) -> str:
@@ -82,7 +83,7 @@ def photos(data: Path, home: Path) -> None:
     print("| System | Accuracy | With images shuffled | Gain from the image | Generating decoder |")
     print("|---" * 5 + "|")
     for system in ("vd-attention", "vd-concat", "vd-text"):
-        card = crowdchat("train", system, "--data", "v7w")
+        card = crowdchat("train", system, "--data", "v7w", *SMALLER)
         _, items, ranks = ranked("v7w", card["name"], home)
         generating = ranked("v7w", card["name"], home, "--decoder", "generating")[0]["r@1"]
         trained, chance = load_trained(find_model(card["name"]), card["settings"]), np.random.default_rng(0)
@@ -116,7 +117,7 @@ def import_text(data: Path, home: Path) -> None:
 def text(data: Path, home: Path) -> None:
     if is_new("text"):
         import_text(data, home)
-    card = crowdchat("train", "vd-text", "--data", "text")
+    card = crowdchat("train", "vd-text", "--data", "text", *SMALLER)
     usual = ranked("text", "frequency", home)[2]
     print("| System | MRR | Above frequency | R@1 | R@5 | R@10 | Mean rank | NDCG |\n" + "|---" * 8 + "|")
     for system, *options in (

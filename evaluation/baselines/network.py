@@ -32,6 +32,30 @@ def _gru(size: int) -> nn.GRU:
     return gru
 
 
+def _run(gru: nn.GRU, packed: PackedSequence, states: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """Every step's state, packed, and each sequence's last.
+
+    On a CPU, torch's own backward pass takes time in the square of the longest sequence's length.
+    """
+    if packed.data.is_cuda or not torch.is_grad_enabled():
+        outputs, last = gru(packed, None if states is None else states[None])
+        return outputs.data, last[0]
+    weights, sizes = dict(gru.named_parameters()), packed.batch_sizes.tolist()
+    state = (
+        packed.data.new_zeros(sizes[0], gru.hidden_size) if states is None else states[packed.sorted_indices]
+    )
+    steps, ended = [], []
+    for gates in torch.addmm(weights["bias_ih_l0"], packed.data, weights["weight_ih_l0"].T).split(sizes):
+        if len(gates) < len(state):
+            state, done = state.split([len(gates), len(state) - len(gates)])
+            ended.append(done)
+        reset, update, new = gates.chunk(3, 1)
+        own = torch.addmm(weights["bias_hh_l0"], state, weights["weight_hh_l0"].T).chunk(3, 1)
+        new = torch.tanh(new + torch.sigmoid(reset + own[0]) * own[2])
+        steps.append(state := torch.lerp(new, state, torch.sigmoid(update + own[1])))
+    return torch.cat(steps), torch.cat([state, *reversed(ended)])[packed.unsorted_indices]
+
+
 class ImageEncoder(nn.Module):
     centre: Tensor
     spread: Tensor
@@ -70,8 +94,7 @@ class RecurrentEncoder(nn.Module):
 
     def forward(self, texts: Tokens) -> Tensor:
         packed = _pack(texts, self.embedding.weight.device)
-        last: Tensor = self.gru(packed._replace(data=self.dropout(self.embedding(packed.data))))[1][0]
-        return last
+        return _run(self.gru, packed._replace(data=self.dropout(self.embedding(packed.data))))[1]
 
 
 class Decoder(nn.Module):
@@ -95,8 +118,8 @@ class Decoder(nn.Module):
         ]
         packed = _pack(steps, states.device)  # type: ignore[arg-type]
         read, wanted, owners = packed.data.unbind(1)
-        outputs = self.gru(packed._replace(data=self.dropout(self.embedding(read))), states[None])[0]
-        logits = self.output(self.dropout(outputs.data))
+        outputs = _run(self.gru, packed._replace(data=self.dropout(self.embedding(read))), states)[0]
+        logits = self.output(self.dropout(outputs))
         return nn.functional.cross_entropy(logits, wanted, reduction="none"), wanted, owners
 
 
