@@ -36,7 +36,11 @@ from crowdchat.studies.stages import (
 )
 from crowdchat.studies.studyfile import StudyFile, check_inside_folder
 
-_COLLECTING = ("best", "references")  # they add to the dataset, so they come before any model is run
+_COLLECTING = (
+    "best",
+    "references",
+    "relative",
+)  # they add to the dataset, so they come before any model is run
 
 
 class TaskStage(WorkerStage):
@@ -51,6 +55,11 @@ class TaskStage(WorkerStage):
             Knob("per_item", "Pay for an item"),
             *kind.knobs,
         )
+
+    def complete(self, values: dict[str, Any]) -> None:
+        splits, share = values.get("splits", {}), KINDS[self.name].train_share
+        if share and values.get(self.name) is not None and isinstance(splits, dict):
+            values["splits"] = {"train": share} | splits
 
     def check_upload(self, section: TaskSettings) -> None:
         for key, names in KINDS[self.name].files(section).items():

@@ -12,6 +12,7 @@ from annotation.actions import leasing
 from annotation.kinds.base import Control, Json, Said, TaskSettings
 from annotation.models import Item, Lease, TaskSet
 from annotation.queries import ANSWERED, offered_meanwhile
+from crowdchat.corpus.forms import FEEDBACK
 from crowdchat.corpus.models import Image, Picture
 from crowdchat.corpus.serving import describe_image, jpeg_response
 from crowdchat.errors import Refusal
@@ -24,10 +25,16 @@ from crowdchat.studies.views import page_context
 
 
 @dataclass(frozen=True)
-class Panel:
-    photo: str
+class Photo:
+    url: str
     description: str
     credit: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Panel:
+    photos: list[Photo]
     said: list[Said]
     controls: list[tuple[Control, str]]  # each with what the worker had entered
 
@@ -45,6 +52,9 @@ def preview_page(request: HttpRequest, visitor: Participation) -> HttpResponse:
         task, content = task_set.kind.sample_content()
         question = "" if task == "question" else "And does their friend’s question stand here?"
         panel = {"image": image.pk, "context": "A worker’s remark stands here.", "question": question}
+        if task == FEEDBACK:
+            other = study.dataset.images.exclude(picture=None).last() or image
+            panel = {"image": image.pk, "beside": other.pk, "context": "", "question": ""}
         item = Item(
             task=task,
             content=content,
@@ -53,7 +63,7 @@ def preview_page(request: HttpRequest, visitor: Participation) -> HttpResponse:
     context = item_context(visitor, task_set, settings) | {"token": "preview", "answered": 0, "earned": 0}
     if item:
         sheet = item.sheet(list(range(task_set.kind.count_options(item.panels, item.content))))
-        photos = [console_image_path(study, panel["image"]) for panel in item.panels]
+        photos = [console_image_path(study, pk) for pk in _images_in(item.panels)]
         controls = task_set.kind.controls(settings, sheet, task_set.form_inputs)
         context |= {
             "lease": Lease(pk=0, item=item),
@@ -100,10 +110,12 @@ def finish(request: HttpRequest, participation: Participation) -> HttpResponse:
 
 @personal_view
 def photo(request: HttpRequest, participation: Participation, lease_id: int, place: int) -> HttpResponse:
-    panels = _in_order(get_object_or_404(participation.leases.select_related("item"), pk=lease_id))
-    if place >= len(panels):
+    images = _images_in(
+        _in_order(get_object_or_404(participation.leases.select_related("item"), pk=lease_id))
+    )
+    if place >= len(images):
         raise Http404
-    return jpeg_response(get_object_or_404(Picture, images=panels[place]["image"]).path)
+    return jpeg_response(get_object_or_404(Picture, images=images[place]).path)
 
 
 def _task_set(participation: Participation) -> TaskSet:
@@ -113,6 +125,10 @@ def _task_set(participation: Participation) -> TaskSet:
 def _in_order(lease: Lease) -> list[Json]:
     panels: list[Json] = lease.item.panels
     return [panels[option] for option in lease.order] if len(panels) > 1 else panels
+
+
+def _images_in(panels: Sequence[Json]) -> list[int]:
+    return [panel[key] for panel in panels for key in ("image", "beside") if key in panel]
 
 
 def _render(
@@ -134,7 +150,10 @@ def _render(
     if lease:
         controls = task_set.kind.controls(settings, lease.sheet, task_set.form_inputs)
         shown = _in_order(lease)
-        photos = [reverse("annotation:photo", args=[token, lease.pk, place]) for place in range(len(shown))]
+        photos = [
+            reverse("annotation:photo", args=[token, lease.pk, place])
+            for place in range(len(_images_in(shown)))
+        ]
         context["panels"] = panels_of(task_set, lease.item, shown, photos, controls, request.POST.dict())
     return render(request, "annotation/page.html", context, status=422 if refusal else 200)
 
@@ -159,14 +178,21 @@ def panels_of(
     controls: Sequence[Control],
     entered: Mapping[str, str],
 ) -> list[Panel]:
-    images = Image.objects.in_bulk([panel["image"] for panel in shown])
+    images, urls = Image.objects.in_bulk(_images_in(shown)), iter(photos)
+
+    def photo_of(image: Image, label: str) -> Photo:
+        credit = ", ".join(filter(None, [image.credit, image.licence]))
+        description = describe_image(image.name, image.caption, image.tags)
+        return Photo(next(urls), description, credit, label if item.task == FEEDBACK else "")
+
     return [
         Panel(
-            photo=photos[place],
-            description=describe_image(image.name, image.caption, image.tags),
-            credit=", ".join(filter(None, [image.credit, image.licence])),
+            photos=[
+                photo_of(images[pk], label)
+                for pk, label in zip(_images_in([panel]), ("Target", "Shown"), strict=False)
+            ],
             said=[line for line in task_set.kind.said(panel, item.content) if line.text],
             controls=[(each, entered.get(each.name, "")) for each in controls if each.panel == place],
         )
-        for place, (panel, image) in enumerate((panel, images[panel["image"]]) for panel in shown)
+        for place, panel in enumerate(shown)
     ]

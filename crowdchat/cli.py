@@ -23,6 +23,7 @@ from evaluation.commands.release import release
 from evaluation.commands.report import report
 from evaluation.commands.saved import model
 from evaluation.commands.score import score
+from evaluation.commands.search import search
 from evaluation.commands.systems import features, generate, train
 from lobby.commands import demo, init
 
@@ -32,7 +33,7 @@ from lobby.commands import demo, init
     commands=[
         *(demo, init, study, serve, rehearse, import_file, split, export, report, rater, score, manage),
         *(pay, audit, settle, worker, emulate, analyse, release, account, backup, restore, doctor),
-        *(options, features, train, generate, rank, candidates, evaluate, job, model, catalogue),
+        *(options, features, train, generate, rank, search, candidates, evaluate, job, model, catalogue),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -32,6 +32,8 @@ _SHARED_FIELDS = {
     "generator": ("validation",),
     "retriever": ("validation",),
     "dialog": ("validation",),
+    "captioner": ("validation",),
+    "searcher": ("validation",),
     "vlm": ("model",),
 }
 

@@ -59,7 +59,12 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
     }
     finished = errands_of(study.name, RELEASE, RESULTS).filter(state=Errand.State.DONE).exclude(files={})
     shown = finished.first()
-    others = Dataset.objects.exclude(pk=study.dataset_id).order_by("name").values_list("name", flat=True)
+    others = (
+        Dataset.objects.exclude(pk=study.dataset_id)
+        .exclude(collected=True, studies=None)
+        .order_by("name")
+        .values_list("name", flat=True)
+    )
     return show(
         request,
         study,

@@ -1,15 +1,18 @@
 """A dataset as items for the systems, and what a model trained on it has seen."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 
 from crowdchat.corpus.dialogs.reading import read_dialogs
+from crowdchat.corpus.forms import FEEDBACK
 from crowdchat.corpus.images.sources import URL
 from crowdchat.corpus.items import Opening, extra_references, group_items, read_openings
 from crowdchat.corpus.models import Dataset
+from crowdchat.corpus.pairs import read_pairs
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
 from evaluation.baselines.items import Item
@@ -24,6 +27,8 @@ def items_by_conversation(
     dataset: Dataset, task: str, openings: Sequence[Opening] | None = None
 ) -> dict[int, Item]:
     """An item is listed under every conversation that holds one of its references."""
+    if task == FEEDBACK:
+        return {pk: item for (pk, round), item in _pair_items(dataset).items() if not round}
     extra, found = extra_references(dataset, task), dict[int, Item]()
     images = {
         pk: (picture or "", image_origin(dataset, source))
@@ -71,17 +76,65 @@ def round_items(dataset: Dataset) -> Iterator[Item]:
                 )
 
 
+def gallery_items(dataset: Dataset) -> dict[int, Item]:
+    """By id: each image as a target about which nothing has been said."""
+    images = dataset.images.exclude(source="").order_by("pk")
+    return {
+        pk: Item(
+            0, source, name, picture or "", image_origin(dataset, source), split, "", "", (), tags=tuple(tags)
+        )
+        for pk, name, picture, source, split, tags in images.values_list(
+            "pk", "name", "picture__sha256", "source", "split", "tags"
+        ).iterator()
+    }
+
+
+def _pair_items(dataset: Dataset) -> dict[tuple[int, int], Item]:
+    """By conversation and round. A pair that would show training a held-out image is in no split."""
+    images, found = gallery_items(dataset), dict[tuple[int, int], Item]()
+    pairs = read_pairs(dataset, with_searches=True)
+    groups = defaultdict(list)
+    for pair in pairs:
+        groups[pair.key(FEEDBACK), pair.round and pair.conversation_id].append(pair)
+    for first, *others in groups.values():
+        target, shown = images[first.image_id], images.get(first.shown_id or 0)
+        leaks = target.split == "train" and shown and shown.split not in ("train", "")
+        item = replace(
+            target,
+            conversation_id=first.conversation_id,
+            id=f"{first.public_id}:{first.round}" if first.round else first.public_id,
+            picture=target.picture if first.has_picture else "",
+            split="" if leaks else target.split,
+            references=tuple(text for pair in (first, *others) for text in pair.captions),
+            round=first.round,
+            shown=shown.picture if shown else "",
+        )
+        found |= {(pair.conversation_id, pair.round): item for pair in (first, *others)}
+    return found
+
+
 def items_by_key(dataset: Dataset, task: str) -> dict[tuple[int, int], Item]:
     """By conversation and round, which is 0 in the paper's tasks."""
     if task == ANSWER:
         return {item.key: item for item in round_items(dataset)}
+    if task == FEEDBACK:
+        return _pair_items(dataset)
     return {(pk, 0): item for pk, item in items_by_conversation(dataset, task).items()}
 
 
 def read_items(dataset: Dataset, task: str) -> list[Item]:
     if task == ANSWER:
         return list(round_items(dataset))
+    if task == FEEDBACK:
+        captioned = [item for key, item in _pair_items(dataset).items() if key == item.key]
+        return [*captioned, *gallery_items(dataset).values()] if captioned else []
     return [item for pk, item in items_by_conversation(dataset, task).items() if pk == item.conversation_id]
+
+
+def read_search_items(dataset: Dataset) -> list[Item]:
+    """Every image, and then its plain captions."""
+    described = (item for item in read_items(dataset, FEEDBACK) if item.references and not item.shown)
+    return [*gallery_items(dataset).values(), *described]
 
 
 def image_origin(dataset: Dataset, source: str) -> str:
@@ -105,6 +158,7 @@ def fingerprint(*parts: Iterable[Item]) -> str:
         for item in items:
             digest.update(json.dumps([item.image_key, item.context, item.question, item.references]).encode())
             digest.update(json.dumps([item.history, *item.options]).encode() if item.round else b"")
+            digest.update(json.dumps([item.shown, item.tags]).encode() if item.shown or item.tags else b"")
         digest.update(b"\n")
     return digest.hexdigest()
 
@@ -130,25 +184,30 @@ def choose_training_data(
     kind: Kind, task: str, name: str, items: Sequence[Item], other: tuple[str, Sequence[Item]] | None
 ) -> TrainingData:
     """`other` is a dataset whose validation split replaces this one's."""
-    in_split = [item for item in items if item.split == "train" and item.references]
+    # A searcher also learns from images that nobody wrote about, since its simulator will.
+    wanted = [item for item in items if item.references or kind.family == "searcher"]
+    in_split = [item for item in wanted if item.split == "train"]
     if not items:
         raise InputError(f'"{name}" has nothing for the {task} task; choose another task or dataset.')
-    if not in_split:
+    if not any(item.references for item in in_split):
         again = " --again" * any(item.split for item in items)
         raise InputError(
             f'"{name}" has no train split for the {task} task; make one with '
             f"`crowdchat split {name} --train 0.8{again}`, or train on another dataset."
         )
-    if not (train := [item for item in in_split if item.picture or not kind.sees_image]):
+    train = [item for item in in_split if item.picture or not kind.sees_image]
+    if not any(item.references for item in train):
         raise InputError(f'No training image of "{name}" has a picture; import it again with --images.')
     without_picture = len(in_split) - len(train)
-    seen = frozenset(mark for item in train for mark in marks_of(item.picture, item.origin))
+    seen = frozenset(
+        mark for item in train for mark in marks_of(item.picture, item.origin) | marks_of(item.shown, "")
+    )
     source, pool = other or (name, items)
     validation = [
         item
         for item in pool
         if item.split == "validation"
-        and item.references
+        and (item.references or kind.family == "searcher")
         and (item.picture or not kind.sees_image)
         and seen.isdisjoint(marks_of(item.picture, item.origin))
     ]

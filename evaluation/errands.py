@@ -13,6 +13,7 @@ from evaluation.analysis.tables import caption, statistics_table
 from evaluation.release.building import write_release
 from evaluation.release.stage import lexicon_of, report_settings
 from evaluation.reports.automatic import bleu_table, group_label
+from evaluation.reports.search import grids_of
 from evaluation.reports.study import results_of, review_stages, write_results
 from evaluation.reports.tables import score_caption, score_grid
 
@@ -55,6 +56,15 @@ def _tables(results: Json | None, analysis: Json) -> list[Json]:
         tables.append(
             {"title": f"BLEU: {group_label(group)}", "rows": bleu_table(group, str), "caption": text}
         )
+    if search := results and results["search"]:
+        text = " ".join([search["method"], *search["remarks"]])
+        grids = (grid for group in search["seekers"] for grid in grids_of(group, str))
+        tables += [{"title": title, "rows": rows, "caption": ""} for title, rows in grids]
+        tables[-1]["caption"] = text
+    if results and results["models"]:
+        rows = [[name, *map(str, found.values())] for name, found in results["models"].items()]
+        header, text = ["Model", "Complete", "Failed"], "A chat in which the model failed has no rating."
+        tables.append({"title": "Chats with models", "rows": [header, *rows], "caption": text})
     return [
         *tables,
         {"title": "Dataset statistics", "rows": statistics_table(analysis), "caption": caption(analysis)},

@@ -1,10 +1,11 @@
 """A retriever's candidates are people's own lines, and models and releases hold what they were made from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from django.db.models import Q
 
-from crowdchat.corpus.models import Conversation
+from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.studies.keepers import Keeper, Rewriting
 from crowdchat.studies.models import Worker
 from evaluation.datasets import image_origin, marks_of
@@ -15,9 +16,13 @@ class ModelKeeper(Keeper):
     def redact(self, conversation: Conversation, words: str, rewriting: Rewriting) -> None:
         for old, new in rewriting.own_lines.items():
             Candidate.objects.filter(text=old).update(text=new)
+        _forget_read_out_captions([conversation.dataset_id])
 
     def forget(self, worker: Worker, rewriting: Rewriting) -> dict[str, list[str]]:
         Candidate.objects.filter(text__in=list(rewriting.own_lines)).delete()
+        _forget_read_out_captions(
+            Conversation.objects.filter(references__speaker=worker.pseudonym).values("dataset")
+        )
         releases = Release.objects.filter(people__contains=worker.pseudonym).defer("people").order_by("pk")
         return {
             "models": list(_models_holding(worker, rewriting)),
@@ -26,6 +31,14 @@ class ModelKeeper(Keeper):
                 for each in releases
             ],
         }
+
+
+def _forget_read_out_captions(datasets: Iterable[Any]) -> None:
+    """Simulated searches hold copies of them, and take seconds to run again."""
+    ids = list(Dataset.objects.filter(pk__in=datasets).values_list("pk", flat=True))
+    Job.objects.filter(kind="search", spec__dataset__in=ids, result__seeker="captions").update(
+        key="", result=None
+    )
 
 
 def _models_holding(worker: Worker, rewriting: Rewriting) -> Iterator[str]:

@@ -10,11 +10,11 @@ from crowdchat.studies.models import Study
 
 class _WithoutSpec(models.Manager["Job"]):
     def get_queryset(self) -> "models.QuerySet[Job]":
-        return super().get_queryset().defer("spec")  # it can list every item of a dataset
+        return super().get_queryset().defer("spec", "result")  # they can list every item of a dataset
 
 
 class Job(models.Model):
-    """Features, training or generation. It is running only while a Celery worker holds its advisory lock."""
+    """Features, training, generation or searches. It is running only while a worker holds its lock."""
 
     class State(models.TextChoices):
         QUEUED = "queued"
@@ -40,6 +40,7 @@ class Job(models.Model):
     checkpoint = models.TextField(default="")  # in the storage
     error = models.TextField(default="")
     out = models.JSONField(null=True)  # the `path` and `system` that a command asked for
+    result = models.JSONField(null=True)  # of simulated searches
     created_at = models.DateTimeField(db_default=Now())
     called_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)

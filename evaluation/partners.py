@@ -5,17 +5,21 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
+from random import Random
 from typing import Any
 
+import numpy as np
 from django.conf import settings as django_settings
+from numpy.typing import NDArray
 from PIL.Image import Image as Photo
 
 from annotation.kinds.rating import CONTROL, GOLD, HUMAN
-from crowdchat.corpus.forms import DIALOG_ROLES
+from crowdchat.corpus.forms import DIALOG_ROLES, SEARCH_ROLES
 from crowdchat.corpus.models import Image, Picture
 from crowdchat.errors import InputError
-from crowdchat.studies.partners import Cue, Partner, Partners, Written
+from crowdchat.studies.partners import Cue, Guess, Partner, Partners, Reply, Written
 from evaluation.baselines.items import Item
 from evaluation.baselines.monitor import Monitor
 from evaluation.baselines.own import own_class
@@ -31,6 +35,7 @@ from lobby.protocols import PROTOCOLS
 
 KEY = "chat.models"
 QUESTIONER, ANSWERER = DIALOG_ROLES
+SEEKER, FINDER = SEARCH_ROLES
 EVERY_ROLE = tuple(role for protocol in PROTOCOLS.values() for role in protocol.roles)
 _loading = threading.Lock()  # transformers changes global state while it loads a model
 
@@ -44,6 +49,8 @@ class Chat:
     turns: tuple[str, ...]  # all so far, both sides in order
     prompt: str  # what a worker in this seat would be asked to do
     image: Photo | None  # None for a seat that may not see it
+    shown: tuple[Photo, ...] = ()  # in a search: the first image, and then each of the finder's
+    gallery: tuple[str, ...] = ()  # for a finder: each image's path in the study's images
 
 
 class StandIn:
@@ -51,7 +58,10 @@ class StandIn:
 
     seats = EVERY_ROLE
 
-    def reply(self, chat: Chat) -> str:
+    def reply(self, chat: Chat) -> str | list[float]:
+        if chat.role == FINDER:
+            chance = Random(str(chat.turns))
+            return [chance.random() for _ in chat.gallery]
         return f"Is this the stand-in's line {len(chat.turns) + 1}?"
 
 
@@ -77,9 +87,11 @@ class SystemPartners(Partners):
             for written, choice in zip(systems, _choices(systems), strict=True)
         ]
 
-    def load(self, spec: dict[str, Any]) -> Callable[[Cue], str]:
+    def load(self, spec: dict[str, Any]) -> Reply:
         if not spec["model"] and spec["system"] != "vlm":
             return _own(spec)
+        if "gallery" in spec:
+            return _retriever(spec)
         with nullcontext() if spec["settings"].get("endpoint") else _loading:
             return _trained(spec) if spec["model"] else _chat_model(spec)
 
@@ -98,7 +110,15 @@ def seats_of(system: Resolved) -> Sequence[str]:
             )
         return [seats] if isinstance(seats, str) else list(seats)
     if system.saved is None:
-        return EVERY_ROLE
+        return [role for role in EVERY_ROLE if role not in SEARCH_ROLES]
+    if system.kind.family == "captioner":
+        return (SEEKER,)
+    if system.kind.family == "searcher":
+        if system.kind.reads_text == "attributes":
+            raise InputError(
+                f"{KEY}: {system.choice.label} cannot read free text; choose a search-retriever."
+            )
+        return (FINDER,)
     if system.saved.task == "question":
         return ("responder",) if system.kind.sees_image else ("responder", QUESTIONER)
     return (ANSWERER,)
@@ -127,15 +147,19 @@ def _partner(system: Resolved, role: str, images: Sequence[Image]) -> Partner:
         )
     seen = set(saved.seen) if saved else set()
     pictures = Picture.objects.filter(pk__in=[image.picture_id for image in images] if seen else [])
-    known = sum(bool(seen & marks_of(sha256, "")) for sha256 in pictures.values_list("sha256", flat=True))
+    known = sum(bool(seen & marks_of(each, "")) for each in pictures.values_list("sha256", flat=True))
     spec = {
         "system": system.system,
         "settings": system.settings,
         "decoding": system.decoding,
         "model": saved and saved.pk,
     }
+    stamp = str(file_stamps(spec))
+    if role == FINDER:
+        spec["gallery"] = images[0].dataset_id
+        stamp += sha256(str(sorted(image.pk for image in images)).encode()).hexdigest()
     note = f"It was trained on {known:,} of these photos, which flatters it" if known else ""
-    return Partner(label, spec, note, str(file_stamps(spec)))
+    return Partner(label, spec, note, stamp)
 
 
 def _photo(cue: Cue) -> Photo | None:
@@ -155,11 +179,46 @@ def _trained(spec: dict[str, Any]) -> Callable[[Cue], str]:
         else:
             context, question = cue.caption, last
         history = cue.turns[:-1] if saved.task == ANSWER else ()
-        item = Item(0, "", "", cue.picture, "", "", context, question, (), history=history)
+        shown = cue.shown[-1] if cue.shown else ""
+        item = Item(0, "", "", cue.picture, "", "", context, question, (), history=history, shown=shown)
         if trained.cache:
-            trained.cache.fill({cue.picture}, Monitor())
+            trained.cache.fill(item.pictures, Monitor())
         text: str = trained.model.write(trained.examples([item]), spec["decoding"])[0]
         return text
+
+    return reply
+
+
+def _gallery(spec: dict[str, Any]) -> tuple[NDArray[np.int64], tuple[str, ...], tuple[str, ...]]:
+    """The ids, paths and pictures of the images that a finder chooses from."""
+    images = Image.objects.filter(dataset=spec["gallery"], gallery_item__offered=True).order_by("pk")
+    ids, sources, pictures = zip(*images.values_list("pk", "source", "picture__sha256"), strict=True)
+    return np.array(ids), sources, pictures
+
+
+def _retriever(spec: dict[str, Any]) -> Reply:
+    """The whole gallery is embedded now, so that a round costs little more than one product with it."""
+    import torch
+
+    ids, _, pictures = _gallery(spec)
+    with _loading:
+        trained = load_trained(SavedModel.objects.get(pk=spec["model"]), spec["settings"])
+        cache = trained.cache
+        assert cache and cache.network
+
+    @torch.no_grad()
+    def embed(wanted: Sequence[str]) -> "torch.Tensor":
+        cache.fill(wanted, Monitor())
+        examples = cache.examples([Item(0, "", "", each, "", "", "", "", ()) for each in wanted])
+        vectors: torch.Tensor = trained.model.embed(examples.features)[examples.rows]
+        return vectors
+
+    index, places = embed(pictures), {picture: place for place, picture in enumerate(pictures)}
+
+    def reply(cue: Cue) -> Guess:
+        is_indexed = all(each in places for each in cue.shown)  # one may have left the gallery since
+        shown = index[[places[each] for each in cue.shown]] if is_indexed else embed(cue.shown)
+        return Guess(ids, trained.model.scores(index, shown, cue.turns[::2]).cpu().numpy())
 
     return reply
 
@@ -178,11 +237,21 @@ def _chat_model(spec: dict[str, Any]) -> Callable[[Cue], str]:
     return reply
 
 
-def _own(spec: dict[str, Any]) -> Callable[[Cue], str]:
+def _own(spec: dict[str, Any]) -> Reply:
     system = load_asked(spec["system"], spec["settings"], "reply")
+    ids, gallery, _ = _gallery(spec) if "gallery" in spec else (np.empty(0, np.int64), (), ())
 
-    def reply(cue: Cue) -> str:
-        text = system.reply(Chat(cue.role, cue.caption, cue.turns, cue.prompt, _photo(cue)))
+    def reply(cue: Cue) -> str | Guess:
+        shown = tuple(open_picture(Picture(sha256=each).path) for each in cue.shown)
+        text = system.reply(Chat(cue.role, cue.caption, cue.turns, cue.prompt, _photo(cue), shown, gallery))
+        if cue.role == FINDER:
+            if not isinstance(text, str):
+                return Guess(ids, text)
+            if text not in gallery:
+                raise InputError(
+                    f"reply() returned {text[:80]!r}; return one of chat.gallery, or a score for each."
+                )
+            return Guess(ids[[gallery.index(text)]], [0], is_ranking=False)
         if not isinstance(text, str):
             raise InputError(f"reply() returned {str(text)[:80]}; return a string.")
         return text

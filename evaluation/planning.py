@@ -8,13 +8,30 @@ from pathlib import Path
 from typing import Any
 
 from crowdchat.corpus.dialogs.building import settle_dialogs
+from crowdchat.corpus.forms import FEEDBACK
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.queries import find_dataset, unknown_name
 from crowdchat.errors import InputError
 from evaluation.baselines.items import Item
-from evaluation.baselines.settings import ANSWER, DEFAULT_VLM, OWN, SYSTEMS, WHEN_GENERATING, Kind
+from evaluation.baselines.settings import (
+    ANSWER,
+    CAPTIONER,
+    DEFAULT_VLM,
+    OWN,
+    SYSTEMS,
+    WHEN_GENERATING,
+    Kind,
+    plural_of,
+)
 from evaluation.choices import Choice, checked_settings, local_or_named
-from evaluation.datasets import TrainingData, choose_training_data, fingerprint, read_items, seen_among
+from evaluation.datasets import (
+    TrainingData,
+    choose_training_data,
+    fingerprint,
+    read_items,
+    read_search_items,
+    seen_among,
+)
 from evaluation.jobs.queue import submit_job
 from evaluation.models import Job, SavedModel
 from evaluation.saved import find_model
@@ -99,6 +116,14 @@ def _saved_model(choice: Choice) -> SavedModel:
     return saved
 
 
+def find_simulator(name: str, backbone: str) -> SavedModel:
+    if (model := find_model(name)).system != CAPTIONER:
+        raise InputError(f'"{name}" is a model of {model.system}; the simulator must be a {CAPTIONER}.')
+    if (own := model.card["settings"]["backbone"]) != backbone:
+        raise InputError(f'"{name}" has the backbone {own}, and the retriever {backbone}; use one for both.')
+    return model
+
+
 def refuse_if_seen(label: str, seen: Collection[str], items: Sequence[Item]) -> None:
     if names := seen_among(items, seen):
         raise InputError(
@@ -143,7 +168,63 @@ class Planner:
             "name": name,
             "fingerprint": self.training_data(system, task, dataset).fingerprint,
         }
-        return self._submit("train", f"Train {system.system} for {task}s on {dataset.name}", spec)
+        simulating = None
+        if "simulator" in system.settings:
+            spec["simulator"], simulating = self._simulator(system, dataset)
+        title = f"Train {system.system} for {plural_of(task)} on {dataset.name}"
+        return self._submit("train", title, spec, simulating)
+
+    def _simulator(self, system: Resolved, dataset: Dataset) -> tuple[int | None, Job | None]:
+        """The captioner that is named, or the dataset's newest, or a job that trains one.
+
+        With only plain captions there is none, and those are read out.
+        """
+        backbone = system.settings["backbone"]
+        if name := system.settings["simulator"]:
+            return find_simulator(name, backbone).pk, None
+        if not any(item.shown for item in self.training_data(system, FEEDBACK, dataset).train):
+            return None, None
+        choice = Choice.model_validate(
+            {"system": CAPTIONER, "backbone": backbone, "validation": system.choice.validation}
+        )
+        captioner = resolve(choice, Path())
+        fitting = SavedModel.objects.filter(
+            system=CAPTIONER,
+            card__settings__backbone=backbone,
+            card__data__fingerprint=self.training_data(captioner, FEEDBACK, dataset).fingerprint,
+        )
+        if newest := fitting.order_by("pk").last():
+            # By its job where it has one, so that the request is the same before and after that has run.
+            return (None, newest.job) if newest.job else (newest.pk, None)
+        return None, self.training(captioner, FEEDBACK, dataset)
+
+    def search(self, model: SavedModel, dataset: Dataset, simulator: str | None, how: dict[str, Any]) -> Job:
+        """`how` has the split, rounds, sample and seed."""
+        if SYSTEMS[model.system].family != "searcher":
+            raise InputError(
+                f'"{model.name}" is a model of {model.system}, which cannot search; name a retriever.'
+            )
+        items = [each for each in read_search_items(dataset) if each.split == how["split"] and each.picture]
+        if len({item.picture for item in items}) < 2:
+            raise InputError(
+                f'"{dataset.name}" has fewer than two pictures in its {how["split"]} split; '
+                f"import them with --images, run `crowdchat split {dataset.name}`, or choose another --split."
+            )
+        spec = how | {
+            "model": model.pk,
+            "dataset": dataset.pk,
+            "fingerprint": fingerprint(items),
+            "simulator": None,
+        }
+        if "simulator" in model.card["settings"]:
+            if name := simulator or model.card["simulator"]:
+                spec["simulator"] = find_simulator(name, model.card["settings"]["backbone"]).pk
+            elif not any(item.references for item in items):
+                raise InputError(
+                    f'"{model.name}" learned from plain captions, and the {how["split"]} split of '
+                    f'"{dataset.name}" has none; import some, or name a --simulator.'
+                )
+        return self._submit("search", f"Search {dataset.name} with {model.name}", spec)
 
     def generation(
         self,
@@ -159,6 +240,10 @@ class Planner:
         With `ranker`, one of a dialog model's decoders, it ranks each item's options instead.
         """
         training = None
+        if system.kind.family == "searcher":
+            raise InputError(
+                f"{system.choice.label} finds images, and writes nothing; give it to `crowdchat search`."
+            )
         if system.kind.is_trained:
             trained_on = find_dataset(system.choice.data) if system.choice.data else dataset
             if system.saved:
@@ -187,9 +272,10 @@ class Planner:
             "items": [item.conversation_id for item in items],
             "fingerprint": fingerprint(items),
         }
-        if task == ANSWER:
+        if task in (ANSWER, FEEDBACK):
             spec |= {"rounds": [item.round for item in items], "ranker": ranker}
-        title = f"{'Rank' if ranker else 'Generate'} {task}s by {system.choice.label} for {dataset.name}"
+        verb = "Rank" if ranker else "Generate"
+        title = f"{verb} {plural_of(task)} by {system.choice.label} for {dataset.name}"
         return self._submit("generate", title, spec, training, reuse=bool(rated_in) or system.kind is not OWN)
 
     def _submit(

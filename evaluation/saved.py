@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage, storages
 from django.db import transaction
+from django.db.models import Q
 
 from crowdchat.corpus.queries import unknown_name
 from crowdchat.errors import InputError
@@ -99,7 +100,9 @@ def remove_model(model: SavedModel) -> None:
     """The candidates that it wrote are kept."""
     hold_off_backups()
     unfinished = Job.objects.filter(state__in=Job.UNFINISHED)
-    if user := (unfinished.filter(spec__model=model.pk) | unfinished.filter(after__model=model)).first():
+    if user := unfinished.filter(
+        Q(spec__model=model.pk) | Q(spec__simulator=model.pk) | Q(after__model=model)
+    ).first():
         raise InputError(f'Job {user.pk} needs "{model.name}"; wait for it, or cancel it.')
     for study in Study.objects.exclude(state=Study.State.CLOSED).exclude(candidate_set=None):
         if any(

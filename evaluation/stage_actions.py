@@ -10,8 +10,8 @@ from django.db import transaction
 from annotation.actions.opening import advance, chosen_earlier
 from annotation.kinds.rating import LikertRating, RatingSettings
 from annotation.models import Lease, TaskSet
-from crowdchat.corpus.items import read_openings
 from crowdchat.corpus.models import Image
+from crowdchat.corpus.pairs import openings_and_pairs
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.splitting import split_dataset
 from crowdchat.errors import InputError
@@ -145,7 +145,7 @@ def _plan(candidate_set: CandidateSet) -> None:
     shares = study.version.settings.splits
     split_dataset(study.dataset, shares.train, shares.seed)
     tasks, splits, sample = _scope(study)
-    kept = {opening.conversation_id for opening in chosen_earlier(study, read_openings(study.dataset)[0])}
+    kept = {opening.conversation_id for opening in chosen_earlier(study, openings_and_pairs(study.dataset))}
     pool = [
         (task, item)
         for task in tasks

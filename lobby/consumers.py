@@ -18,7 +18,7 @@ from crowdchat.runtime import sockets
 from crowdchat.runtime.hub import hub
 from crowdchat.runtime.pulse import counters
 from lobby import frames
-from lobby.actions import rooms, waiting
+from lobby.actions import rooms, showing, waiting
 from lobby.actions.admission import admit_socket
 from lobby.actions.ending import complete_room
 from lobby.actions.locked_room import no_such_room
@@ -85,8 +85,9 @@ class ChatConsumer(sockets.LimitedSocket):
         try:
             frame = frames.parse_frame(text)
             about = {"of": frame.type}
-            if isinstance(frame, frames.TurnFrame):
+            if isinstance(frame, frames.TurnFrame | frames.ShowFrame):
                 about |= {"id": frame.id, "number": frame.number}
+            if isinstance(frame, frames.TurnFrame):
                 await self._take_turn(frame, about)
             elif isinstance(frame, frames.RoomFrame) and frame.type == "typing":
                 await self._pass_on_typing(frame.room)
@@ -138,6 +139,8 @@ class ChatConsumer(sockets.LimitedSocket):
                 await hub.call(_ROOM_ACTIONS[frame.type], self.worker, frame.room)
             case frames.PickFrame():
                 await hub.call(rooms.pick_image, self.worker, frame.room, frame.image)
+            case frames.ShowFrame():
+                await hub.call(showing.show_image, self.worker, frame)
             case frames.ReportFrame():
                 await hub.call(rooms.report_partner, self.worker, frame.room, frame.reason, frame.details)
             case frames.RateFrame():

@@ -14,7 +14,7 @@ MODEL_CONSENT = (
 
 
 def starter_of(protocol: str) -> dict[str, Any]:
-    """Its `texts` and `chat` defaults, and its `parts` of the file that `init` writes."""
+    """Its `texts`, `pay` and `chat` defaults, and its `parts` of the file that `init` writes."""
     return tomllib.loads(files("lobby").joinpath(f"starters/{protocol}.toml").read_text(encoding="utf-8"))
 
 
@@ -29,6 +29,8 @@ def with_defaults(values: dict[str, Any]) -> dict[str, Any]:
     ):
         chat.setdefault("turns", 2 * int(rounds))
     values = {**starter.get("texts", {}), **values, "chat": starter.get("chat", {}) | chat}
+    if "pay" in starter and isinstance(pay := values.get("pay", {}), dict):
+        values["pay"] = starter["pay"] | pay
     consent = values.get("consent", default_text("consent"))
     if chat.get("models") and isinstance(consent, str) and MODEL_CONSENT not in consent:
         values["consent"] = f"{consent.strip()}\n\n{MODEL_CONSENT}"

@@ -10,6 +10,7 @@ MAX_NOTE_CHARACTERS = 2000
 
 RowId = Annotated[int, Field(ge=1, lt=2**63)]
 Tally = Annotated[int, Field(ge=0, lt=2**31)]
+SendId = Annotated[str, Field(pattern="^[A-Za-z0-9_-]{1,64}$")]
 Note = Annotated[str, Field(max_length=MAX_NOTE_CHARACTERS)]
 
 
@@ -41,13 +42,21 @@ class PickFrame(_Frame):
 class TurnFrame(_Frame):
     type: Literal["turn"]
     room: RowId
-    id: Annotated[str, Field(pattern="^[A-Za-z0-9_-]{1,64}$")]
+    id: SendId
     number: Tally
     text: str
     typing_ms: Tally | None = None
     keystrokes: Tally | None = None
     pastes: Tally | None = None
     pasted_characters: Tally | None = None
+
+
+class ShowFrame(_Frame):
+    type: Literal["show"]
+    room: RowId
+    id: SendId
+    number: Tally
+    image: RowId
 
 
 class ReportFrame(_Frame):
@@ -64,7 +73,7 @@ class RateFrame(_Frame):
     comment: Note = ""
 
 
-Frame = PlainFrame | RoomFrame | SyncFrame | PickFrame | TurnFrame | ReportFrame | RateFrame
+Frame = PlainFrame | RoomFrame | SyncFrame | PickFrame | TurnFrame | ShowFrame | ReportFrame | RateFrame
 _frames: TypeAdapter[Frame] = TypeAdapter(Annotated[Frame, Field(discriminator="type")])
 
 

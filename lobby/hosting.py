@@ -16,17 +16,17 @@ from django.db.models.functions import Now
 
 from crowdchat.errors import InputError
 from crowdchat.runtime.clock import database_now
-from crowdchat.studies.partners import Cue, partners
+from crowdchat.studies.partners import Cue, Guess, Reply, partners
 from lobby.actions.partners import due_room, fail_model, play_model_turn, rest_partner
 from lobby.models import ModelPartner
-from lobby.queries.partners import wanted_partners
+from lobby.queries.partners import CANNOT_LOAD, wanted_partners
 
 ROUND_SECONDS = 1
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _lock = threading.Lock()
-_loaded: dict[str, Future[Callable[[Cue], str]]] = {}  # by spec, so studies share a model
+_loaded: dict[str, Future[Reply]] = {}  # by spec, so studies share a model
 _writing: set[tuple[int, int]] = set()
 
 
@@ -42,7 +42,7 @@ def reply_in(room_id: int, number: int) -> None:
     except (OperationalError, InterfaceError):
         raise
     except (Exception, SystemExit) as error:
-        logger.warning("The model in room %s failed: %s", room_id, _cause(error))
+        logger.warning("The model in room %s failed: %s", room_id, _cause(error), exc_info=_trace(error))
         fail_model(room_id, number, _cause(error))
     finally:
         _writing.discard((room_id, number))
@@ -74,8 +74,8 @@ def _attend() -> bool:
         is_resting = partner.rests_until and partner.rests_until > now
         if not is_resting and (loading := _loading(partner)).done():
             if error := loading.exception():
-                logger.warning("%s cannot be loaded: %s", partner.name, _cause(error))
-                rest_partner(partner.pk, f"It cannot be loaded: {_cause(error)}")
+                logger.warning("%s cannot be loaded: %s", partner.name, _cause(error), exc_info=_trace(error))
+                rest_partner(partner.pk, f"{CANNOT_LOAD}: {_cause(error)}")
                 _loaded.pop(_key(partner), None)
             is_ready = not error
         row.update(attended_at=Now(), **({"ready_at": Now()} if is_ready else {}))
@@ -85,7 +85,7 @@ def _attend() -> bool:
     return bool(wanted)
 
 
-def _ask(partner: ModelPartner, seconds: int, cue: Cue) -> str:
+def _ask(partner: ModelPartner, seconds: int, cue: Cue) -> str | Guess:
     connection.close()  # there are more threads than connections
     loading = _loading(partner)
     try:
@@ -98,7 +98,7 @@ def _key(partner: ModelPartner) -> str:
     return json.dumps([partner.spec, partner.stamp], sort_keys=True)
 
 
-def _loading(partner: ModelPartner) -> Future[Callable[[Cue], str]]:
+def _loading(partner: ModelPartner) -> Future[Reply]:
     with _lock:
         if (key := _key(partner)) not in _loaded:
             _loaded[key] = _apart(partial(partners().load, partner.spec))
@@ -119,6 +119,10 @@ def _apart(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+def _trace(error: BaseException) -> BaseException | None:
+    return None if isinstance(error, InputError) else error
 
 
 def _cause(error: Any) -> str:

@@ -6,6 +6,7 @@ from crowdchat.corpus.serving import describe_image
 from crowdchat.studies.links import console_image_path
 from crowdchat.studies.models import Study
 from lobby.notices import notice_frame
+from lobby.protocols.base import SEATS
 from lobby.settings import chat_settings
 
 PHOTOS_SHOWN = 8
@@ -34,16 +35,20 @@ def preview_screens(study: Study) -> dict[str, dict[str, Any]]:
         if image.picture
     ]
     turns = [{"number": n, "mine": n == 1, "text": text} for n, text in enumerate(LINES[: chat.turns - 1], 1)]
+    seats = [seat for seat in SEATS if chat.people_in_a_chat == 2 or seat != chat.model_seat]
     room = {"id": 0, "i_pick": True, "partner_present": True, "turns": [], "total_turns": chat.turns}
     room |= {
         "min_characters": chat.min_characters,
         "max_characters": chat.max_characters,
         "allow_paste": True,
         "turns_a_round": chat.rules.turns_a_round,
-        "introduction": chat.rules.introduction(0),
+        "introduction": chat.rules.introduction(seats[0]),
+        "partner_is_model": bool(chat.models and chat.models.share == 1 and not chat.models.blind),
     }
     talk = room | {"started": True, "image": photos[0] if photos else None, "turns": turns}
     talk["caption"] = photos[0]["caption"] if photos else None
+    if chat.rules.finder is not None and photos:
+        talk |= {"first_shown": photos[-1], "turns": turns[:1]}
     live = talk | {"turn_count": len(turns), "my_turn": True, "prompt": chat.rules.prompt(len(turns) + 1)}
     chatting = {"Chatting": live}
     if chat.rules.blind_seats:  # the two sides see different things
@@ -51,8 +56,10 @@ def preview_screens(study: Study) -> dict[str, dict[str, Any]]:
             f"Chatting as the {role}": live
             | {"turns": [turn | {"mine": seat == 0} for turn in turns[:seat]], "turn_count": seat}
             | {"prompt": chat.rules.prompt(seat + 1), "introduction": chat.rules.introduction(seat)}
+            | {"i_find": seat == chat.rules.finder}
             | ({"image": None} if seat in chat.rules.blind_seats else {})
             for seat, role in enumerate(chat.rules.roles)
+            if seat in seats
         }
     over = talk | {"turn_count": chat.turns}
     rate = {"per_minute_text": pay.show(pay.per_minute_waiting), "seconds_left": chat.timers.wait_seconds}
@@ -78,7 +85,7 @@ def preview_screens(study: Study) -> dict[str, dict[str, Any]]:
         "Partner found": screen("ready", chat.timers.ready_seconds, room=room),
         **(
             {}
-            if chat.rules.picker is None
+            if chat.rules.picker not in seats
             else {"Picking a photo": screen("picking", chat.timers.pick_seconds, room=room)}
         ),
         **{

@@ -67,7 +67,7 @@ class ChatSettings(Section):
     @classmethod
     def _whole_rounds(cls, turns: int, info: ValidationInfo) -> int:
         if turns % PROTOCOLS[info.data.get("protocol", "igc")].turns_a_round:
-            raise ValueError(f"is {turns}, which leaves the last question unanswered; set rounds instead")
+            raise ValueError(f"is {turns}, which leaves the last round unfinished; set rounds instead")
         return turns
 
     @field_validator("rounds")

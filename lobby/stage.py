@@ -40,6 +40,7 @@ from lobby.frames import MAX_NOTE_CHARACTERS
 from lobby.models import Attendance, Report
 from lobby.previews import preview_screens
 from lobby.protocols import PROTOCOLS
+from lobby.queries.partners import loading_problem
 from lobby.queries.progress import chat_progress, chat_status, places_left, study_barrier
 from lobby.queries.watching import chats_of, lobby_now
 from lobby.queries.work import chat_demand, chat_rates
@@ -58,7 +59,8 @@ class ChatStage(WorkerStage):
             "protocol",
             "Protocol",
             "igc: both see the photo. visdial: one asks about a photo that only the other sees; "
-            "it needs captions.",
+            "it needs captions. search: one guides the other to a target image. "
+            "Where you leave them as they are, the texts and the number of messages follow the protocol.",
             list(PROTOCOLS),
         ),
         Knob("target_conversations", "Conversations to collect", "Empty: as many as the images allow."),
@@ -86,6 +88,10 @@ class ChatStage(WorkerStage):
             values["models"]["systems"] = partners().for_rehearsal(section.models.systems)
         return values
 
+    def obstacle(self, status: dict[str, Any]) -> str:
+        problem = loading_problem(status["models"])
+        return problem and f"{problem}; mend that, and run `crowdchat study update`"
+
     def is_used(self, version: StudyVersion) -> bool:
         return not version.settings.dataset
 
@@ -103,10 +109,12 @@ class ChatStage(WorkerStage):
         for stage in (each for each in stages_of(study.version) if each.protocol not in ("", chat.protocol)):
             raise InputError(
                 f'[{stage.name}] works on chats of the protocol "{stage.protocol}", not "{chat.protocol}"; '
-                "remove it."
+                "remove it, or give it a study of its own that names a dataset."
             )
         if chat.rules.shows_caption:
             check_captions(images)
+        if chat.rules.finder is not None and len(images) < 2:
+            raise InputError("a search needs a gallery, and there is only one image; add more.")
         stock_gallery(study, images)
         offer_partners(study, file.path.parent, images)
 
@@ -119,7 +127,9 @@ class ChatStage(WorkerStage):
     def facts(self, version: StudyVersion) -> list[tuple[str, str]]:
         chat, pay = chat_settings(version), version.settings.pay
         facts = [
-            ("Each chat", f"{chat.turns} messages, taking turns"),
+            ("Each chat", f"{chat.turns} messages, taking turns")
+            if chat.rules.finder is None
+            else ("Each chat", f"Up to {counted(chat.turns // 2, 'round')} of a message and an image"),
             (
                 "How many",
                 f"Up to {counted(chat.chats_per_worker, 'chat')}, while they last"

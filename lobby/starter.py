@@ -4,12 +4,15 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from crowdchat.corpus.images.catalogue import write_objects
 from crowdchat.corpus.images.samples import write_sample_images
 from crowdchat.errors import InputError
 from crowdchat.studies.settings import StudySettings, default_text, name_from
 from lobby.defaults import starter_of
 from lobby.protocols import PROTOCOLS
 from lobby.settings import ChatSettings
+
+SAMPLE_OBJECTS = 60
 
 
 def write_starter(folder: Path, protocol: str) -> str:
@@ -26,7 +29,10 @@ def write_starter(folder: Path, protocol: str) -> str:
         if file.exists():
             raise InputError(f"{file} exists already; choose another folder, or remove that file.")
         if not (images.exists() and any(images.iterdir())):
-            write_sample_images(images)
+            if PROTOCOLS[protocol].finder is None:
+                write_sample_images(images)
+            else:  # a few unlike photos would leave nothing to search
+                write_objects(images, SAMPLE_OBJECTS)
         file.write_text(template.substitute(name=name, **texts), encoding="utf-8")
     except OSError as error:
         raise InputError(

@@ -4,28 +4,31 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from crowdchat.corpus.models import Picture
+from crowdchat.corpus.models import Conversation, Picture
 from crowdchat.corpus.serving import describe_image, jpeg_response
 from crowdchat.studies.access import personal_view
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation
 from lobby.models import Room, Seat
-from lobby.queries.gallery import gallery_page
+from lobby.queries.gallery import finder_page, gallery_page
 
 MAX_PAGE = 100_000
 
 
 @personal_view
 def gallery(request: HttpRequest, participation: Participation) -> HttpResponse:
-    seat = _picking_seat(participation)
+    seat = _browsing_seat(participation)
     number = request.GET.get("page", "1")
     if not (number.isdecimal() and len(number) < 10 and 1 <= int(number) <= MAX_PAGE):
         return JsonResponse({"error": f"page must be a number from 1 to {MAX_PAGE:,}."}, status=400)
-    page = gallery_page(participation.study, seat.room_id, int(number), request.GET.get("q", ""))
+    study, wanted = participation.study, (int(number), request.GET.get("q", ""))
+    is_picking = seat.room.phase == Room.Phase.PICKING
+    page = gallery_page(study, seat.room_id, *wanted) if is_picking else finder_page(study, *wanted)
     token = token_for(participation)
     images = [
         {
             "id": item.pk,
+            "name": item.image.name,
             "thumbnail": reverse("lobby:thumbnail", args=[token, item.pk]),
             "description": describe_image(item.image.name, item.image.caption, item.image.tags),
             "tags": item.image.tags,
@@ -37,7 +40,7 @@ def gallery(request: HttpRequest, participation: Participation) -> HttpResponse:
 
 @personal_view
 def thumbnail(request: HttpRequest, participation: Participation, image_id: int) -> HttpResponse:
-    _picking_seat(participation)
+    _browsing_seat(participation)
     item = get_object_or_404(participation.study.gallery, pk=image_id, offered=True)
     return jpeg_response(get_object_or_404(Picture, images=item.pk).thumbnail_path)
 
@@ -53,11 +56,21 @@ def photo(request: HttpRequest, participation: Participation, room_id: int) -> H
     return jpeg_response(get_object_or_404(Picture, images__conversations__room=room_id).path)
 
 
-def _picking_seat(participation: Participation) -> Seat:
+@personal_view
+def shown(request: HttpRequest, participation: Participation, room_id: int, number: int) -> HttpResponse:
+    """The image of a finder's turn; for 0, the one that the search began with."""
+    conversation = get_object_or_404(Conversation, room=room_id, room__seats__attendance=participation.pk)
+    image = get_object_or_404(conversation.turns, number=number).shown if number else conversation.first_shown
+    if image is None or image.picture is None:
+        raise Http404
+    return jpeg_response(image.picture.path)
+
+
+def _browsing_seat(participation: Participation) -> Seat:
     seats = Seat.objects.select_related("room__version")
-    seat = get_object_or_404(
-        seats, attendance=participation.pk, occupied=True, room__phase=Room.Phase.PICKING
-    )
-    if seat.position != seat.room.settings.rules.picker:
+    seat = get_object_or_404(seats, attendance=participation.pk, occupied=True)
+    rules = seat.room.settings.rules
+    browser: dict[str, int | None] = {Room.Phase.PICKING: rules.picker, Room.Phase.CHATTING: rules.finder}
+    if seat.position != browser.get(seat.room.phase):
         raise Http404
     return seat

@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from datetime import timedelta
 from random import SystemRandom
+from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.db.models import Count, F, Q, QuerySet
 
-from annotation.kinds.references import ExtraReferences, gist, repeat
+from annotation.actions.review import store_reference
+from annotation.kinds.base import Kind
 from annotation.models import Item, Lease, Sighting, TaskSet
 from annotation.queries import ANSWERED, has_places, items_for
 from crowdchat.corpus.models import Reference
-from crowdchat.corpus.screening import screen_again
 from crowdchat.errors import Refusal
 from crowdchat.payments.actions import record_earning
 from crowdchat.payments.budget import has_room_for, reserve, reserve_aside
@@ -106,8 +107,8 @@ def submit_answer(task_set: TaskSet, lease_id: int, form: Mapping[str, str]) -> 
     lease.answer = task_set.kind.read_answer(settings, lease.sheet, task_set.form_inputs, form)
     has_place = lease.state == State.HELD or item.is_gold or item.places > 0
     lease.excluded = _is_excluded(task_set, lease.worker_id)
-    if isinstance(task_set.kind, ExtraReferences):
-        _add_reference(lease, lease.answer["text"], counted=has_place and not lease.excluded)
+    if task_set.kind.adds_references:
+        _add_reference(task_set.kind, lease, lease.answer["text"], counted=has_place and not lease.excluded)
     _free_places(item, (lease.state == State.HELD) - (has_place and not lease.excluded))
     lease.state, lease.answered_at = State.ANSWERED if has_place else State.SURPLUS, database_now()
     lease.save()
@@ -198,15 +199,9 @@ def _is_excluded(task_set: TaskSet, worker_id: int) -> bool:
     return any(verdict.is_excluded for verdict in task_set.verdicts.filter(worker=worker_id))
 
 
-def _add_reference(lease: Lease, text: str, *, counted: bool) -> None:
+def _add_reference(kind: Kind[Any], lease: Lease, text: str, *, counted: bool) -> None:
     others = Reference.objects.filter(conversation=lease.item.conversation_id, task=lease.item.task)
-    if gist(text) in map(gist, others.values_list("text", flat=True)):
-        raise repeat()
-    earlier = lease.participation.leases.filter(state__in=ANSWERED).values_list("answer__text", flat=True)
-    if gist(text) in map(gist, earlier):
-        raise Refusal(
-            "repeat", "You wrote that for another photo. Please write something that fits this one."
-        )
+    own = lease.participation.leases.filter(state__in=ANSWERED).order_by("pk")
+    kind.refuse_repeat(text, [each.text for each in others], list(own.values_list("answer__text", flat=True)))
     if counted:
-        Reference.objects.create(**lease.reference)
-        screen_again(lease.item.conversation_id)
+        store_reference(lease)

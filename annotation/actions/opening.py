@@ -15,7 +15,10 @@ from annotation.kinds.base import CHANGEABLE, Draft, Json, MissingInput, topic_o
 from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, TaskSet
 from annotation.queries import is_full, is_settled, leases_of, summary_of
-from crowdchat.corpus.items import Opening, read_openings
+from crowdchat.corpus.forms import PAIR
+from crowdchat.corpus.items import Opening
+from crowdchat.corpus.models import Conversation
+from crowdchat.corpus.pairs import openings_and_pairs
 from crowdchat.corpus.queries import sole_writers
 from crowdchat.corpus.splitting import split_dataset
 from crowdchat.errors import InputError
@@ -41,14 +44,19 @@ def prepare_task_set(study: Study, name: str, folder: Path) -> None:
         _change_running(study, lock_task_set(existing.pk), folder)
         return
     if existing:
+        drawn = study.dataset.conversations.filter(protocol=PAIR, status=Conversation.Status.RUNNING)
+        its_own = list(
+            drawn.filter(pk__in=existing.items.values("conversation")).values_list("pk", flat=True)
+        )
         existing.delete()
+        drawn.filter(pk__in=its_own).delete()
     if section is None:
         return
     task_set = TaskSet(study=study, name=name, quota=section["answers_per_item"])
     _check_pay(task_set)
     try:
         task_set.inputs = task_set.kind.read_inputs(
-            task_set.settings, folder, read_openings(study.dataset)[0]
+            task_set.settings, folder, openings_and_pairs(study.dataset)
         )
         task_set.kind.check_inputs(_inputs(task_set))
     except MissingInput as missing:
@@ -61,7 +69,7 @@ def prepare_task_set(study: Study, name: str, folder: Path) -> None:
     if is_due(task_set):
         _open(task_set)
         if not task_set.items.exists() and _is_first(task_set):
-            why = "; ".join(task_set.notes) or "the dataset has no conversation with the turns that it needs"
+            why = "; ".join(task_set.notes) or f"the dataset has no {task_set.kind.needs}"
             raise InputError(f"[{name}] would have no items: {why}; check the dataset, and {name}.splits.")
 
 
@@ -119,7 +127,7 @@ def _check_early_start(task_set: TaskSet) -> None:
     if not task_set.kind.can_start_early(task_set.settings):
         raise InputError(
             f"{name}.while_waiting needs items that can be made one chat at a time, "
-            'so no ranking, rating or relevance, and sample = "unlimited"; change that, or remove it.'
+            'so no ranking, rating, relevance or pairs, and sample = "unlimited"; change that, or remove it.'
         )
 
 
@@ -146,7 +154,7 @@ def _change_running(study: Study, task_set: TaskSet, folder: Path) -> None:
         raise InputError(f"{name}.{fixed[0]} cannot change, since workers have begun; {remedy}.")
     _check_pay(task_set)
     try:
-        inputs = task_set.kind.read_inputs(task_set.settings, folder, read_openings(study.dataset)[0])
+        inputs = task_set.kind.read_inputs(task_set.settings, folder, openings_and_pairs(study.dataset))
     except MissingInput:
         inputs = task_set.inputs  # they were stored when the stage opened
     if inputs | {"notes": None} != task_set.inputs | {"notes": None}:
@@ -179,7 +187,9 @@ def _make_items(task_set: TaskSet, ended_since: datetime | None = None) -> list[
         "in other splits": sum(opening.split not in settings.splits for opening in everything),
         "without a picture": len(in_splits) - len(usable),
     }
-    notes = [f"left out {counted(count, 'conversation')} {why}" for why, count in left_out.items() if count]
+    notes = [
+        f"left out {counted(count, task_set.kind.source)} {why}" for why, count in left_out.items() if count
+    ]
 
     random = Random(f"{splits.seed}:{task_set.name}")
     drafts = list(task_set.kind.draft_items(settings, usable, _inputs(task_set), random))
@@ -192,9 +202,8 @@ def _make_items(task_set: TaskSet, ended_since: datetime | None = None) -> list[
         }  # a redaction changes the topic
         drafts = [each for each in drafts if known.isdisjoint(_identities(each))]
     random.shuffle(drafts)
-    chosen = [draft for draft in drafts if not draft.is_gold][: settings.sample]
+    chosen = task_set.kind.take_up(study, [draft for draft in drafts if not draft.is_gold][: settings.sample])
     _store(task_set, [*chosen, *(draft for draft in drafts if draft.is_gold)] if chosen else [], everything)
-    task_set.kind.take_up(chosen)
     return [*notes, *task_set.inputs.get("notes", []), *task_set.kind.remarks(chosen)]
 
 
@@ -236,6 +245,7 @@ def _store(task_set: TaskSet, drafts: Sequence[Draft], everything: Sequence[Open
                 "context": each.context,
                 "question": "" if draft.task == "question" else each.question,
             }
+            | ({"beside": each.beside} if each.beside else {})
             for each in draft.shown
         ]
         items.append(

@@ -7,11 +7,10 @@ from django.db.models import F, Q
 
 from annotation.kinds.best import PickTheBest
 from annotation.kinds.rating import CONTROL
-from annotation.kinds.references import ExtraReferences
 from annotation.models import Item, Lease, TaskSet, Verdict
 from annotation.quality.filters import judge
 from annotation.queries import counted_answers, is_full, is_settled, leases_of, ratings_of
-from crowdchat.corpus.models import Reference
+from crowdchat.corpus.models import Conversation, Reference
 from crowdchat.corpus.screening import screen_again
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study, Worker
@@ -106,7 +105,7 @@ def _apply_verdicts(task_set: TaskSet) -> None:
     for item_id in sorted(freed):
         Item.objects.filter(pk=item_id, is_gold=False).update(places=F("places") + freed[item_id])
     Lease.objects.filter(pk__in=[pk for pk, *_ in changes]).update(excluded=~F("excluded"))
-    if isinstance(task_set.kind, ExtraReferences):
+    if task_set.kind.adds_references:
         _show_counted_references([pk for pk, *_ in changes])
     recount(task_set)
 
@@ -123,6 +122,15 @@ def _show_counted_references(lease_ids: list[int]) -> None:
     for lease in Lease.objects.filter(pk__in=lease_ids).select_related("item", "worker"):
         if lease.excluded:
             Reference.objects.filter(**lease.reference).delete()
+            screen_again(lease.item.conversation_id)
         else:
-            Reference.objects.create(**lease.reference)
-        screen_again(lease.item.conversation_id)
+            store_reference(lease)
+
+
+def store_reference(lease: Lease) -> None:
+    Reference.objects.create(**lease.reference)
+    uncaptioned = Conversation.objects.filter(
+        pk=lease.item.conversation_id, status=Conversation.Status.RUNNING
+    )
+    uncaptioned.update(status=Conversation.Status.COMPLETE)
+    screen_again(lease.item.conversation_id)

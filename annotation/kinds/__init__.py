@@ -6,11 +6,13 @@ from annotation.kinds.context import ContextEffectiveness
 from annotation.kinds.frames import FrameLabels
 from annotation.kinds.rating import LikertRating
 from annotation.kinds.references import ExtraReferences
+from annotation.kinds.relative import RelativeCaptions
 from annotation.kinds.relevance import OptionRelevance
 
 _IN_ORDER: list[Kind[Any]] = [
     PickTheBest(),
     ExtraReferences(),
+    RelativeCaptions(),
     LikertRating(),
     ContextEffectiveness(),
     FrameLabels(),

@@ -17,6 +17,7 @@ from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.splits import split_named
 from crowdchat.errors import Refusal
 from crowdchat.sections import Amount, Limit, Line, Markdown, Section, Whole
+from crowdchat.studies.models import Study
 from crowdchat.studies.settings import Quiz
 from crowdchat.studies.stages import Knob
 
@@ -24,7 +25,9 @@ Json = dict[str, Any]
 Quota = Annotated[Whole, Field(ge=1, le=1000)]
 Scale = Annotated[list[Line], Field(min_length=2, max_length=11)]
 Tasks = Annotated[
-    list[Literal["question", "response"]], Field(min_length=1), AfterValidator(lambda t: sorted({*t}))
+    list[Literal["question", "response", "feedback"]],
+    Field(min_length=1),
+    AfterValidator(lambda t: sorted({*t})),
 ]
 Splits = Annotated[list[Annotated[str, AfterValidator(split_named)]], Field(min_length=1)]
 
@@ -133,6 +136,10 @@ class Kind(ABC, Generic[S]):
     # Whether a worker must not have seen the same photo and context in any task before.
     needs_fresh_eyes: ClassVar[bool] = False
     form_uses_inputs: ClassVar[bool] = False
+    adds_references: ClassVar[bool] = False  # each answer's "text" joins the dataset
+    source: ClassVar[str] = "conversation"  # what one of its openings is
+    needs: ClassVar[str] = "conversation with the turns that it needs"
+    train_share: ClassVar[float] = 0  # of the images, unless the study file says otherwise
 
     def files(self, settings: S) -> dict[str, list[str]]:
         """Those that the section names, by key."""
@@ -163,9 +170,9 @@ class Kind(ABC, Generic[S]):
         self, settings: S, openings: Sequence[Opening], inputs: Json, random: Random
     ) -> Iterable[Draft]: ...
 
-    def take_up(self, drafts: Sequence[Draft]) -> None:
-        """These have become items."""
-        return
+    def take_up(self, study: Study, drafts: Sequence[Draft]) -> Sequence[Draft]:
+        """These are about to become items."""
+        return drafts
 
     def said(self, panel: Json, content: Json) -> list[Said]:
         return [Said("Remark", panel["context"]), Said("Friend’s question", panel["question"], True)]
@@ -184,6 +191,10 @@ class Kind(ABC, Generic[S]):
     @abstractmethod
     def read_answer(self, settings: S, sheet: Sheet, inputs: Json, form: Mapping[str, str]) -> Json:
         """Raises Refusal, with a reason for the worker."""
+
+    def refuse_repeat(self, text: str, others: Sequence[str], own: Sequence[str]) -> None:
+        """Where it adds references: given the item's others, and the worker's earlier answers in order."""
+        return
 
     def scores(self, settings: S, sheet: Sheet, answer: Json) -> Iterator[Score]:
         """The answer as numbers, for the spammer filter."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from crowdchat.corpus.images.sources import name_of
-from crowdchat.corpus.items import TASKS, Opening
+from crowdchat.corpus.items import ALL_TASKS, Opening
 from crowdchat.corpus.tables import Columns, Row, read_table_file
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
@@ -42,9 +42,10 @@ class CandidateReader:
         for row in read_table_file(path, COLUMNS):
             place, first = f"{path}, row {row.number}", first or row
             task = row["task"].lower().removesuffix("s") or (self._tasks[0] if len(self._tasks) == 1 else "")
-            if task not in TASKS:
+            if task not in ALL_TASKS:
                 raise InputError(
-                    f'{place}: its task must be "question" or "response"; add it, or list one in tasks.'
+                    f'{place}: its task must be "question", "response" or "feedback"; '
+                    "add it, or list one in tasks."
                 )
             if "text" not in row.cells:
                 raise InputError(f'{place}: it has no "text"; add it.')

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from random import Random
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from annotation.kinds.base import (
     Control,
@@ -24,7 +25,10 @@ from annotation.kinds.base import (
     topic_of,
 )
 from annotation.kinds.candidates import CandidateReader
+from crowdchat.corpus.forms import FEEDBACK
 from crowdchat.corpus.items import Opening, group_items
+from crowdchat.corpus.models import Dataset
+from crowdchat.corpus.pairs import read_pairs
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
 from crowdchat.sections import Line, Markdown, Whole
@@ -32,6 +36,16 @@ from crowdchat.sections import Line, Markdown, Whole
 HUMAN, CONTROL, GOLD = "human", "(control)", "(gold)"
 MOST_SYSTEMS = 50
 CONTROL_TRIES = 20
+_FOR_PAIRS = {
+    "title": "Rate descriptions of a difference",
+    "description": "You will see two images, and rate several descriptions of how they differ.",
+    "instructions": (
+        "Someone wants the **target**, and was shown the other image. You will see several things that they "
+        "might say.\n\nRate each for how **true** it is of the target, "
+        "and how much it would **help to find it**. Several can have the same rating. "
+        "Ignore capital letters and punctuation."
+    ),
+}
 
 
 def _as_list(value: Any) -> Any:
@@ -57,6 +71,11 @@ class RatingSettings(JudgedSettings):
     criteria: list[Line] = Field(default=["Quality"], min_length=1, max_length=10)
     control_share: Annotated[float, Field(ge=0, le=1)] = 0.25
 
+    @model_validator(mode="before")
+    @classmethod
+    def _worded_for_pairs(cls, given: Any) -> Any:
+        return _FOR_PAIRS | given if isinstance(given, dict) and given.get("tasks") == [FEEDBACK] else given
+
 
 class LikertRating(Kind[RatingSettings]):
     name = "rating"
@@ -77,6 +96,10 @@ class LikertRating(Kind[RatingSettings]):
     def sample_content(self) -> tuple[str, Json]:
         texts = ("A person’s own question stands here.", "So does each system’s.", "Their order is shuffled.")
         return "question", {"options": [{"text": text} for text in texts]}
+
+    def read_openings(self, dataset: Dataset, since: datetime | None, seed: int) -> tuple[list[Opening], int]:
+        openings, left_out = super().read_openings(dataset, since, seed)
+        return [*openings, *read_pairs(dataset)], left_out
 
     def read_inputs(self, settings: RatingSettings, folder: Path, openings: Sequence[Opening]) -> Json:
         for key, names in self.files(settings).items():

@@ -44,6 +44,7 @@ class ExtraReferences(Kind[ReferenceSettings]):
     label = "Extra references"
     summary = "Other workers write more questions and responses for each opening."
     needs_fresh_eyes = True
+    adds_references = True
 
     def sample_content(self) -> tuple[str, Json]:
         return "question", {}
@@ -62,17 +63,7 @@ class ExtraReferences(Kind[ReferenceSettings]):
     def read_answer(
         self, settings: ReferenceSettings, sheet: Sheet, inputs: Json, form: Mapping[str, str]
     ) -> Json:
-        text = " ".join(clean_text(form.get("text", "")).split())
-        if len(text) < settings.min_characters:
-            raise Refusal(
-                "too_short", f"Please write a little more: at least {settings.min_characters} characters."
-            )
-        if len(text) > settings.max_characters:
-            raise Refusal(
-                "too_long", f"Please shorten this to {settings.max_characters} characters or fewer."
-            )
-        if is_junk(text):
-            raise Refusal("junk", "That does not read like words. Please write what a person would say.")
+        text = read_line(form, settings.min_characters, settings.max_characters)
         shown = [gist(sheet.panels[0][part]) for part in ("context", "question")]
         if any(
             SequenceMatcher(None, gist(text), each, False).ratio() >= NEAR_COPY
@@ -89,6 +80,14 @@ class ExtraReferences(Kind[ReferenceSettings]):
             raise repeat()
         return {"text": text}
 
+    def refuse_repeat(self, text: str, others: Sequence[str], own: Sequence[str]) -> None:
+        if gist(text) in map(gist, others):
+            raise repeat()
+        if gist(text) in map(gist, own):
+            raise Refusal(
+                "repeat", "You wrote that for another photo. Please write something that fits this one."
+            )
+
     def rows(self, settings: ReferenceSettings, sheet: Sheet, answer: Json) -> Iterator[Json]:
         yield {"context": sheet.panels[0]["context"], "question": sheet.panels[0]["question"], **answer}
 
@@ -97,6 +96,17 @@ class ExtraReferences(Kind[ReferenceSettings]):
     ) -> Json:
         written = Counter(sheet.task for sheet, answers in answered for _ in answers)
         return {"references": {task: written[task] for task in TASKS}}
+
+
+def read_line(form: Mapping[str, str], shortest: int, longest: int) -> str:
+    text = " ".join(clean_text(form.get("text", "")).split())
+    if len(text) < shortest:
+        raise Refusal("too_short", f"Please write a little more: at least {shortest} characters.")
+    if len(text) > longest:
+        raise Refusal("too_long", f"Please shorten this to {longest} characters or fewer.")
+    if is_junk(text):
+        raise Refusal("junk", "That does not read like words. Please write what a person would say.")
+    return text
 
 
 def repeat() -> Refusal:

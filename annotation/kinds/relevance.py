@@ -31,6 +31,7 @@ from crowdchat.corpus.models import Dataset, Dialog, Relevance
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import Refusal
 from crowdchat.sections import Amount, Line, Markdown, Whole
+from crowdchat.studies.models import Study
 
 _SAMPLE = ["Each option stands here", "And another", "There are a hundred"]
 
@@ -65,6 +66,7 @@ class OptionRelevance(Kind[RelevanceSettings]):
     summary = "For Visual Dialog: workers mark the options that fit one round of each dialog."
     settings_model = RelevanceSettings
     protocol = DIALOG
+    needs = "dialog between people that is still without relevance scores"
 
     def can_start_early(self, settings: RelevanceSettings) -> bool:
         return False  # a worker who is waiting would see photos that may be hidden from them next
@@ -92,8 +94,9 @@ class OptionRelevance(Kind[RelevanceSettings]):
     ) -> Iterable[Draft]:
         return [Draft([each], content=each.content) for each in openings if isinstance(each, _Round)]
 
-    def take_up(self, drafts: Sequence[Draft]) -> None:
+    def take_up(self, study: Study, drafts: Sequence[Draft]) -> Sequence[Draft]:
         Dialog.objects.filter(pk__in=[each.shown[0].conversation_id for each in drafts]).update(is_fixed=True)
+        return drafts
 
     def count_options(self, panels: Sequence[Json], content: Json) -> int:
         return int(content["count"])

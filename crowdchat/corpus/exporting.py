@@ -77,7 +77,7 @@ def export_dataset(
             records = conversation_records(chosen, with_rounds=format in _WITH_ROUNDS)
             shape = shape_of(chosen, with_lists=format in _OF_DIALOGS)
             if format == "relative":
-                shape = replace(shape, layout=layout or _fitting_layout(chosen))
+                shape = replace(shape, layout=layout or fitting_layout(chosen))
             import_module(f"crowdchat.corpus.formats.{format}").write(records, file, shape)
         written, same_status, same_origin = chosen.count(), of_status.count(), of_origin.count()
         reported = chosen.filter(speakers__report__gt="").distinct().count()
@@ -96,7 +96,7 @@ def shape_of(chosen: QuerySet[Conversation], *, with_lists: bool = False) -> Sha
     )
 
 
-def _fitting_layout(chosen: QuerySet[Conversation]) -> str:
+def fitting_layout(chosen: QuerySet[Conversation]) -> str:
     """Shoes has a target and one caption in each row."""
     pairs = chosen.exclude(first_shown=None)
     captions = pairs.filter(references__task=FEEDBACK).annotate(captions=Count("references"))

@@ -46,7 +46,7 @@ def read_pairs(dataset: Dataset, *, with_searches: bool = False) -> list[Pair]:
         if pk in about:
             said[pk, 0, about[pk][-1]].append((speaker, text))
     turns = Turn.objects.filter(conversation__in=usable).order_by("conversation", "number")
-    latest = {pk: row[-1] for pk, row in about.items()}
+    latest: dict[int, int | None] = {pk: row[-1] for pk, row in about.items()}
     for pk, number, speaker, text, shown in turns.values_list(
         "conversation", "number", "speaker", "text", "shown"
     ):

@@ -65,8 +65,10 @@ def audit(
         if (ending.earned or None)
         != (per_chat if ending.notice in ("complete", "model_failed") else partner_left)
     }
+    own = set(diary.acknowledged)  # in a search, a bot and a model may well show the same image
     from_bots = (
-        [turn for turn in shown if (turn.number, turn.text) not in by_models] for shown in diary.shown
+        [turn for turn in shown if turn in own or (turn.number, turn.text) not in by_models]
+        for shown in diary.shown
     )
     return Audit(
         chats_completed=completed,

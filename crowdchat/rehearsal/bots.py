@@ -18,6 +18,7 @@ REINFORCE_AFTER_SECONDS = 1.0
 GIVE_UP_AFTER_SECONDS = 180.0
 RESEND_SHARE = 0.1  # of turns, sent a second time as if the acknowledgement had been lost
 STALL_SECONDS = 4
+GALLERY_PAGES = 2
 
 CUT_BEFORE_ACK, CUT_AFTER_ACK, STOPPED_READING = "cut_before_ack", "cut_after_ack", "stopped_reading"
 SECOND_TAB, VANISHED_IN_A_CHAT = "second_tab", "vanished_in_a_chat"
@@ -54,7 +55,7 @@ class Bot:
     ) -> None:
         self.door, self.script = door, script
         self.http, self.diary, self.chance, self.most_chats = http, diary, chance, most_chats
-        self.is_waiting = self.has_come = self.has_met = False
+        self.is_waiting = self.has_come = self.has_met = self._must_choose_again = False
 
     async def work(self, answers: Sequence[int]) -> None:
         try:
@@ -90,6 +91,8 @@ class Bot:
             if situation != acted_on:
                 acted_on = situation
                 await self._act(state, room)
+                if self._must_choose_again:
+                    acted_on, self._must_choose_again = None, False
             elif not await self.client.wait_for_news():
                 acted_on = None  # it may have missed a whole round
 
@@ -119,50 +122,66 @@ class Bot:
     async def _speak(self, room: Frame) -> None:
         if room["turn_count"] < 2 and room["image"]:
             (await self.http.get(httpx.URL(self.link).join(room["image"]["url"]))).raise_for_status()
-        turn = self._next_turn(room)
+        turn = await self._next_turn(room)
         fault = self.door.faults.draw("speaking", tuple(TURN_FAULT_RATES))
         if fault == VANISHED_IN_A_CHAT:
             self.diary.abandoned_rooms.add(room["id"])
             self.client.socket.transport.abort()
             raise _Vanishing
         if fault == SECOND_TAB:
-            await self._race_a_second_tab(turn, self._next_turn(room))
+            await self._race_a_second_tab(turn, await self._next_turn(room))
             return
         if fault == CUT_BEFORE_ACK:
-            await self.client.send("turn", **turn)
+            await self.client.send(**turn)
             await asyncio.sleep(self.chance.uniform(0, 0.01))
             await self.client.cut()
-        if not await self._say(self.client, turn, or_else=("room_ended",)):
+        if not await self._say(self.client, turn, or_else=("room_ended", "shown_before")):
             return
         if fault == CUT_AFTER_ACK:
             await self.client.cut()
         elif fault == STOPPED_READING:
             await self.client.stop_reading(STALL_SECONDS)
         if turn["number"] < room["total_turns"] and self.chance.random() < RESEND_SHARE:
-            await self._insist("turn", **turn)
+            await self._insist(**turn)
 
     async def _race_a_second_tab(self, turn: Frame, rival: Frame) -> None:
         """If both were acknowledged, the audit would find one of them lost."""
         async with ChatClient(self.link) as second:
-            too_late = ("not_your_turn", "room_ended")
+            too_late = ("not_your_turn", "room_ended", "shown_before")
             await asyncio.gather(self._say(self.client, turn, too_late), self._say(second, rival, too_late))
         self.diary.note_shown(second)
 
     async def _say(self, tab: ChatClient, turn: Frame, or_else: Sequence[str]) -> bool:
-        if (answer := await tab.request("turn", **turn)).get("code") in or_else:
+        if (answer := await tab.request(**turn)).get("code") in or_else:
+            self._must_choose_again |= answer["code"] == "shown_before"
             return False
         _expect_ack(answer)
         self.diary.note_acknowledged(SentTurn(turn["room"], turn["number"], turn["text"]))
         return True
 
-    def _next_turn(self, room: Frame) -> Frame:
+    async def _next_turn(self, room: Frame) -> Frame:
+        turn = {
+            "room": room["id"],
+            "id": f"{self.chance.getrandbits(96):x}",
+            "number": room["turn_count"] + 1,
+        }
+        if room["i_find"]:
+            return turn | {"type": "show"} | await self._guess(room)
         text = (
             self.script(room)
             if self.script
             else self._compose(room["min_characters"], room["max_characters"])
         )
-        id = f"{self.chance.getrandbits(96):x}"
-        return {"room": room["id"], "id": id, "number": room["turn_count"] + 1, "text": text}
+        return turn | {"type": "turn", "text": text}
+
+    async def _guess(self, room: Frame) -> Frame:
+        """Any image from the gallery's first pages. The turn's text will be its name."""
+        images: list[Frame] = []
+        for number in range(1, GALLERY_PAGES + 1):
+            if (page := await self.http.get(f"{self.link}gallery?page={number}")).is_success:
+                images += page.json()["images"]
+        image = self.chance.choice(images or [{"id": 1, "name": ""}])  # with no gallery, the room has ended
+        return {"image": image["id"], "text": image["name"]}
 
     def _compose(self, shortest: int, longest: int) -> str:
         length = self.chance.randint(max(shortest, min(30, longest)), max(shortest, min(80, longest)))

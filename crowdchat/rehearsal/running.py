@@ -17,6 +17,7 @@ from websockets import WebSocketException
 
 from crowdchat.corpus.exporting import export_dataset
 from crowdchat.corpus.formats import DENSE
+from crowdchat.corpus.forms import SEARCH
 from crowdchat.corpus.models import Relevance
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.emulators.faults import Faults
@@ -41,7 +42,7 @@ from crowdchat.studies.stages import all_stages as known_stages
 from crowdchat.studies.stages import worker_stages_of
 from crowdchat.studies.studyfile import load_study_file
 
-PAPER_STAGES = ("best", "references", "rating", "relevance")  # each for its own protocol
+PAPER_STAGES = ("best", "references", "rating", "relevance", "relative")  # each for its own protocol
 REPORT = "report"  # which alone does not take the place of those
 
 
@@ -114,6 +115,8 @@ class Rehearsal:
         export_dataset(self.study.dataset, "jsonl", out / "conversations.jsonl")
         if self.study.dataset.usable_dialogs().exists():
             export_dataset(self.study.dataset, "visdial", out / "visdial.json")
+        if self.study.dataset.usable_conversations().filter(protocol=SEARCH).exists():
+            export_dataset(self.study.dataset, "relative", out / "relative.json")
         if Relevance.objects.exists():
             export_dataset(self.study.dataset, DENSE, out / "visdial_dense.json")
         found = self._audit()

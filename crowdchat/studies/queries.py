@@ -15,7 +15,7 @@ from crowdchat.studies.stages import WorkerStage, stages_of, worker_stages_of
 def find_study(name: str) -> Study:
     if study := Study.objects.filter(name=name).first():
         return study
-    if Dataset.objects.filter(name=name).exists():
+    if Dataset.objects.filter(name=name, collected=False).exists():
         raise InputError(
             f'"{name}" is a dataset, not a study; use export, analyse or release, '
             f'or make a study with dataset = "{name}".'

@@ -51,7 +51,13 @@ def write_analysis(analysis: Json, tables: Path, figures: Path) -> None:
 def _analyse(name: str, dataset: Dataset, lexicon: Lexicon | None, clean: Callable[[str], str]) -> Json:
     records = (
         record
-        | {"turns": [turn | {"text": clean(turn["text"])} for turn in record["turns"] if not turn["model"]]}
+        | {
+            "turns": [
+                turn | {"text": clean(turn["text"])}
+                for turn in record["turns"]
+                if not (turn["model"] or turn["shown"])
+            ]
+        }
         for record in conversation_records(dataset.usable_conversations(), with_rounds=False)
     )
     found = measure_conversations(records, lexicon)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import fmean, median
 from typing import Any
 
-from crowdchat.corpus.forms import DIALOG
+from crowdchat.corpus.forms import DIALOG, has_paper_form
 from crowdchat.corpus.questions import is_question
 from evaluation.analysis.lexicon import Lexicon
 from evaluation.baselines.words import tokenise
@@ -59,7 +59,7 @@ class _Texts:
 def _is_asked(turn: Mapping[str, Any], protocol: str | None) -> bool:
     if protocol == DIALOG:
         return bool(turn["number"] % 2)
-    return turn["number"] == QUESTION_TURN and is_question(turn["text"])
+    return has_paper_form(protocol) and turn["number"] == QUESTION_TURN and is_question(turn["text"])
 
 
 def measure_conversations(records: Iterable[Mapping[str, Any]], lexicon: Lexicon | None) -> Json:

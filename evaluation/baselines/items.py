@@ -1,6 +1,6 @@
 """What systems learn from, and what they are asked."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +25,9 @@ class Item:
     history: tuple[str, ...] = ()  # question, answer, question and so on
     options: Sequence[str] = field(default=(), compare=False)
     truth: int | None = None
+    # For a target of a search:
+    shown: str = ""  # the picture that its references compare it with, if any
+    tags: tuple[str, ...] = ()
 
     @property
     def key(self) -> tuple[int, int]:
@@ -34,6 +37,10 @@ class Item:
     def image_key(self) -> str:
         return self.picture or self.origin
 
+    @property
+    def pictures(self) -> tuple[str, ...]:
+        return (self.picture, self.shown) if self.shown else (self.picture,)
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -42,12 +49,13 @@ class Examples:
     items: Sequence[Item]
     features: NDArray[np.float16]  # no columns, for a system that is blind
     rows: NDArray[np.intp]  # each item's place in `features`
+    places: Mapping[str, int] = field(default_factory=dict)  # the same, by picture
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __getitem__(self, part: slice) -> "Examples":
-        return Examples(self.items[part], self.features, self.rows[part])
+        return Examples(self.items[part], self.features, self.rows[part], self.places)
 
     def features_of(self, places: Any = slice(None)) -> NDArray[np.float32]:
         return np.asarray(self.features[self.rows[places]], np.float32)

@@ -45,9 +45,11 @@ def _run(gru: nn.GRU, packed: PackedSequence, states: Tensor | None = None) -> t
         packed.data.new_zeros(sizes[0], gru.hidden_size) if states is None else states[packed.sorted_indices]
     )
     steps, ended = [], []
-    for gates in torch.addmm(weights["bias_ih_l0"], packed.data, weights["weight_ih_l0"].T).split(sizes):
+    for gates in torch.split(
+        torch.addmm(weights["bias_ih_l0"], packed.data, weights["weight_ih_l0"].T), sizes
+    ):
         if len(gates) < len(state):
-            state, done = state.split([len(gates), len(state) - len(gates)])
+            state, done = torch.split(state, [len(gates), len(state) - len(gates)])
             ended.append(done)
         reset, update, new = gates.chunk(3, 1)
         own = torch.addmm(weights["bias_hh_l0"], state, weights["weight_hh_l0"].T).chunk(3, 1)

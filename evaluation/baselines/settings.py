@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
+from crowdchat.corpus.forms import FEEDBACK
 from crowdchat.sections import Line, Markdown, Section, Whole
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
@@ -18,6 +19,8 @@ RANKERS = ("ranking", "generating")  # a dialog model's two decoders
 ANSWER = "answer"  # the task of Visual Dialog
 PAPER_TASKS = ("question", "response")
 REGIONS_ACROSS = 4
+MOST_ROUNDS = 50
+CAPTIONER = "relative-captioner"
 API_KEY_VARIABLE = "CROWDCHAT_VLM_API_KEY"
 
 
@@ -46,10 +49,11 @@ def _known_placeholders(prompt: str) -> str:
 
 Backbone = Annotated[Line, AfterValidator(backbone_named)]
 Prompt = Annotated[Markdown, AfterValidator(_known_placeholders)]
+Rounds = Annotated[Whole, Field(ge=1, le=MOST_ROUNDS)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
 
 
-class GeneratorSettings(Section):
+class TrainingSettings(Section):
     seed: Seed = 0
     hidden_size: Annotated[Whole, Field(ge=2, le=8192)] = 500
     vocabulary: Annotated[Whole, Field(ge=4, le=200_000)] = 6000
@@ -59,6 +63,9 @@ class GeneratorSettings(Section):
     epochs: Annotated[Whole, Field(ge=1, le=10_000)] = 30
     patience: Annotated[Whole, Field(ge=1, le=10_000)] = 3
     checkpoint_seconds: Annotated[float, Field(ge=0, le=86_400)] = 30
+
+
+class GeneratorSettings(TrainingSettings):
     beam_size: Annotated[Whole, Field(ge=1, le=500)] = 25
     max_tokens: Annotated[Whole, Field(ge=1, le=200)] = 13
     n_best: Annotated[Whole, Field(ge=1, le=100)] = 10
@@ -77,6 +84,32 @@ class DialogSettings(GeneratorSettings):
 
 class VisualDialogSettings(DialogSettings):
     backbone: Backbone = DEFAULT_BACKBONE
+
+
+class CaptionerSettings(VisualDialogSettings):
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    max_tokens: Annotated[Whole, Field(ge=1, le=200)] = 16
+
+
+class SearchSettings(TrainingSettings):
+    backbone: Backbone = DEFAULT_BACKBONE
+    hidden_size: Annotated[Whole, Field(ge=2, le=8192)] = 128
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.002
+    patience: Annotated[Whole, Field(ge=1, le=10_000)] = 5
+    rounds: Rounds = 5
+    margin: Annotated[float, Field(gt=0, le=2)] = 0.3
+    choices: Annotated[Whole, Field(ge=2, le=20)] = 3  # the nearest images, among which the policy chooses
+    policy_epochs: Annotated[Whole, Field(ge=0, le=10_000)] = 5
+    discount: Annotated[float, Field(gt=0, le=1)] = 1
+
+
+class FeedbackSearchSettings(SearchSettings):
+    simulator: Line | None = None  # a saved captioner
+
+
+class AttributeSearchSettings(SearchSettings):
+    attributes: Annotated[Whole, Field(ge=1, le=1000)] = 40
 
 
 class RetrieverSettings(Section):
@@ -124,29 +157,27 @@ class VlmSettings(Section):
 
 @dataclass(frozen=True)
 class Kind:
-    family: str  # generator, retriever, dialog, vlm or own
+    family: str  # generator, retriever, dialog, captioner, searcher, vlm or own
     settings: type[Section]
     sees_image: bool = True
-    reads_text: str = ""  # how: bag, rnn, word2vec or prompt
+    reads_text: str = ""  # how: bag, rnn, word2vec, attributes or prompt
     sees_regions: bool = False
+    remembers: bool = True  # earlier rounds of a search
 
     @property
     def is_trained(self) -> bool:
-        return self.family in ("generator", "retriever", "dialog")
+        return self.family not in ("vlm", "own")
 
     @property
     def decodings(self) -> tuple[str, ...]:
-        return {"generator": DECODINGS, "dialog": ("greedy", "beam")}.get(self.family, ())
+        return {"generator": DECODINGS, "dialog": DECODINGS[:2], "captioner": DECODINGS[:2]}.get(
+            self.family, ()
+        )
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        return (
-            (ANSWER,)
-            if self.family == "dialog"
-            else PAPER_TASKS
-            if self.is_trained
-            else (*PAPER_TASKS, ANSWER)
-        )
+        own = {"dialog": (ANSWER,), "captioner": (FEEDBACK,), "searcher": (FEEDBACK,)}
+        return own.get(self.family, PAPER_TASKS if self.is_trained else (*PAPER_TASKS, ANSWER))
 
 
 SYSTEMS = {
@@ -159,8 +190,16 @@ SYSTEMS = {
     "vd-concat": Kind("dialog", VisualDialogSettings, reads_text="rnn"),
     "vd-attention": Kind("dialog", VisualDialogSettings, reads_text="rnn", sees_regions=True),
     "vd-text": Kind("dialog", DialogSettings, sees_image=False, reads_text="rnn"),
+    CAPTIONER: Kind("captioner", CaptionerSettings),
+    "search-retriever": Kind("searcher", FeedbackSearchSettings, reads_text="rnn"),
+    "search-no-history": Kind("searcher", FeedbackSearchSettings, reads_text="rnn", remembers=False),
+    "search-attributes": Kind("searcher", AttributeSearchSettings, reads_text="attributes"),
     "vlm": Kind("vlm", VlmSettings, reads_text="prompt"),
 }
 OWN = Kind("own", Section, reads_text="prompt")
 # These can differ from the saved model's when it generates.
 WHEN_GENERATING = ("beam_size", "max_tokens", "neighbours", "image_weight")
+
+
+def plural_of(task: str) -> str:
+    return task if task == FEEDBACK else f"{task}s"

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from crowdchat.errors import InputError
 from evaluation.baselines.model_file import ModelFile, prefixed, under
 from evaluation.baselines.monitor import Monitor
-from evaluation.baselines.settings import GeneratorSettings
+from evaluation.baselines.settings import TrainingSettings
 
 GRADIENT_LIMIT = 5.0
 
@@ -31,7 +31,7 @@ class _Place:
 
 
 class Training:
-    def __init__(self, network: nn.Module, settings: GeneratorSettings, monitor: Monitor) -> None:
+    def __init__(self, network: nn.Module, settings: TrainingSettings, monitor: Monitor) -> None:
         self.network, self.settings, self.monitor = network, settings, monitor
         self.optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
         self.place, self.best = _Place(), dict[str, Tensor]()

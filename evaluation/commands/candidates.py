@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crowdchat.corpus.commands import read_split
+from crowdchat.corpus.forms import FEEDBACK
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
 from crowdchat.runtime.bootstrap import open_home
@@ -14,6 +15,7 @@ from evaluation.commands import options
 
 if TYPE_CHECKING:
     from crowdchat.studies.models import Study
+    from evaluation.choices import Choice
 
 TRAIN_SHARE = 0.8  # of the images that have no split yet
 _HEADING = "# Edit the consent text, pay and quota, and apply them with `crowdchat study update`.\n\n"
@@ -25,7 +27,9 @@ _HEADING = "# Edit the consent text, pay and quota, and apply them with `crowdch
 @click.option(
     "--out", type=click.Path(path_type=Path), required=True, help="A folder for the study, which names it."
 )
-@click.option("--task", type=options.TASK, help="Default: both, as far as the dataset has them.")
+@click.option(
+    "--task", type=options.TASK, help="Default: question and response, as far as the dataset has them."
+)
 @click.option("--split", callback=read_split, help="Default: validation and test.")
 @click.option("--sample", type=click.IntRange(1), help="Only this many items, at random.")
 @click.option("--train-on", metavar="NAME", help="Default: the train split of --data.")
@@ -64,6 +68,7 @@ def candidates(
 
         written: dict[str, Any] = {"systems": list(map(_from_anywhere, systems)), "data": train_on}
         written["settings"] = {key: _from_anywhere(value) for key, value in settings.items()}
+        task = task or (FEEDBACK if any(map(_is_captioner, choices)) else None)
         rating = {"tasks": task and [task], "splits": split and [split], "sample": sample}
         values = {"format": STUDY_FORMAT, "name": name_from(out.resolve().name), "dataset": data}
         values["consent"] = default_text("consent")
@@ -91,6 +96,15 @@ def candidates(
     report(as_json, status | {"bleu": groups}, "\n".join([automatic_as_text(groups), "", *lines]))
     for remark in (*status["candidates"]["notes"][1:], *status["rating"]["notes"]):
         note(f"Note: {remark}.")
+
+
+def _is_captioner(choice: "Choice") -> bool:
+    from evaluation.baselines.settings import CAPTIONER
+    from evaluation.models import SavedModel
+
+    return (
+        choice.system == CAPTIONER or SavedModel.objects.filter(name=choice.system, system=CAPTIONER).exists()
+    )
 
 
 def _from_anywhere(value: Any) -> Any:

@@ -27,12 +27,12 @@ def _read_settings(context: click.Context, option: click.Parameter, pairs: Seque
     return settings
 
 
-TASK = click.Choice(["question", "response"], case_sensitive=False)
+TASK = click.Choice(["question", "response", "feedback"], case_sensitive=False)
 data_option = click.option("--data", required=True, metavar="NAME", help="A study or an imported dataset.")
 task_option = click.option(
     "--task",
     type=click.Choice([*TASK.choices, "answer"], case_sensitive=False),
-    help="[default: question; for a dialog model, answer]",
+    help="[default: question, or the system's only task]",
 )
 set_option = click.option(
     "--set",

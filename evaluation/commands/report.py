@@ -14,34 +14,54 @@ from crowdchat.runtime.bootstrap import open_home
 )
 @terminal.json_option
 def report(name: str, out: Path | None, as_json: bool) -> None:
-    """Filter spammers, and report what a study's annotation stages have found so far."""
+    """Filter spammers, and report what a study's stages, models and searches show so far."""
     with open_home(create=False):
         from crowdchat.studies.queries import find_study
         from evaluation.reports.automatic import automatic_as_text
+        from evaluation.reports.search import search_as_text
         from evaluation.reports.study import report_on_study
         from evaluation.reports.tables import as_text
 
         results = report_on_study(find_study(name), out)
     parts = [_describe(stage, found) for stage, found in results["stages"].items()]
     parts += [
-        show(results[key]) for key, show in (("scores", as_text), ("bleu", automatic_as_text)) if results[key]
+        show(results[key])
+        for key, show in (
+            ("scores", as_text),
+            ("models", _models),
+            ("bleu", automatic_as_text),
+            ("search", search_as_text),
+        )
+        if results[key]
     ]
     terminal.report(
         as_json,
         results,
         "\n\n".join(parts) or "There is nothing to report yet; see `crowdchat study status`.",
     )
-    if out:
+    if out and parts:
         terminal.note(f"Wrote the answers and tables to {out}.")
+
+
+def _models(counts: dict[str, Any]) -> str:
+    return "\n".join(
+        f"{name}: {terminal.counted(found['complete'], 'complete chat')}, "
+        f"and {found['failed']:,} in which it failed"
+        for name, found in counts.items()
+    )
 
 
 def _describe(stage: str, found: dict[str, Any]) -> str:
     lines = [f"{stage.title()}: {found['state']}, {found['answers']:,} of {found['wanted']:,} answers"]
     if "kept" in found:
         lines.append(f"Kept {len(found['kept']):,} of {found['judged']:,} openings")
+    if "captions" in found:
+        lines.append(
+            f"{terminal.counted(found['captions'], 'caption')} for {terminal.counted(found['pairs'], 'pair')}"
+        )
     if "rounds_scored" in found:
         lines.append(
-            f"Scored {found['rounds_scored']:,} rounds; "
+            f"Scored {terminal.counted(found['rounds_scored'], 'round')}; "
             f"a worker marks {found['marked']:.1f} options on average"
             + (
                 f", and the true answer {true:.0%} of the time"

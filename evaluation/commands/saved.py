@@ -22,9 +22,11 @@ def check_model_name(context: click.Context, option: click.Parameter, name: str)
 
 
 def model_as_text(card: dict[str, Any]) -> str:
+    from evaluation.baselines.settings import PAPER_TASKS, plural_of
+
     data = card["data"]
     lines = [
-        f'"{card["name"]}": {card["system"]} for {card["task"]}s, with seed {card["seed"]}',
+        f'"{card["name"]}": {card["system"]} for {plural_of(card["task"])}, with seed {card["seed"]}',
         f"Trained on {counted(data['references'], 'reference')} of {counted(data['items'], 'item')} "
         f'of "{data["name"]}" (fingerprint {data["fingerprint"][:12]})',
     ]
@@ -35,8 +37,10 @@ def model_as_text(card: dict[str, Any]) -> str:
     else:
         lines.append(
             "It had no validation data, so it ran every epoch"
-            + " and cannot rerank" * (card["task"] != "answer")
+            + " and cannot rerank" * (card["task"] in PAPER_TASKS)
         )
+    if card.get("simulator"):
+        lines.append(f'Its simulator was "{card["simulator"]}"')
     if card.get("perplexity"):
         best = min(card["history"], key=lambda epoch: epoch["validation_loss"])["epoch"]
         lines.append(
@@ -48,7 +52,7 @@ def model_as_text(card: dict[str, Any]) -> str:
         ("validation", "In validation"),
     ):
         if key in card:
-            lines.append(f"{label}: {', '.join(f'{name} {value:.3g}' for name, value in card[key].items())}")
+            lines.append(f"{label}: {', '.join(f'{name} {value:.4g}' for name, value in card[key].items())}")
     return "\n  ".join(lines)
 
 

@@ -78,7 +78,8 @@ def train(
 ) -> None:
     """Train v-gen, t-gen, vt-bow-gen, vt-rnn-gen, v-ret or vt-ret on a dataset's train split.
 
-    For Visual Dialog: vd-concat, vd-attention or vd-text.
+    For Visual Dialog: vd-concat, vd-attention or vd-text. For image search: relative-captioner,
+    search-retriever, search-no-history or search-attributes.
     """
     from evaluation.choices import read_choice
 
@@ -95,7 +96,10 @@ def train(
         resolved.check_task(task := task or resolved.kind.tasks[0])
         job = planner.training(resolved, task, find_dataset(data), name)
         items = planner.training_data(resolved, task, find_dataset(data)).train
-        if resolved.kind.reads_text and not any(item.context or item.question for item in items):
+        is_searcher = resolved.kind.family == "searcher"
+        if resolved.kind.reads_text and not (
+            is_searcher or any(item.context or item.question for item in items)
+        ):
             note(f'"{data}" has no contexts, so {resolved.system} will have no text to read.')
         if job.state == "done":
             note("This model was trained before, on the same data and settings; --again trains it afresh.")
@@ -106,6 +110,8 @@ def train(
             )
             if task == "answer":
                 next_step = f"crowdchat rank {card['name']} --data {data} --out ranks.json"
+            if is_searcher:
+                next_step = f"crowdchat search {card['name']} --data {data} --out report"
             report(as_json, card | {"job": job.pk}, f"{model_as_text(card)}\nNext: {next_step}")
 
 

@@ -81,6 +81,8 @@ class FeatureCache:
     def examples(self, items: Sequence[Item]) -> Examples:
         places: dict[str, int] = {}
         rows = np.fromiter((places.setdefault(item.picture, len(places)) for item in items), np.intp)
+        for item in (each for each in items if each.shown):
+            places.setdefault(item.shown, len(places))
         features = np.empty((0, 0), np.float16)
         for part in _in_parts(list(places)):
             stored = dict(
@@ -90,7 +92,7 @@ class FeatureCache:
             if not features.size:
                 features = np.empty((len(places), vectors.shape[1]), np.float16)
             features[places[part[0]] :][: len(part)] = vectors
-        return Examples(items, features, rows)
+        return Examples(items, features, rows, places)
 
 
 def _in_parts(keys: Sequence[str]) -> list[Sequence[str]]:

@@ -72,7 +72,7 @@ def _saved_model(attempt: Attempt, items: Sequence[Item]) -> Writer:
         refuse_if_seen(saved.name, set(saved.seen), items)
     trained = load_trained(saved, spec["settings"])
     if trained.cache:
-        trained.cache.fill({item.picture for item in items}, attempt)
+        trained.cache.fill({each for item in items for each in item.pictures}, attempt)
     model = trained.model
     do, how = (model.rank, spec["ranker"]) if spec.get("ranker") else (model.write, spec["decoding"])
     return lambda batch: do(trained.examples(batch), how), model.batch_size

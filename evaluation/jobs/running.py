@@ -21,6 +21,7 @@ WORK = {
     "features": "evaluation.jobs.features.extract_features",
     "train": "evaluation.jobs.training.train_model",
     "generate": "evaluation.jobs.generation.generate_candidates",
+    "search": "evaluation.jobs.searching.simulate_searches",
 }
 MOST_STALLS = 3
 logger = logging.getLogger(__name__)

@@ -5,18 +5,25 @@ from importlib.metadata import version
 from typing import Any
 
 from crowdchat.corpus.models import Dataset
+from crowdchat.errors import InputError
+from evaluation.baselines.captioner import Captioner
 from evaluation.baselines.dialog import DialogModel
 from evaluation.baselines.generator import Generator
 from evaluation.baselines.model_file import MODEL_FORMAT
 from evaluation.baselines.network import best_device
 from evaluation.baselines.retriever import Retriever
-from evaluation.baselines.settings import SYSTEMS
+from evaluation.baselines.search_training import train_searcher
+from evaluation.baselines.searcher import Searcher
+from evaluation.baselines.settings import SYSTEMS, SearchSettings
 from evaluation.datasets import choose_training_data, read_items
 from evaluation.jobs.attempt import Attempt
 from evaluation.jobs.features import FeatureCache, blind_examples
+from evaluation.jobs.loading import load_trained
+from evaluation.models import SavedModel
 from evaluation.saved import register_model, store_file
 
 FAMILIES: dict[str, Any] = {"generator": Generator, "retriever": Retriever, "dialog": DialogModel}
+FAMILIES |= {"captioner": Captioner, "searcher": Searcher}
 
 
 def train_model(attempt: Attempt) -> None:
@@ -28,11 +35,19 @@ def train_model(attempt: Attempt) -> None:
     attempt.fingerprint = data.fingerprint
     cache = FeatureCache(spec["settings"]["backbone"], regions=kind.sees_regions) if kind.sees_image else None
     if cache:
-        cache.fill({item.picture for item in (*data.train, *data.validation)}, attempt)
+        cache.fill({each for item in (*data.train, *data.validation) for each in item.pictures}, attempt)
         vars(cache).pop("network", None)  # its memory is wanted for training
     train, validation = map(cache.examples if cache else blind_examples, (data.train, data.validation))
     settings = kind.settings.model_validate(spec["settings"])
-    file = FAMILIES[kind.family].train(kind, settings, train, validation, attempt).to_file()
+    seen = data.seen
+    if isinstance(settings, SearchSettings):
+        saved = _simulator_of(attempt)
+        simulator = load_trained(saved, saved.card["settings"]).model if saved else None
+        file = train_searcher(kind, settings, train, validation, attempt, simulator).to_file()
+        file.card["simulator"] = saved and saved.name
+        seen |= frozenset(saved.seen if saved else ())
+    else:
+        file = FAMILIES[kind.family].train(kind, settings, train, validation, attempt).to_file()
     card = {
         "format_version": MODEL_FORMAT,
         "system": spec["system"],
@@ -52,7 +67,16 @@ def train_model(attempt: Attempt) -> None:
         "made_with": {name: version(name) for name in ("crowdchat", "torch")}
         | {"device": best_device().type},
     }
-    file = replace(file, card=card | file.card, texts=file.texts | {"seen": sorted(data.seen)})
+    file = replace(file, card=card | file.card, texts=file.texts | {"seen": sorted(seen)})
     path = store_file(file, "models")
     with attempt.finishing():
         register_model(file, path, spec["name"], attempt.job)
+
+
+def _simulator_of(attempt: Attempt) -> SavedModel | None:
+    named, after = attempt.job.spec.get("simulator"), attempt.job.after_id
+    if not (named or after):
+        return None
+    if saved := SavedModel.objects.filter(**{"pk": named} if named else {"job": after}).first():
+        return saved
+    raise InputError("Its simulator has been removed; ask for the training again.")

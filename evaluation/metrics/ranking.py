@@ -1,9 +1,12 @@
-"""Visual Dialog's metrics. A round's `ranks` hold each option's rank, and 1 is the best."""
+"""Metrics of ranks, where 1 is the best. In Visual Dialog a round's `ranks` hold each option's."""
 
 import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 RECALL_AT = (1, 5, 10)
 Ranked = tuple[Sequence[int], int | None, Sequence[float] | None]  # ranks, the true option, and relevance
@@ -45,3 +48,10 @@ def score_ranks(rounds: Iterable[Ranked]) -> dict[str, Any]:
         "dense_rounds": len(defined),
         "dense_without_relevant": len(gains) - len(defined),
     }
+
+
+def rank_percentile(ranks: ArrayLike, among: ArrayLike) -> NDArray[np.float64]:
+    """The share of the other images that the target is ranked above: 100 at rank 1, and 0 at the last."""
+    sizes = np.asarray(among, float)
+    percentiles: NDArray[np.float64] = 100 * (sizes - np.asarray(ranks, float)) / np.maximum(sizes - 1, 1)
+    return percentiles

@@ -45,6 +45,7 @@ from evaluation.release.work import Work, work_of
 from evaluation.reports.automatic import write_automatic
 from evaluation.reports.files import as_json, score_tables, write_files
 from evaluation.reports.plot import draw_scores
+from evaluation.reports.search import draw_searches, search_tables
 from evaluation.reports.study import review_stages, write_rows
 
 _NOT_TEXT = {
@@ -179,6 +180,9 @@ def _write_answers(work: Work, results: Json, folder: Path, scrubber: Scrubber) 
     write_lines(folder / "candidates.jsonl", versioned)
     if results["bleu"]:
         write_automatic(results["bleu"], folder / "tables")
+    if results["search"]:
+        write_files(folder / "tables", search_tables(results["search"]))
+        write_files(folder / "figures", draw_searches(results["search"]))
     if scores := results["scores"]:
         write_files(folder, {"scores.json": as_json(scores)})
         write_files(folder / "tables", score_tables(scores))

@@ -14,6 +14,7 @@ from evaluation.reports.layout import markdown_table, markdown_text
 from evaluation.reports.tables import score_caption, score_grid
 
 FLAT_TABLES = {"references": "references.jsonl", "candidates": "candidates.jsonl", "ratings": "ratings.jsonl"}
+_IGC, _SEARCH = "image-grounded-conversations", "image-retrieval"
 _SIZES = {10**3: "n<1K", 10**4: "1K<n<10K", 10**5: "10K<n<100K", 10**6: "100K<n<1M"}
 _ORIGINS = {
     "people": "between workers",
@@ -30,6 +31,7 @@ _RECRUITED = {
 _FILES = {
     f"{DATA}/": "The conversations of each split, as Parquet and as JSON Lines",
     "visdial/": "The dialogs of each split in the VisDial v1.0 layout, with any dense annotations",
+    "relative/": "Each split's relative captions and feedback, in the Shoes or the Fashion IQ layout",
     "images/": "The images, upright and without metadata, at most 2,048 pixels a side",
     "images.csv": "Each image's name, split, file, URL, licence and credit",
     "references.jsonl": "The extra references, one a row; the conversations hold them too",
@@ -49,6 +51,8 @@ _FILES = {
 def summary_of(facts: Json) -> str:
     origins = ", ".join(f"{count:,} {_ORIGINS[origin]}" for origin, count in facts["origins"].items())
     extra = f", with {counted(facts['references'], 'extra reference')}" if facts["references"] else ""
+    if facts["pairs"]:
+        extra += f". Of them, {facts['pairs']:,} are pairs of images, with captions as references"
     return (
         f"{counted(facts['conversations'], 'conversation')} about "
         f"{counted(facts['images']['count'], 'image')} ({origins}){extra}."
@@ -81,22 +85,20 @@ def _header(facts: Json, settings: ReportSettings, files: Collection[str]) -> It
     is_listed = settings.licence in (*LICENCES, UNKNOWN_LICENCE)
     slug = "-".join(re.findall("[a-z0-9.]+", settings.licence.lower())) or "custom"
     made_by = {
-        "people": "crowdsourced",
-        "rehearsal": "machine-generated",
-        "model": "machine-generated",
-        "imported": "found",
+        "people": ["crowdsourced"],
+        "rehearsal": ["machine-generated"],
+        "model": ["crowdsourced", "machine-generated"],
+        "imported": ["found"],
     }
     values = {
         "pretty_name": settings.title or facts["name"],
         **({"license": settings.licence} if is_listed else {"license": "other", "license_name": slug}),
         "language": settings.languages,
-        "language_creators": list(dict.fromkeys(made_by[origin] for origin in facts["origins"])),
+        "language_creators": list(
+            dict.fromkeys(each for origin in facts["origins"] for each in made_by[origin])
+        ),
         "task_categories": ["image-text-to-text"],
-        "tags": [
-            "dialogue",
-            "visual-dialog" if facts["dialogs"] else "image-grounded-conversations",
-            "crowdchat",
-        ],
+        "tags": ["dialogue", *_methods(facts), "crowdchat"],
         "size_categories": [
             next((name for most, name in _SIZES.items() if facts["conversations"] < most), "1M<n<10M")
         ],
@@ -117,6 +119,7 @@ def _introduction(facts: Json, settings: ReportSettings) -> Iterator[str]:
     if chats := facts["model_chats"]:
         counts = ", ".join(f"{markdown_text(name)} ({count:,})" for name, count in chats.items())
         yield f"**Models wrote one side of some:** {counts}. Each of their turns has the name in `model`."
+        yield "The statistics below count only what people wrote."
     if source := facts["results_from"]:
         yield (
             "The candidates, ratings and other answers come from the release "
@@ -139,7 +142,13 @@ def _contents(files: Collection[str], facts: Json) -> Iterator[str]:
     yield (
         "A conversation has `id`, `turns` (each with `speaker` and `text`), `references` and `split`. "
         + "Its first three turns are also in `context`, `question` and `response`. "
-        * (facts["dialogs"] < facts["conversations"])
+        * (_IGC in _methods(facts))
+        + (
+            "In a search or a captioned pair the image is the target, and `first_shown` "
+            "what it is first compared with. A finder's turn names its image in `shown`, "
+            "and a model's has the target's `rank`. "
+        )
+        * (_SEARCH in _methods(facts))
         + "A dialog has its `caption`, and in `rounds` each round's answer options. " * bool(facts["dialogs"])
         + "`image_file` and `image_url` lead to its image. "
         "Splits are by image, so no image is in two."
@@ -291,9 +300,19 @@ def _terms(settings: ReportSettings, facts: Json) -> Iterator[str]:
         yield f"The text and the ratings are under {markdown_text(settings.licence)}{link}."
     if settings.citation:
         yield _quoted(settings.citation)
-    methods = [
-        *["*Image-Grounded Conversations* (Mostafazadeh et al., 2017)"]
-        * (facts["dialogs"] < facts["conversations"]),
-        *["*Visual Dialog* (Das et al., 2017)"] * bool(facts["dialogs"]),
-    ]
-    yield f"The method is that of {' and '.join(methods)}, run with crowdchat."
+    yield f"The method is that of {' and '.join(_methods(facts).values())}, run with crowdchat."
+
+
+def _methods(facts: Json) -> dict[str, str]:
+    """The paper of each form that it holds, by the form's tag."""
+    searches = facts["searches"] + facts["pairs"]
+    papers = (
+        (
+            _IGC,
+            "*Image-Grounded Conversations* (Mostafazadeh et al., 2017)",
+            facts["conversations"] - facts["dialogs"] - searches,
+        ),
+        ("visual-dialog", "*Visual Dialog* (Das et al., 2017)", facts["dialogs"]),
+        (_SEARCH, "*Dialog-based Interactive Image Retrieval* (Guo et al., 2018)", searches),
+    )
+    return {tag: paper for tag, paper, count in papers if count}

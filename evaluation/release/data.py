@@ -13,10 +13,10 @@ import pyarrow as pa
 from django.core.files.storage import default_storage
 from django.db.models import Count, Min, QuerySet
 
-from crowdchat.corpus.exporting import visdial_label
-from crowdchat.corpus.formats import Lists, Shape, jsonl, parquet, visdial
+from crowdchat.corpus.exporting import fitting_layout, visdial_label
+from crowdchat.corpus.formats import Lists, Shape, jsonl, parquet, relative, visdial
 from crowdchat.corpus.formats.release import DATA, IMAGES
-from crowdchat.corpus.forms import DIALOG
+from crowdchat.corpus.forms import DIALOG, SEARCH_FORMS, has_paper_form
 from crowdchat.corpus.images.sources import URL
 from crowdchat.corpus.models import Conversation, Dataset, Picture
 from crowdchat.corpus.queries import conversation_records
@@ -69,14 +69,14 @@ def write_data(dataset: Dataset, folder: Path, scrubber: Scrubber, *, with_files
                 _note(record, written)
                 jsonl.write([record := _published(record, scrubber, with_files)], lines)
                 jsonl.write(_references(record), references)
-                _note_image(record, written)
+                for image in (record, *record["shown_images"]):
+                    _note_image(image | _whereabouts(image, with_files), written)
                 yield record
 
         for split in SPLITS:
             conversations = dataset.usable_conversations().filter(image__split=split)
             if not (count := conversations.count()):
                 continue
-            images_before = len(written.images)
             stem = folder / DATA / split
             with (
                 stem.with_suffix(".jsonl").open("wb") as lines,
@@ -85,7 +85,15 @@ def write_data(dataset: Dataset, folder: Path, scrubber: Scrubber, *, with_files
                 parquet.write(passing(conversation_records(conversations), lines), columns, schema=SCHEMA)
             if conversations.filter(protocol=DIALOG).exists():
                 _write_visdial(stem.with_suffix(".jsonl"), folder / "visdial", visdial_label(split))
-            written.splits[split] = {"conversations": count, "images": len(written.images) - images_before}
+            if (searched := conversations.filter(protocol__in=SEARCH_FORMS)).exists():
+                _write_relative(
+                    stem.with_suffix(".jsonl"),
+                    folder / "relative" / f"{split}.json",
+                    fitting_layout(searched),
+                )
+            written.splits[split] = {"conversations": count}
+    for split, size in written.splits.items():
+        size["images"] = sum(image["split"] == split for image in written.images.values())
     if not written.references:
         (folder / "references.jsonl").unlink()
     _write_images(folder, written)
@@ -110,6 +118,13 @@ def _write_visdial(published: Path, folder: Path, label: str) -> None:
             visdial.write_entries(dense, "gt_relevance", file)
 
 
+def _write_relative(published: Path, path: Path, layout: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with published.open("rb") as lines, path.open("wb") as file:
+        records = (each for each in map(json.loads, lines) if each["protocol"] in SEARCH_FORMS)
+        relative.write(records, file, Shape(layout=layout))
+
+
 def write_lines(path: Path, rows: Iterator[Json]) -> None:
     """No file for no rows, since an empty one cannot be loaded."""
     if first := next(rows, None):
@@ -130,23 +145,34 @@ def _published(record: Json, scrubber: Scrubber, with_files: bool) -> Json:
         line |= {"speaker": scrubber.speaker(line["speaker"]), "text": scrubber.text(line["text"])}
     for side in record["speakers"]:
         side |= {"speaker": scrubber.speaker(side["speaker"]), "comment": "", "report": None}
-    pixels, texts = record["image_sha256"], {turn["number"]: turn["text"] for turn in record["turns"]}
-    texts = {} if record["protocol"] == DIALOG else texts
+    texts = {turn["number"]: turn["text"] for turn in record["turns"] if has_paper_form(record["protocol"])}
     for each in record["rounds"]:
         each["options"] = list(map(scrubber.option, each["options"]))
-    key = sha256(record["image_source"].encode()).hexdigest()[:8]
-    source = scrubber.source(record["image_source"], key)
-    details = ("id", "image", "caption", "image_tags", "image_caption", "image_licence", "image_credit")
+    shown = {each["image_source"]: _published_image(each, scrubber) for each in record["shown_images"]}
+    for line, key in ((record, "first_shown"), *((turn, "shown") for turn in record["turns"])):
+        line[key] = line[key] and shown[line[key]]["image_source"]
+    record = _published_image(record, scrubber)
     return (
         record
-        | {name: scrubber.everywhere(record[name]) for name in details}
+        | {name: scrubber.everywhere(record[name]) for name in ("id", "caption")}
         | {name: texts.get(number) for number, name in enumerate(OPENING, 1)}
-        | {
-            "image_source": source,
-            "image_file": f"{IMAGES}/{pixels}.jpg" if pixels and with_files else None,
-            "image_url": source if URL.match(source) else None,
-        }
+        | {"shown_images": list(shown.values())}
+        | _whereabouts(record, with_files)
     )
+
+
+def _published_image(image: Json, scrubber: Scrubber) -> Json:
+    source = scrubber.source(image["image_source"], sha256(image["image_source"].encode()).hexdigest()[:8])
+    details = ("image", "image_tags", "image_caption", "image_licence", "image_credit")
+    return image | {name: scrubber.everywhere(image[name]) for name in details} | {"image_source": source}
+
+
+def _whereabouts(image: Json, with_files: bool) -> Json:
+    pixels, source = image["image_sha256"], image["image_source"]
+    return {
+        "image_file": f"{IMAGES}/{pixels}.jpg" if pixels and with_files else None,
+        "image_url": source if URL.match(source) else None,
+    }
 
 
 def _references(record: Json) -> Iterator[Json]:

@@ -10,9 +10,8 @@ from typing import Any
 from django.db.models import Count, Max, Min, Q
 
 from annotation.kinds import KINDS
-from annotation.kinds.references import ExtraReferences
 from crowdchat.corpus.formats.release import RELEASE_FORMAT
-from crowdchat.corpus.forms import DIALOG
+from crowdchat.corpus.forms import DIALOG, PAIR, SEARCH
 from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.payments.queries import ledger_of, total
 from crowdchat.payments.wages import wage_in
@@ -31,7 +30,8 @@ _PRIVATE_KEYS = ("budget", "quiz", "candidates", "gold", "inventory")
 
 def studies_behind(dataset: Dataset, named: Study | None) -> list[Study]:
     """Those whose workers wrote the dataset, and the one whose answers are released."""
-    wrote = Q(task_sets__name=ExtraReferences.name) | Q(lobby__isnull=False) | Q(pk=named.pk if named else 0)
+    writing = [name for name, kind in KINDS.items() if kind.adds_references]
+    wrote = Q(task_sets__name__in=writing) | Q(lobby__isnull=False) | Q(pk=named.pk if named else 0)
     return list(dataset.studies.filter(wrote).distinct().order_by("pk"))
 
 
@@ -48,6 +48,8 @@ def gather_facts(
         "references": written.references,
         "origins": dict(usable.values_list("origin").annotate(Count("pk")).order_by("origin")),
         "dialogs": usable.filter(protocol=DIALOG).count(),
+        "searches": usable.filter(protocol=SEARCH).count(),
+        "pairs": usable.filter(protocol=PAIR).count(),
         "model_chats": dict(
             usable.exclude(system="").values_list("system").annotate(Count("pk")).order_by("system")
         ),

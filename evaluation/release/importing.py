@@ -48,7 +48,7 @@ class _Verdicts(BaseModel):
 
 class _Candidate(BaseModel):
     item: Name = Field(alias="id")
-    task: Literal["question", "response"]
+    task: Literal["question", "response", "feedback"]
     split: Word
     system: Name
     text: Text

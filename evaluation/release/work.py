@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from annotation.kinds.references import ExtraReferences
 from annotation.queries import answer_rows
 from crowdchat.corpus.models import Dataset
 from crowdchat.studies.models import Study
@@ -12,8 +11,10 @@ from evaluation.release import imported
 from evaluation.release.facts import Json
 from evaluation.reports.automatic import Written
 from evaluation.reports.live import with_live_scores
+from evaluation.reports.search import score_searches
 from evaluation.reports.study import results_of, task_sets_of
 from evaluation.reports.study_bleu import candidates_in
+from evaluation.searches import runs_in
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,14 @@ class Work:
 
 def work_of(dataset: Dataset, study: Study | None) -> Work:
     if study:
-        task_sets = (each for each in task_sets_of(study) if each.name != ExtraReferences.name)
+        task_sets = (each for each in task_sets_of(study) if not each.kind.adds_references)
         answers = {each.name: answer_rows(each) for each in task_sets}
         return Work(results_of(study), answers, candidates_in(study))
+    search = {"search": score_searches(runs) if (runs := runs_in(dataset, None)) else None}
     if kept := ImportedResults.objects.filter(dataset=dataset).first():
-        return Work(imported.results_of(kept), imported.answers_of(kept), imported.candidates_of(kept))
-    if scores := with_live_scores(None, dataset):
-        return Work({"stages": {}, "scores": scores, "bleu": []})
+        return Work(
+            imported.results_of(kept) | search, imported.answers_of(kept), imported.candidates_of(kept)
+        )
+    if (scores := with_live_scores(None, dataset)) or runs:
+        return Work({"stages": {}, "scores": scores, "bleu": []} | search)
     return Work()

@@ -8,7 +8,9 @@ from annotation.quality.verdicts import Verdicts
 from annotation.ratings import Ratings
 from crowdchat.corpus.forms import MODEL_PREFIX
 from crowdchat.corpus.models import Dataset, Speaker
+from crowdchat.studies.models import Study
 from evaluation.reports.human import GROUPED_BY, LIVE, build_report
+from lobby.queries.partners import partner_status
 
 _SCORES = ("systems", "comparisons", "alpha", "ratings", "raters", "items")
 
@@ -29,6 +31,14 @@ def chat_rating_rows(dataset: Dataset) -> Iterator[Json]:
             "criterion": f"as the {role}" if len(roles) > 1 else "",
             "conversation": chat,
         }
+
+
+def model_counts(study: Study) -> Json:
+    """A chat in which the model failed has no rating, so these belong beside the means."""
+    return {
+        name: {key: found[key] for key in ("complete", "failed")}
+        for name, found in partner_status(study).items()
+    }
 
 
 def with_live_scores(scores: Json | None, dataset: Dataset) -> Json | None:

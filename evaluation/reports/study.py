@@ -16,6 +16,7 @@ from annotation.quality.verdicts import Verdicts
 from annotation.queries import answer_rows, ratings_of, status_of, summary_of
 from annotation.ratings import Ratings
 from crowdchat.corpus.formats.table import defuse
+from crowdchat.corpus.forms import SEARCH
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
 from crowdchat.studies.models import Study
@@ -23,13 +24,16 @@ from crowdchat.studies.stages import stages_of
 from evaluation.reports.automatic import score_automatically, write_automatic
 from evaluation.reports.files import as_json, write_files, write_report
 from evaluation.reports.human import SCORES_FORMAT, build_report
-from evaluation.reports.live import chat_rating_rows, with_live_scores
+from evaluation.reports.live import chat_rating_rows, model_counts, with_live_scores
+from evaluation.reports.search import score_searches, write_search_report
 from evaluation.reports.study_bleu import candidates_in
+from evaluation.searches import runs_in
 
 
 def report_on_study(study: Study, out: Path | None) -> Json:
+    has_models = study.version.values.get("candidates") or study.model_partners.exists()
     if not (
-        study.task_sets.exists() or study.version.values.get("candidates") or study.model_partners.exists()
+        has_models or study.task_sets.exists() or study.dataset.conversations.filter(protocol=SEARCH).exists()
     ):
         raise InputError(
             f'"{study.name}" has no annotation stage and no model to report on; '
@@ -61,6 +65,8 @@ def results_of(study: Study) -> Json:
         if task_set.name == LikertRating.name:
             results["scores"] = _scores(task_set)
     results["scores"] = with_live_scores(results["scores"], study.dataset)
+    runs = runs_in(study.dataset, study)
+    results |= {"search": score_searches(runs) if runs else None, "models": model_counts(study)}
     return results | {"bleu": score_automatically(candidates_in(study))}
 
 
@@ -70,6 +76,8 @@ def write_results(study: Study, results: Json, out: Path) -> None:
     write_rows(out / "chat_ratings.csv", chat_rating_rows(study.dataset))
     if results["bleu"]:
         write_automatic(results["bleu"], out)
+    if results["search"]:
+        write_search_report(results["search"], runs_in(study.dataset, study), out)
     write_files(out, {"results.json": as_json(results)})
     if results["scores"]:
         write_report(results["scores"], out)

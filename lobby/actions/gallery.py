@@ -68,7 +68,10 @@ def take_image(study: Study, image_id: int, *, counted: bool) -> Image:
 def deal_image(study: Study, hidden_from: Collection[int], *, counted: bool) -> Image | None:
     """The least used that those participations have not seen."""
     wanted = unseen_items(study, hidden_from).order_by("uses", "rank_in_tag", "lot")
-    while item := wanted.first():
+    # One that another room is taking just now would still look unused.
+    while (
+        item := wanted.select_for_update(no_key=True, skip_locked=True, of=["self"]).first() or wanted.first()
+    ):
         with suppress(Refusal):
             return take_image(study, item.pk, counted=counted)
     return None

@@ -1,6 +1,6 @@
 """A study's systems: taking them up from its file, and what follows from a reply or a failure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,10 +12,11 @@ from crowdchat.corpus.text import one_line, storable
 from crowdchat.errors import InputError
 from crowdchat.runtime.clock import database_now
 from crowdchat.studies.models import Study
-from crowdchat.studies.partners import Cue, partners
+from crowdchat.studies.partners import Cue, Guess, Reply, partners
 from crowdchat.studies.writing import clean_text
 from lobby.actions.ending import complete_room, end_room
 from lobby.actions.locked_room import LockedRoom
+from lobby.actions.showing import show_guess, shown_so_far
 from lobby.actions.turns import store_unattended_turn
 from lobby.models import ModelPartner, Room
 from lobby.settings import chat_settings
@@ -48,18 +49,24 @@ def due_room(room_id: int, number: int) -> Room | None:
     return due.select_related("model", "version", "conversation__image__picture").first()
 
 
-def play_model_turn(room: Room, reply: Callable[[Cue], str]) -> None:
+def play_model_turn(room: Room, reply: Reply) -> None:
     """Holds no lock while the model writes. A reply that comes after the room's end is dropped."""
     chat, conversation, number = room.settings, room.conversation, room.turn_count + 1
     assert conversation and conversation.image.picture and room.model
+    shown = shown_so_far(conversation)
+    pictures = dict(Image.objects.filter(pk__in=shown).values_list("pk", "picture__sha256"))
     cue = Cue(
         chat.rules.roles[chat.model_seat],
         conversation.caption,
         tuple(conversation.turns.filter(number__lt=number).values_list("text", flat=True)),
         chat.rules.prompt(number),
         "" if chat.model_seat in chat.rules.blind_seats else conversation.image.picture.sha256,
+        tuple(pictures[pk] for pk in shown),
     )
-    if not (text := clean_text(one_line(storable(reply(cue)))[: chat.max_characters])):
+    if isinstance(answer := reply(cue), Guess):
+        show_guess(room, MODEL_PREFIX + room.model.name, answer)
+        return
+    if not (text := clean_text(one_line(storable(answer))[: chat.max_characters])):
         raise InputError("It wrote nothing.")
     store_unattended_turn(room, MODEL_PREFIX + room.model.name, text)
     complete_room(room.pk)

@@ -16,6 +16,7 @@ from lobby.actions.attendance import publish, settle_waiting
 from lobby.actions.ending import end_room
 from lobby.actions.gallery import deal_image, take_image
 from lobby.actions.locked_room import LockedRoom
+from lobby.actions.showing import draw_image
 from lobby.actions.waiting import stop_waiting
 from lobby.barriers import SEEN_ALL
 from lobby.models import Acquaintance, Attendance, Report, Room
@@ -82,6 +83,7 @@ def _begin_chat(locked: LockedRoom, image: Image) -> None:
         dataset_id=room.study.dataset_id,
         public_id=f"c-{secrets.token_hex(8)}",
         image=image,
+        first_shown=None if room.settings.rules.finder is None else draw_image(room.study, [image.pk]),
         protocol=room.settings.protocol,
         caption=image.caption if room.settings.rules.shows_caption else "",
         system=room.model.name if room.model else "",

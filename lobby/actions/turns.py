@@ -16,6 +16,7 @@ from crowdchat.runtime.hub import hub
 from crowdchat.runtime.notify import CHANNEL, encode_notice
 from lobby.actions.ending import complete_room
 from lobby.actions.rooms import BOT_PSEUDONYM
+from lobby.actions.showing import draw_image, show_unattended, shown_so_far
 from lobby.frames import TurnFrame
 from lobby.models import Room, topic_of
 from lobby.protocols.base import not_your_turn
@@ -93,7 +94,11 @@ async def record_turn(chair: Chair, frame: TurnFrame) -> Mapping[str, Any]:
 def play_practice_turn(room_id: int) -> None:
     """Say the practice bot's line, if it is the bot's turn. Safe to repeat."""
     room = Room.objects.get(pk=room_id)
-    store_unattended_turn(room, BOT_PSEUDONYM, room.settings.rules.practice_line(room.turn_count + 1))
+    rules, number = room.settings.rules, room.turn_count + 1
+    if rules.finder is None or rules.speaker(number) != rules.finder:
+        store_unattended_turn(room, BOT_PSEUDONYM, rules.practice_line(number))
+    elif room.conversation and (image := draw_image(room.study, shown_so_far(room.conversation))):
+        show_unattended(room, BOT_PSEUDONYM, image)
     complete_room(room.pk)
 
 

@@ -1,13 +1,16 @@
 """The rules of one kind of chat. A protocol is pure: it knows no database, socket or clock."""
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 from crowdchat.errors import Refusal
 from crowdchat.studies.writing import clean_text
 
 SEATS = (0, 1)
+_LINK = re.compile(r"https?:/|\bwww\.\w|/p/\S{20}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class Protocol(ABC):
 
     roles: ClassVar[tuple[str, str]]
     picker: ClassVar[int | None]  # the seat that chooses the image; with None it is dealt
+    finder: ClassVar[int | None] = None  # the seat whose turns are images from the gallery
     shows_caption: ClassVar[bool] = False
     turns_a_round: ClassVar[int] = 1  # where workers count in rounds
 
@@ -39,7 +43,7 @@ class Protocol(ABC):
         """What a worker must know about their role, where the two differ."""
         return ""
 
-    @property
+    @cached_property
     def blind_seats(self) -> list[int]:
         return [seat for seat in SEATS if not self.sees_image(seat, finished=False)]
 
@@ -56,7 +60,12 @@ class Protocol(ABC):
         """The text to store for this turn. Raises Refusal if the rules do not allow it."""
         if self.speaker(number) != seat:
             raise not_your_turn()
+        if seat == self.finder:
+            raise Refusal("no_words", "You answer with an image. Please choose one from the gallery.")
         text = clean_text(text)
+        # A hidden photo's address would show it, and holds the sender's personal link.
+        if self.blind_seats and _LINK.search(text):
+            raise Refusal("no_links", "Links cannot be sent in this chat. Please use words.")
         if not text:
             raise Refusal("too_short", "Please write a message first.")
         if len(text) < self.min_characters:

@@ -1,15 +1,12 @@
 """Visual Dialog (Das et al., 2017): one side asks about a photo that only the other can see."""
 
-import re
 from dataclasses import dataclass
 
 from crowdchat.corpus.forms import DIALOG_ROLES
 from crowdchat.corpus.questions import is_question
-from crowdchat.errors import Refusal
 from lobby.protocols.base import Protocol, not_a_question
 
 QUESTIONER, ANSWERER = 0, 1
-_LINK = re.compile(r"https?:/|\bwww\.\w|/p/\S{20}", re.IGNORECASE)
 _PRACTICE_LINES = ("I think so.", "Not that I can see.", "It is hard to tell.")  # model-written
 
 
@@ -40,8 +37,6 @@ class VisualDialog(Protocol):
 
     def accept(self, seat: int, number: int, text: str) -> str:
         text = super().accept(seat, number, text)
-        if _LINK.search(text):  # the photo's address would show it, and holds the answerer's personal link
-            raise Refusal("no_links", "Links cannot be sent in this chat. Please use words.")
         if seat == QUESTIONER and self.require_question and not is_question(text):
             raise not_a_question()
         return text

@@ -53,9 +53,7 @@ def has_seen_all(study: Study, participation_id: int) -> bool:
 
 def gallery_page(study: Study, room_id: int, page: int, search: str = "") -> GalleryPage:
     """`page` counts from 1. An image's name, tags or caption must hold each word, plural or not."""
-    items = available_items(study)
-    for word in storable(search).casefold().split()[:MAX_SEARCH_WORDS]:
-        items = items.filter(search_text__contains=re.sub(r"(?<=\w{3})(ies|es|s)$", "", word))
+    items = _matching(available_items(study), search)
     window, page_in_window = divmod(page - 1, PAGES_PER_WINDOW)
     size = PAGE_SIZE * PAGES_PER_WINDOW
     ordered = items.select_related("tag", "image").order_by("uses", "rank_in_tag", "lot")
@@ -64,6 +62,19 @@ def gallery_page(study: Study, room_id: int, page: int, search: str = "") -> Gal
     return GalleryPage(
         _arranged(found[:size], room_id)[start : start + PAGE_SIZE], len(found) > start + PAGE_SIZE
     )
+
+
+def finder_page(study: Study, page: int, search: str = "") -> GalleryPage:
+    """Every image, in an order that has nothing to do with their uses, which would betray the target."""
+    items = _matching(study.gallery.filter(offered=True), search).select_related("image").order_by("pk")
+    found = list(items[(page - 1) * PAGE_SIZE : page * PAGE_SIZE + 1])
+    return GalleryPage(found[:PAGE_SIZE], len(found) > PAGE_SIZE)
+
+
+def _matching(items: QuerySet[GalleryItem], search: str) -> QuerySet[GalleryItem]:
+    for word in storable(search).casefold().split()[:MAX_SEARCH_WORDS]:
+        items = items.filter(search_text__contains=re.sub(r"(?<=\w{3})(ies|es|s)$", "", word))
+    return items
 
 
 def _arranged(items: list[GalleryItem], room_id: int) -> list[GalleryItem]:

@@ -13,6 +13,7 @@ from lobby.settings import ModelSettings
 from lobby.sharing import Shares
 
 THERE_FOR = timedelta(seconds=10)  # after a worker last said so
+CANNOT_LOAD = "It cannot be loaded"
 
 
 def wanted_partners() -> QuerySet[ModelPartner]:
@@ -48,6 +49,17 @@ def partner_status(study: Study) -> dict[str, dict[str, Any]]:
         | {"problem": each.problem or None, "note": each.note or None}
         for each in partners.order_by("pk")
     }
+
+
+def loading_problem(status: dict[str, dict[str, Any]]) -> str:
+    """Why no chat with a model can begin, if that is so."""
+    offered = {name: each for name, each in status.items() if each["state"] != "removed"}
+    if not all(
+        each["state"] != "ready" and (each["problem"] or "").startswith(CANNOT_LOAD)
+        for each in offered.values()
+    ):
+        return ""
+    return "; ".join(f"{name}{each['problem'].removeprefix('It')}" for name, each in offered.items())
 
 
 def _state(partner: ModelPartner, now: datetime) -> str:

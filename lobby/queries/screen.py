@@ -27,6 +27,7 @@ from lobby.settings import ChatSettings
 
 PROTOCOL_VERSION = 1
 
+_SHOWN = f"SELECT json_build_array(name, caption, tags, credit, licence) FROM {Image._meta.db_table} WHERE id"
 _READ_SCREEN = f"""
     SELECT row_to_json(screen) FROM (
         SELECT me.state, me.notice, me.revision, me.chats_completed, me.chats_broken, worker.pseudonym,
@@ -52,7 +53,12 @@ _READ_SCREEN = f"""
             coalesce(theirs.last_seen > now() - %(window)s, true) AS partner_present,
             image.name AS image, image.caption, image.tags, image.credit, image.licence,
             picture.width, picture.height,
-            (SELECT json_agg(json_build_array(number, text, client_id) ORDER BY number)
+            ({_SHOWN} = conversation.first_shown_id) AS first_shown,
+            CASE WHEN room.ending = 'complete' THEN EXISTS (
+                SELECT FROM {Turn._meta.db_table}
+                WHERE conversation_id = conversation.id AND shown_id = image.id
+            ) END AS found,
+            (SELECT json_agg(json_build_array(number, text, client_id, ({_SHOWN} = shown_id)) ORDER BY number)
              FROM {Turn._meta.db_table} WHERE conversation_id = room.conversation_id
                 AND number > CASE WHEN room.id = %(room)s THEN %(after)s ELSE 0 END) AS turns
         FROM {Attendance._meta.db_table} me
@@ -207,7 +213,14 @@ def _room(row: Row, chair: Chair, token: str) -> dict[str, Any]:
         "total_turns": chat.turns,
         "turns_a_round": chat.rules.turns_a_round,
         "turn_count": row["turn_count"],
-        "turns": [chair.show_turn(*turn) for turn in row["turns"] or []],
+        "turns": [
+            chair.show_turn(number, text, id)
+            | ({"shown": _shown(row, token, number, *shown)} if shown else {})
+            for number, text, id, shown in row["turns"] or []
+        ],
+        "i_find": chat.rules.finder == chair.position,
+        "first_shown": row["first_shown"] and _shown(row, token, 0, *row["first_shown"]),
+        "found": bool(row["found"]),
         **(chair.what_is_next(row["turn_count"]) if is_chatting else {"my_turn": False, "prompt": None}),
         "min_characters": chat.min_characters,
         "max_characters": chat.max_characters,
@@ -223,6 +236,14 @@ def _image(row: Row, token: str) -> dict[str, Any]:
         "height": row["height"],
         "description": describe_image(row["image"], row["caption"], row["tags"]),
         "credit": ", ".join(filter(None, [row["credit"], row["licence"]])),
+    }
+
+
+def _shown(row: Row, token: str, number: int, name: str, caption: str, tags: list[str], *credit: str) -> Row:
+    return {
+        "url": reverse("lobby:shown", args=[token, row["room"], number]),
+        "description": describe_image(name, caption, tags),
+        "credit": ", ".join(filter(None, credit)),
     }
 
 

@@ -8,6 +8,7 @@ from crowdchat.runtime.clock import database_now
 from crowdchat.studies.models import Study, StudyVersion
 from crowdchat.studies.stages import Demand, Rates
 from lobby.models import Attendance
+from lobby.queries.partners import loading_problem, partner_status
 from lobby.queries.progress import places_left, presence_window
 from lobby.settings import chat_settings
 
@@ -40,5 +41,6 @@ def chat_demand(study: Study) -> Demand:
     workers = None if unfinished is None else chat.people_in_a_chat * unfinished
     if chat.models and chat.people_in_a_chat == 1:  # more newcomers would only wait too
         seats = chat.models.rooms_at_once * len(chat.models.systems)
+        seats *= not loading_problem(partner_status(study))
         workers, stranded = seats if workers is None else min(workers, seats), 0
     return Demand(places_left(study, count_running=True), workers, working, stranded)

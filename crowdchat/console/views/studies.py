@@ -35,7 +35,9 @@ def studies(request: HttpRequest) -> HttpResponse:
         "console/studies.html",
         page=page_of(request, listed),
         drafts=sorted(folders - set(Study.objects.filter(name__in=folders).values_list("name", flat=True))),
-        datasets=Dataset.objects.order_by("name").values_list("name", flat=True)[:MOST_DATASETS_OFFERED],
+        datasets=Dataset.objects.exclude(collected=True, studies=None)
+        .order_by("name")
+        .values_list("name", flat=True)[:MOST_DATASETS_OFFERED],
         sample=Errand.objects.filter(kind="sample").exclude(state=Errand.State.DONE).last(),
     )
 

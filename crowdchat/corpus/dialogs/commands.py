@@ -31,7 +31,10 @@ def options(name: str, count: int | None, seed: int | None, again: bool, as_json
                 f'"{name}" holds no complete Visual Dialog conversation; collect or import some.'
             )
         built = build_options(dataset, count, seed, again=again)
-    nothing = "No round lacks options; --again draws afresh those that were neither imported nor judged."
+    nothing = (
+        "No round is due options, and chats with models get none; "
+        "--again draws afresh those that were neither imported nor judged."
+    )
     text = f"Drew options for {counted(built.rounds, 'round')}." if built.rounds else nothing
     report(as_json, {"name": name, "rounds": built.rounds, "short_rounds": built.short}, text)
     if built.short:
@@ -40,12 +43,14 @@ def options(name: str, count: int | None, seed: int | None, again: bool, as_json
 
 def import_rounds(name: str, file: Path, format: str, system: str, as_json: bool) -> None:
     """What `import` does with dense annotations and ranks."""
-    with open_home(create=False):
+    with open_home():
+        from django.db.models import Q
+
         from crowdchat.corpus.dialogs.importing import import_dense, import_ranks
-        from crowdchat.corpus.models import Dataset, Round
+        from crowdchat.corpus.models import Dataset
         from crowdchat.corpus.queries import find_dataset
 
-        if not Dataset.objects.filter(name=name).exists() and not Round.objects.exists():
+        if not Dataset.objects.filter(Q(name=name) | Q(studies__name=name)).exists():
             raise InputError(f'{file} adds to dialogs, and "{name}" has none; import their file first.')
         dataset, system = find_dataset(name), storable(system or file.stem)[:128]
         rounds, changed = (

@@ -155,7 +155,9 @@ def _round(where: str, fields: Any, lists: Lists) -> FileRound:
 
 def _entries(path: Path, *keys: str) -> Iterator[Entry]:
     rows = load_json(path)
-    if not isinstance(rows, list) or not rows:
+    if rows == []:
+        raise InputError(f"{path} has no entries; add one for each round.")
+    if not isinstance(rows, list):
         raise InputError(f'{path} is not a list of "image_id", "round_id" and "{keys[0]}"; check the path.')
     for number, fields in enumerate(rows, 1):
         where = f"{path}, entry {number}"
@@ -192,16 +194,27 @@ def _fitted(
 
 
 def _relevance(entry: Entry) -> list[float]:
+    scores = []
     for option, value in enumerate(entry.values):
-        if type(value) not in (int, float) or not 0 <= value <= 1:
-            raise InputError(
-                f"{entry.where}: option {option} has {str(value)[:40]!r}; give a number from 0 to 1."
-            )
-    return list(map(float, entry.values))
+        with suppress(ValueError):
+            if type(value) in (int, float, str) and 0 <= float(str(value)) <= 1:
+                scores.append(float(value))
+                continue
+        raise _unusable(entry, option, "a number from 0 to 1")
+    return scores
+
+
+def _unusable(entry: Entry, option: int, wanted: str) -> InputError:
+    return InputError(
+        f"{entry.where}: option {option} has {json.dumps(entry.values[option], default=list)[:40]}; give {wanted}."
+    )
 
 
 def _permutation(entry: Entry) -> list[int]:
     ranks, count = [_whole(each) for each in entry.values], len(entry.values)
+    if None in ranks:
+        wanted = f"ranks that are a permutation of 1 to {count}, and not scores"
+        raise _unusable(entry, ranks.index(None), wanted)
     if missing := set(range(1, count + 1)).difference(ranks):
         remedy = "count ranks from 1" if set(ranks) == set(range(count)) else "give each rank to one option"
         raise InputError(

@@ -8,7 +8,7 @@ from pathlib import Path
 from crowdchat.corpus.formats import DENSE, RANKS
 from crowdchat.corpus.formats.release import CHECKSUMS, FACTS, refuse_zip
 from crowdchat.corpus.images.sources import IMAGE_SUFFIXES, folder_files
-from crowdchat.corpus.tables import Columns, read_table_file
+from crowdchat.corpus.tables import TABLE_SUFFIXES, Columns, read_table_file
 from crowdchat.corpus.text import decode
 from crowdchat.errors import InputError
 
@@ -41,7 +41,7 @@ def guess_format(path: Path) -> str:
     refuse_zip(path)
     if path.suffix.lower() == ".parquet":
         return "parquet"
-    if path.suffix.lower() == ".json" and path.is_file():
+    if path.suffix.lower() not in TABLE_SUFFIXES and path.is_file():
         with suppress(OSError), path.open("rb") as file:
             head = decode(file.read(HEAD_BYTES)).lstrip()
             for format in (name for name, key in _KEYS.items() if re.match(key, head, re.I | re.S)):

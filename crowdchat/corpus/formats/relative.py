@@ -91,7 +91,7 @@ def _record(path: Path, row: Row) -> Record:
 
 
 def _from_coco(path: Path, given: Mapping[str, Any]) -> Iterator[Record]:
-    captions = defaultdict(list)
+    captions = defaultdict[Any, list[dict[str, str]]](list)
     try:
         licences = {each["id"]: each["name"] for each in given.get("licenses", [])}
         for each in given["annotations"]:

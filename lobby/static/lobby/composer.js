@@ -1,14 +1,13 @@
 // The message box. Its text is kept on this device until the server confirms that it is stored.
 
 import { keep, recall } from "../crowdchat/store.js";
-import { one, onSubmit, setText } from "./dom.js";
+import { newId, one, onSubmit, setText } from "./dom.js";
 
 const TYPING_EVERY_MS = 2000;
 const IS_PASTE = /^insertFrom(Paste|Drop|Yank)/;
 const NO_PASTING = "Pasting is turned off in this study. Please type your message.";
 
 const countCharacters = (text) => [...text.trim()].length; // as the server counts them
-const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 const emptyDraft = (room) => ({ room, text: "", beganAt: null, keystrokes: 0, pastes: 0, pasted: 0, sent: null });
 
 export class Composer {

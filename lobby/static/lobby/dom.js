@@ -13,6 +13,8 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+export const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 export function announce(text) {
   one("#announcer").replaceChildren(make("p", {}, text));
 }

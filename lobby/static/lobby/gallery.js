@@ -1,4 +1,4 @@
-import { make, one, onSubmit, setText } from "./dom.js";
+import { make, newId, one, onSubmit, setText } from "./dom.js";
 
 const SEARCH_PAUSE_MS = 300;
 const RETRY_MS = 2000;
@@ -11,8 +11,11 @@ export const tile = ({ id, thumbnail, description }) =>
     make("img", { src: thumbnail, alt: description }), // not shown as a caption, which would prime the chat
   );
 
+export const pickLabel = (room) => (room?.i_find ? "Show this image" : "Chat about this photo");
+
 export class Gallery {
   #room = null;
+  #showing = null; // a finder's turn, under one id however often the button is pressed
   #page = 1;
   #hasMore = false;
   #newestLoad = 0;
@@ -25,22 +28,38 @@ export class Gallery {
     one("#previous-page").addEventListener("click", () => this.#page > 1 && this.#load(this.#page - 1));
     one("#next-page").addEventListener("click", () => this.#hasMore && this.#load(this.#page + 1));
     onSubmit("#gallery-form", (form) => {
-      if (form.has("image")) connection.request({ type: "pick", room: this.#room, image: Number(form.get("image")) });
-      else this.#say("Select a photo first.");
+      const [room, image] = [this.#room, Number(form.get("image"))];
+      if (!image) return this.#say("Select a photo first.");
+      if (!room.i_find) return connection.request({ type: "pick", room: room.id, image });
+      if (!room.my_turn) return this.#say("Please wait for your partner’s message first.");
+      this.#showing ??= { type: "show", room: room.id, id: newId(), number: room.turn_count + 1, image };
+      this.#say("");
+      setText(one("#pick"), "Sending…");
+      connection.request(this.#showing);
     });
   }
 
-  // `room` is the id of the room to pick for, or null when there is nothing to pick.
+  // `room` is the room to pick for, or null when there is nothing to pick.
   showFor(room) {
-    if (room === this.#room) return;
+    const isSame = room?.id === this.#room?.id;
     this.#room = room;
+    if (this.#showing && !(isSame && this.#showing.number > room.turn_count)) this.#settle();
+    if (!this.#showing) setText(one("#pick"), pickLabel(room));
+    if (isSame) return;
     one("#gallery-search").reset();
     one("#gallery").replaceChildren();
     this.#load(1);
   }
 
   refuse(message) {
+    this.#settle();
     this.#load(this.#page, message);
+  }
+
+  #settle() {
+    this.#showing = null;
+    one("#gallery-form").reset();
+    setText(one("#pick"), pickLabel(this.#room));
   }
 
   #later(milliseconds, page) {

@@ -6,7 +6,7 @@ import { Connection } from "./connection.js";
 import { announce, one, onSubmit, setText, wireDialogs } from "./dom.js";
 import { Gallery } from "./gallery.js";
 import { onEarning } from "./meanwhile.js";
-import { announceTurn, botName, draw, drawOffline } from "./screens.js";
+import { announceTurn, botName, draw, drawOffline, drawSearch } from "./screens.js";
 import { setTimers, stopCountdown } from "./timers.js";
 import { Transcript } from "./transcript.js";
 
@@ -43,19 +43,23 @@ let offlineTimer = 0;
 const handlers = {
   state(frame) {
     if (frame.step === "finished") return location.reload();
+    const wasMine = state?.room?.my_turn;
     state = frame;
     const { step, room } = state;
     if (step === "idle" && !state.notice && !state.barrier) return connection.request({ type: "join" });
-    transcript.showRoom(room?.id ?? null, room?.turn_count ?? 0);
+    transcript.showRoom(room?.id ?? null, room?.turn_count ?? 0, room?.first_shown);
     if (step !== "chatting") transcript.hideTyping();
     redraw();
     room?.turns.every(addTurn);
+    drawSearch(state, transcript.latest);
     setTimers(state);
+    if (!wasMine && room?.turns.at(-1)?.shown) announceTurn(room);
   },
   turn(frame) {
     if (frame.room !== state.room?.id || !addTurn(frame)) return;
     Object.assign(state.room, { turn_count: frame.number, my_turn: frame.my_turn, prompt: frame.prompt });
     redraw();
+    drawSearch(state, transcript.latest);
     setTimers(frame);
     announceTurn(frame);
   },
@@ -74,7 +78,7 @@ const handlers = {
   },
   error(frame) {
     if (frame.of === "turn" || (!frame.of && state?.step === "chatting")) return composer.refused(frame);
-    if (frame.code === "image_taken") return gallery.refuse(frame.message);
+    if (frame.code === "image_taken" || (frame.of === "show" && frame.final)) return gallery.refuse(frame.message);
     if (frame.of === "join" && frame.final) connection.send({ type: "sync" });
     setText(one("#problem"), frame.message);
   },
@@ -90,7 +94,7 @@ function addTurn(turn) {
 function redraw() {
   const { step, room } = state;
   composer.show(step === "chatting" ? room : null);
-  gallery.showFor(step === "picking" && room.i_pick ? room.id : null);
+  gallery.showFor((step === "picking" && room.i_pick) || (step === "chatting" && room.i_find) ? room : null);
   draw(state);
 }
 

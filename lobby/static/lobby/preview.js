@@ -2,8 +2,8 @@
 
 import { Composer } from "./composer.js";
 import { one, setText, wireDialogs } from "./dom.js";
-import { tile } from "./gallery.js";
-import { draw } from "./screens.js";
+import { pickLabel, tile } from "./gallery.js";
+import { botName, draw, drawSearch } from "./screens.js";
 import { setTimers } from "./timers.js";
 import { Transcript } from "./transcript.js";
 
@@ -15,5 +15,8 @@ new Composer({ send() {}, request() {} }).show(state.step === "chatting" ? state
 one("#gallery").replaceChildren(...photos.map(tile));
 draw(state);
 setTimers(state);
-state.room?.turns.forEach((turn) => transcript.add(turn, "Partner"));
+transcript.showRoom(0, 0, state.room?.first_shown);
+state.room?.turns.forEach((turn) => transcript.add(turn, botName(state.room) || "Partner"));
+drawSearch(state, transcript.latest);
+setText(one("#pick"), pickLabel(state.room));
 wireDialogs();

@@ -3,7 +3,7 @@
 import { callFor } from "./attention.js";
 import { all, announce, one, setText } from "./dom.js";
 import { drawMeanwhile } from "./meanwhile.js";
-import { showPhoto } from "./photo.js";
+import { showPhotos } from "./photo.js";
 import { setDeadlineIsMine } from "./timers.js";
 
 const SCREENS = ["loading", "waiting", "ready", "partner-picks", "picking", "chat", "idle"];
@@ -37,8 +37,8 @@ export function draw(state) {
   const isAway = ["picking", "chatting"].includes(step) && !room.partner_present;
   all("[data-partner-away]").forEach((element) => setText(element, isAway ? PARTNER_AWAY : ""));
   all("[data-bot]").forEach((element) => (setText(element, botName(room)), (element.hidden = !botName(room))));
-  all("[data-introduction]").forEach((element) => (setText(element, room?.introduction ?? ""), (element.hidden = !room?.introduction)));
-  showPhoto(room?.image ?? null);
+  const introduction = ["ready", "picking", "chatting"].includes(step) ? room.introduction : "";
+  all("[data-introduction]").forEach((element) => (setText(element, introduction ?? ""), (element.hidden = !introduction)));
   if (step === "waiting") setText(one("#waiting-notice"), state.notice ? sentence(state.notice) : "");
   if (step === "ready") drawReady(room);
   if (screen === "chat") drawChat(state);
@@ -52,6 +52,18 @@ export function draw(state) {
   const here = [step, room?.id, room?.confirmed].join();
   if (here !== place) arrive(state, screen);
   place = here;
+}
+
+// The photos; and for a finder, the gallery in their place.
+export function drawSearch({ step, room }, { shown, said }) {
+  const isFinding = step === "chatting" && Boolean(room.i_find);
+  const holder = one(isFinding ? "#chat" : "#picking");
+  showPhotos(room?.image ?? null, shown);
+  if (one("#browser").parentElement !== holder) holder.append(one("#browser"));
+  one("#chat").classList.toggle("finding", isFinding);
+  one("#pick").setAttribute("aria-disabled", isFinding && !room.my_turn);
+  one("#last-feedback").hidden = !(isFinding && room.my_turn);
+  setText(one("#last-feedback span"), isFinding ? said : "");
 }
 
 export function announceTurn({ my_turn, prompt }) {
@@ -106,13 +118,16 @@ function drawReady({ confirmed, partner_is_bot, partner_is_model }) {
 }
 
 function drawChat({ step, room }) {
-  const isOver = room.turn_count >= room.total_turns;
+  const isOver = room.found || room.turn_count >= room.total_turns;
   const isLive = step === "chatting" && !isOver;
-  const ending = isOver ? "All messages sent" : "Chat ended";
+  const reveal = room.role === "questioner" ? ": this is the photo" : "";
+  const result = room.found ? "Target found" : room.first_shown ? "No rounds left" : `All messages sent${reveal}`;
+  const ending = isOver ? result : "Chat ended";
   setText(one("#whose-turn"), isLive ? (room.my_turn ? "Your turn" : "Partner’s turn") : ending);
   const done = Math.floor(room.turn_count / room.turns_a_round);
-  const count = isLive ? `${room.turns_a_round > 1 ? "Round" : "Message"} ${done + 1}` : done;
-  setText(one("#turn-count"), `${count} of ${room.total_turns / room.turns_a_round}`);
+  const unit = room.turns_a_round > 1 ? "Round" : "Message";
+  const total = room.total_turns / room.turns_a_round;
+  setText(one("#turn-count"), isLive ? `${unit} ${done + 1} of ${total}` : `${done} of ${total} ${unit.toLowerCase()}s`);
   one("#caption").hidden = !room.caption;
   setText(one("#caption span"), room.caption ?? "");
   one("#turn-count").classList.toggle("good", isLive && room.my_turn);
@@ -149,12 +164,15 @@ function arrive({ step, room }, screen) {
   one("#rating").reset();
   const targets = {
     ready: room?.confirmed ? "#ready-heading" : "#confirm",
-    chatting: "#message",
+    chatting: room?.i_find ? "#whose-turn" : "#message",
     rating: "#rating legend",
     idle: "#outcome-title",
   };
   if (screen !== "chat" || step === "chatting") scrollTo(0, 0);
   one(targets[step] ?? `#${screen} h1`).focus();
   if (step === "rating") one("#rating").scrollIntoView({ block: "nearest" });
-  if (step === "chatting") announce(`Photo: ${room.image?.description ?? `hidden. Caption: ${room.caption}`}. ${one("#whose-turn").textContent}.`);
+  if (step === "chatting") {
+    const caption = room.caption ? ` Caption: ${room.caption}.` : "";
+    announce(`Photo: ${room.image?.description ?? "hidden"}.${caption} ${one("#whose-turn").textContent}.`);
+  }
 }

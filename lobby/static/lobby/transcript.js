@@ -1,10 +1,14 @@
 import { make, one } from "./dom.js";
+import { patiently } from "./photo.js";
 
 const TYPING_SHOWN_MS = 4000;
 
+const picture = ({ url, description }) => patiently(make("img", { src: url, alt: `Photo: ${description}` }));
+
 export class Transcript {
   room = null;
-  #texts = [];
+  #turns = [];
+  #first = null;
   #typingTimer = 0;
 
   constructor() {
@@ -13,24 +17,35 @@ export class Transcript {
   }
 
   get last() {
-    return this.#texts.length;
+    return this.#turns.length;
+  }
+
+  // In a search: the image that the next feedback is about, and the last thing that was said.
+  get latest() {
+    const shown = this.#turns.findLast((turn) => turn.shown)?.shown ?? this.#first;
+    return { shown, said: this.#turns.findLast((turn) => !turn.shown)?.text ?? "" };
   }
 
   // A server that was restored from a backup can hold fewer turns than are shown, or other ones.
-  showRoom(room, turnCount) {
+  showRoom(room, turnCount, first = null) {
+    if (first?.url !== this.#first?.url) {
+      one("#first-shown").replaceChildren(...(first ? [make("b", {}, "To begin with"), picture(first)] : []));
+    }
+    this.#first = first;
+    one("#first-shown").hidden = !first;
     this.#keepFirst(room === this.room ? turnCount : 0);
     if (room !== this.room) this.hideTyping();
     this.room = room;
   }
 
   // Returns false if an earlier turn is missing.
-  add({ number, mine, text }, partnerName) {
+  add({ number, mine, text, shown }, partnerName) {
     if (number > this.last + 1) return false;
-    if (this.#texts[number - 1] === text) return true;
+    if (this.#turns[number - 1]?.text === text) return true;
     this.#keepFirst(number - 1);
-    this.#texts.push(text);
+    this.#turns.push({ text, shown });
     const speaker = make("b", {}, mine ? "You" : partnerName);
-    const words = make("p", { dir: "auto", translate: false }, text);
+    const words = shown ? picture(shown) : make("p", { dir: "auto", translate: false }, text);
     one("#turns").append(make("div", { className: mine ? "turn mine" : "turn" }, speaker, words));
     this.hideTyping();
     this.#scrollDown();
@@ -50,7 +65,7 @@ export class Transcript {
   }
 
   #keepFirst(count) {
-    for (const _ of this.#texts.splice(count)) one("#turns").lastChild.remove();
+    for (const _ of this.#turns.splice(count)) one("#turns").lastChild.remove();
   }
 
   #scrollDown() {

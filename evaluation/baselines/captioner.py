@@ -1,0 +1,147 @@
+"""relative-captioner: it writes how a target differs from what is shown, and so simulates a seeker."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from evaluation.baselines.decoding import Search
+from evaluation.baselines.generator import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS
+from evaluation.baselines.items import Examples
+from evaluation.baselines.model_file import ModelFile
+from evaluation.baselines.monitor import Monitor
+from evaluation.baselines.network import Decoder, ImageEncoder, best_device
+from evaluation.baselines.settings import CaptionerSettings, Kind
+from evaluation.baselines.training import Training
+from evaluation.baselines.words import Vocabulary
+
+# Given the rows of targets and of what is shown, and the round from 0, what is said about each.
+Seeker = Callable[[Tensor, Tensor, int], list[str]]
+ROWS_AT_ONCE = 4096
+
+
+def encode_all(encode: Callable[[Tensor], Tensor], features: Any, device: torch.device) -> Tensor:
+    """A block at a time, since the features are kept in half precision."""
+    blocks = (features[start : start + ROWS_AT_ONCE] for start in range(0, len(features), ROWS_AT_ONCE))
+    return torch.cat([encode(torch.from_numpy(np.asarray(block, np.float32)).to(device)) for block in blocks])
+
+
+def calibrate(encoder: ImageEncoder, examples: Examples) -> None:
+    sample = examples.features[:: math.ceil(len(examples.features) / CALIBRATION_SAMPLE)]
+    encoder.calibrate(torch.from_numpy(np.asarray(sample, np.float32)))
+
+
+class _Network(nn.Module):
+    def __init__(self, words: int, features: int, size: int, dropout: float) -> None:
+        super().__init__()
+        self.image, self.decoder = ImageEncoder(features, size, dropout), Decoder(words, size, dropout)
+        self.compare = nn.Sequential(
+            nn.Linear(2 * size, 2 * size), nn.ReLU(), nn.Linear(2 * size, size), nn.Tanh()
+        )
+
+    def forward(self, target: Tensor, shown: Tensor) -> Tensor:
+        """The decoder's first state, from two encoded images."""
+        states: Tensor = self.compare(torch.cat([target, target - shown], 1))
+        return states
+
+
+class Captioner:
+    batch_size = 128
+
+    def __init__(self, settings: CaptionerSettings, vocabulary: Vocabulary, features: int) -> None:
+        self.settings, self.vocabulary, self.features = settings, vocabulary, features
+        self.device = best_device()
+        torch.manual_seed(settings.seed)
+        self.network = _Network(len(vocabulary), features, settings.hidden_size, settings.dropout)
+        self.network.to(self.device).eval()
+        self.figures: dict[str, Any] = {}
+
+    @classmethod
+    def train(
+        cls, kind: Kind, settings: CaptionerSettings, train: Examples, validation: Examples, monitor: Monitor
+    ) -> "Captioner":
+        lines = _lines(train)
+        model = cls(
+            settings, Vocabulary.of((text for _, text in lines), settings.vocabulary), train.features.shape[1]
+        )
+        calibrate(model.network.image, train)
+        history = Training(model.network, settings, monitor).run(
+            len(lines),
+            lambda chosen: model._losses(train, [lines[place] for place in chosen]).mean(),
+            lambda: model.loss(validation),
+        )
+        loss = model.loss(validation)
+        model.figures = {
+            "vocabulary": len(model.vocabulary),
+            "history": history,
+            "perplexity": loss and math.exp(loss),
+        }
+        return model
+
+    @classmethod
+    def from_file(cls, kind: Kind, settings: CaptionerSettings, file: ModelFile) -> "Captioner":
+        model = cls(settings, Vocabulary(file.texts["vocabulary"]), file.texts["features"])
+        model.network.load_state_dict(file.tensors)
+        return model
+
+    def to_file(self) -> ModelFile:
+        texts = {"vocabulary": self.vocabulary.spellings, "features": self.features}
+        return ModelFile(self.figures, texts, self.network.state_dict())
+
+    @torch.no_grad()
+    def write(self, examples: Examples, decoding: str) -> list[str]:
+        search, states = self._search(), self._states(examples, range(len(examples)))
+        if decoding == "greedy":
+            return list(map(self.vocabulary.decode, search.greedy(states)))
+        return [
+            self.vocabulary.decode(best.tokens) for [best] in search.beam(states, self.settings.beam_size, 1)
+        ]
+
+    def as_seeker(self, examples: Examples) -> Seeker:
+        """Greedy, so that a pair always gets the same feedback and a search can be played ahead."""
+        with torch.no_grad():
+            search, encoded = self._search(), encode_all(self.network.image, examples.features, self.device)
+
+        @torch.no_grad()
+        def say(targets: Tensor, shown: Tensor, round: int) -> list[str]:
+            return list(
+                map(self.vocabulary.decode, search.greedy(self.network(encoded[targets], encoded[shown])))
+            )
+
+        return say
+
+    @torch.no_grad()
+    def loss(self, examples: Examples) -> float | None:
+        lines = _lines(examples)
+        parts = [
+            self._losses(examples, lines[at : at + self.batch_size])
+            for at in range(0, len(lines), self.batch_size)
+        ]
+        return float(torch.cat(parts).mean()) if parts else None
+
+    def _search(self) -> Search:
+        return Search(self.network.decoder, self.settings.max_tokens)
+
+    def _states(self, examples: Examples, chosen: Sequence[int]) -> Tensor:
+        """A caption with nothing to compare is learned as the difference from a blank."""
+        items = [examples.items[place] for place in chosen]
+        rows = [
+            examples.places[picture]
+            for item in items
+            for picture in (item.picture, item.shown or item.picture)
+        ]
+        encoded = encode_all(self.network.image, examples.features[rows], self.device)
+        is_shown = torch.tensor([bool(item.shown) for item in items], device=self.device)
+        states: Tensor = self.network(encoded[::2], encoded[1::2] * is_shown[:, None])
+        return states
+
+    def _losses(self, examples: Examples, lines: Sequence[tuple[int, str]]) -> Tensor:
+        texts = [self.vocabulary.encode(text)[:MOST_TARGET_TOKENS] for _, text in lines]
+        return self.network.decoder.forward(self._states(examples, [place for place, _ in lines]), texts)[0]
+
+
+def _lines(examples: Examples) -> list[tuple[int, str]]:
+    return [(place, text) for place, item in enumerate(examples.items) for text in item.references]

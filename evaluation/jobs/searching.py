@@ -1,0 +1,46 @@
+"""The job that has a retriever search for each image of a split, with a stand-in for the seeker."""
+
+from typing import Any
+
+from crowdchat.corpus.models import Dataset
+from crowdchat.errors import InputError
+from evaluation.baselines.search_training import search_for_each
+from evaluation.datasets import read_search_items, seen_among
+from evaluation.jobs.attempt import Attempt
+from evaluation.jobs.loading import load_trained
+from evaluation.models import Job, SavedModel
+
+
+def simulate_searches(attempt: Attempt) -> None:
+    spec = attempt.job.spec
+    models = SavedModel.objects.in_bulk(wanted := list(filter(None, [spec["model"], spec["simulator"]])))
+    if len(models) < len(wanted):
+        raise InputError("One of its models has been removed; ask for the searches again.")
+    saved, speaker = models[spec["model"]], models.get(spec["simulator"])
+    trained = load_trained(saved, saved.card["settings"])
+    simulator = load_trained(speaker, speaker.card["settings"]).model if speaker else None
+    dataset = Dataset.objects.get(pk=spec["dataset"])
+    items = [item for item in read_search_items(dataset) if item.split == spec["split"] and item.picture]
+    assert trained.cache
+    trained.cache.fill({item.picture for item in items}, attempt)
+    examples = trained.examples(items)
+    variants = {"improved": trained.model}
+    variants |= {"unimproved": trained.model.before_improvement()} if trained.model.unimproved else {}
+    result: dict[str, Any] = {"system": saved.name, "simulator": speaker and speaker.name, "runs": {}}
+    result["seeker"] = "attributes" if trained.model.attributes else "simulator" if simulator else "captions"
+    result["seen"] = len(seen_among(items, {*saved.seen, *(speaker.seen if speaker else ())}))
+    for done, (variant, model) in enumerate(variants.items()):
+        attempt.progress("Searching", done, len(variants))
+        rows, searches, played = search_for_each(
+            model, simulator, examples, spec["rounds"], spec["seed"], spec["sample"]
+        )
+        result |= {"targets": searches.targets.tolist(), "first": searches.shown[:, 0].tolist()}
+        result["runs"][variant] = {
+            "shown": played.shown.tolist(),
+            "ranks": played.ranks.tolist(),
+            "feedback": played.feedback,
+        }
+    names, pictures = {item.picture: item.image for item in items}, list(examples.places)
+    result["gallery"] = [[pictures[row], names[pictures[row]]] for row in rows]
+    with attempt.finishing():
+        Job.objects.filter(pk=attempt.job.pk).update(result=result)

@@ -1,0 +1,237 @@
+"""Rank percentile and recall by round, with each kind of seeker apart."""
+
+import csv
+import io
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from annotation.ratings import Ratings
+from crowdchat.corpus.formats.table import defuse
+from evaluation.metrics.means import Estimate, SystemMeans
+from evaluation.metrics.ranking import rank_percentile
+from evaluation.reports import layout
+from evaluation.reports.files import as_json, write_files
+from evaluation.reports.plot import drawn
+from evaluation.reports.search_failures import failure_of, failures_page
+from evaluation.searches import BEFORE_IMPROVEMENT, SIMULATOR, Run, Search
+
+Json = dict[str, Any]
+SEARCH_FORMAT = 1
+MEASURES = {
+    "percentile": "Rank percentile",
+    "r@1": "Found (recall at 1)",
+    "r@5": "Recall at 5",
+    "r@10": "Recall at 10",
+}
+METHOD = (
+    "Means in per cent, with 95% intervals that treat both targets and seekers as samples. "
+    "The rank is taken after each round's feedback, among the images not yet shown, "
+    "and stays 1 once the target has been found."
+)
+LIMIT = (
+    "The simulator sees only the current pair, not the history: it never builds on what it said, "
+    "and may repeat itself. The retriever was also trained against it, "
+    "so its figures are no estimate of those with people."
+)
+
+
+def score_searches(runs: Sequence[Run]) -> Json:
+    by_seeker = defaultdict(list)
+    for run in runs:
+        by_seeker[run.seeker].append(run)
+    remarks = [remark for run in runs for remark in run.remarks] + [LIMIT] * (SIMULATOR in by_seeker)
+    return {
+        "seekers": [{"seeker": seeker, **_score(group)} for seeker, group in by_seeker.items()],
+        "method": METHOD,
+        "remarks": list(dict.fromkeys(remarks)),
+        "format_version": SEARCH_FORMAT,
+    }
+
+
+def _score(runs: Sequence[Run]) -> Json:
+    systems: Json = {
+        run.system: {
+            "searches": len(run.searches),
+            "gallery": max(each.among or 0 for each in run.searches) or None,
+            "rounds": [{"round": number} for number in range(1, _common_rounds(run) + 1)],
+            "failures": dict(
+                Counter(failure_of(each) for each in run.searches if not each.is_found).most_common()
+            ),
+        }
+        for run in runs
+    }
+    differences = []
+    for round in range(1, max(map(_common_rounds, runs)) + 1):
+        for measure in MEASURES:
+            rows = [
+                (each.seeker, each.target, run.system, value)
+                for run in runs
+                if round <= len(systems[run.system]["rounds"])
+                for each in run.searches
+                if (value := _value(each, round, measure)) is not None
+            ]
+            if not rows:
+                continue
+            ratings = Ratings.of(*zip(*rows, strict=True))
+            means, names = SystemMeans(ratings), ratings.system.names
+            for code, name in enumerate(names):
+                systems[name]["rounds"][round - 1][measure] = _figures(means.mean(code), lowest=0)
+            for (first, second), found in means.differences().items():
+                about = {"round": round, "measure": measure, "better": names[first], "worse": names[second]}
+                differences.append(about | _figures(found, lowest=-100))
+    return {"systems": systems, "differences": differences}
+
+
+def _common_rounds(run: Run) -> int:
+    """Past the shortest limit only the successes would be left to count."""
+    missed = [len(each.ranks) for each in run.searches if not each.is_found]
+    return run.rounds or min(missed, default=max(len(each.ranks) for each in run.searches))
+
+
+def _value(search: Search, round: int, measure: str) -> float | None:
+    is_found = search.is_found and len(search.ranks) <= round
+    if measure == "r@1":
+        return 100.0 * is_found
+    if None in search.ranks or not search.among:
+        return None
+    rank = 1 if is_found else search.ranks[round - 1] or 1
+    if measure == "percentile":
+        return float(rank_percentile(rank, search.among))
+    return 100.0 * (rank <= int(measure.removeprefix("r@")))
+
+
+def _figures(found: Estimate, lowest: float) -> Json:
+    low, high = (end if end is None else min(100.0, max(lowest, end)) for end in (found.low, found.high))
+    return {"mean": found.value, "low": low, "high": high}
+
+
+def _cell(found: Json | None) -> str:
+    return f"{found['mean']:.2f} {layout.interval(found)}" if found else ""
+
+
+def grids_of(group: Json, escape: Callable[[str], str]) -> Iterator[tuple[str, layout.Table]]:
+    systems = group["systems"]
+    rounds = max(len(each["rounds"]) for each in systems.values())
+    for measure, label in MEASURES.items():
+        rows = [
+            [escape(name), f"{each['searches']:,}", *(_cell(found.get(measure)) for found in each["rounds"])]
+            + [""] * (rounds - len(each["rounds"]))
+            for name, each in systems.items()
+            if measure in each["rounds"][0]
+        ]
+        if rows:
+            header = ["Finder", "Searches", *(f"Round {number}" for number in range(1, rounds + 1))]
+            yield f"{label}, with {group['seeker']} as the seeker", [header, *rows]
+    if rows := [[escape(name), *cells] for name, *cells in _comparisons(group, rounds)]:
+        yield (
+            f"Differences at round {rounds}, with {group['seeker']}",
+            [["Comparison", *list(MEASURES.values())[:2]], *rows],
+        )
+
+
+def _comparisons(group: Json, round: int) -> Iterator[list[str]]:
+    """The first system against each other, and each against itself before policy improvement."""
+    names = list(group["systems"])
+    first, *others = (name for name in names if not name.endswith(BEFORE_IMPROVEMENT))
+    pairs = {f"{first} less {other}": (first, other) for other in others}
+    pairs |= {
+        f"Policy improvement in {n}": (n, n + BEFORE_IMPROVEMENT)
+        for n in names
+        if n + BEFORE_IMPROVEMENT in names
+    }
+    known = {}
+    for each in (each for each in group["differences"] if each["round"] == round):
+        turned = {
+            own: each[other] and -each[other]
+            for own, other in (("mean", "mean"), ("low", "high"), ("high", "low"))
+        }
+        known[each["measure"], each["better"], each["worse"]] = each
+        known[each["measure"], each["worse"], each["better"]] = turned
+    for label, pair in pairs.items():
+        yield [label, *(_cell(known.get((measure, *pair))) for measure in list(MEASURES)[:2])]
+
+
+def _failures(report: Json) -> Iterator[str]:
+    for group in report["seekers"]:
+        for name, each in group["systems"].items():
+            if each["failures"] and not name.endswith(BEFORE_IMPROVEMENT):
+                counts = ", ".join(f"{kind} {count:,}" for kind, count in each["failures"].items())
+                yield f"Not found by {name}, with {group['seeker']}: {counts}."
+
+
+def search_as_text(report: Json) -> str:
+    tables = (
+        f"{title}\n{layout.aligned(table)}"
+        for each in report["seekers"]
+        for title, table in grids_of(each, str)
+    )
+    notes = map(layout.printable, [*_failures(report), report["method"], *report["remarks"]])
+    return "\n\n".join([*tables, "\n".join(notes)])
+
+
+def search_tables(report: Json) -> dict[str, str]:
+    markdown, latex, text = ["# Image search"], [], io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["seeker", "system", "searches", "gallery", "round", "measure", "mean", "low", "high"])
+    for group in report["seekers"]:
+        for title, table in grids_of(group, layout.markdown_text):
+            markdown += [f"## {layout.markdown_text(title)}", layout.markdown_table(table)]
+        latex += [
+            layout.latex_table(table, f"{title}. {METHOD}")
+            for title, table in grids_of(group, layout.latex_text)
+        ]
+        for name, each in group["systems"].items():
+            about = [group["seeker"], defuse(name), each["searches"], each["gallery"]]
+            writer.writerows(
+                [*about, found["round"], measure, *found[measure].values()]
+                for found in each["rounds"]
+                for measure in MEASURES
+                if measure in found
+            )
+    markdown += ["## Notes", *map(layout.markdown_text, [*_failures(report), METHOD, *report["remarks"]])]
+    return {
+        "search.json": as_json(report),
+        "search.csv": "\ufeff" + text.getvalue(),
+        "search.md": "\n\n".join(markdown) + "\n",
+        "search.tex": "\n".join(latex),
+    }
+
+
+def draw_searches(report: Json) -> dict[str, bytes]:
+    return drawn("search", lambda: _figure(report))
+
+
+def _figure(report: Json) -> Figure:
+    groups = report["seekers"]
+    figure = Figure(figsize=(11, 3.2 * len(groups)), layout="constrained")
+    names = list(
+        dict.fromkeys(name.removesuffix(BEFORE_IMPROVEMENT) for each in groups for name in each["systems"])
+    )
+    for row, group in zip(figure.subplots(len(groups), 2, squeeze=False), groups, strict=True):
+        for axes, measure in zip(row, MEASURES, strict=False):
+            for name, each in group["systems"].items():
+                points = [found | found[measure] for found in each["rounds"] if measure in found]
+                colour = f"C{names.index(name.removesuffix(BEFORE_IMPROVEMENT))}"
+                style = ":" if name.endswith(BEFORE_IMPROVEMENT) else "o-"
+                rounds, means = ([point[key] for point in points] for key in ("round", "mean"))
+                axes.plot(rounds, means, style, color=colour, markersize=4, label=f" {name[:60]}")
+                for point in (point for point in points if point["low"] is not None and style != ":"):
+                    axes.vlines(point["round"], point["low"], point["high"], color=colour)
+            axes.set_title(f"{MEASURES[measure]}, with {group['seeker'][:40]}", loc="left")
+            axes.set(xlabel="Round", ylabel="Per cent")
+            axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+            axes.grid(axis="y", color="#e3e6e2")
+            axes.spines[["top", "right"]].set_visible(False)
+        row[1].legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    return figure
+
+
+def write_search_report(report: Json, runs: Sequence[Run], folder: Path) -> None:
+    shown = [run for run in runs if not run.system.endswith(BEFORE_IMPROVEMENT)]
+    write_files(
+        folder, {**search_tables(report), **draw_searches(report), "failures.html": failures_page(shown)}
+    )
