@@ -128,7 +128,7 @@ def test_its_defaults_and_what_is_refused(tmp_path, make_study):
     with pytest.raises(InputError, match=r"chat\.protocol cannot change"):
         world.change(study, chat__protocol="igc")
     for settings, message in (
-        ({"chat__turns": 5, "rounds": None}, "leaves the last question unanswered"),
+        ({"chat__turns": 5, "rounds": None}, "leaves the last round unfinished"),
         ({"chat__turns": 6}, "not half of turns"),
         ({"rounds": 0}, r"chat\.rounds"),
         ({"text": "[best]"}, r'\[best\] works on chats of the protocol "igc"'),

@@ -205,9 +205,8 @@ def _relevance(entry: Entry) -> list[float]:
 
 
 def _unusable(entry: Entry, option: int, wanted: str) -> InputError:
-    return InputError(
-        f"{entry.where}: option {option} has {json.dumps(entry.values[option], default=list)[:40]}; give {wanted}."
-    )
+    given = json.dumps(entry.values[option], default=list)[:40]
+    return InputError(f"{entry.where}: option {option} has {given}; give {wanted}.")
 
 
 def _permutation(entry: Entry) -> list[int]:
