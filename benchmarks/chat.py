@@ -1,4 +1,4 @@
-"""crowdchat, oTree and a bare relay in turn, on one PostgreSQL. docs/speed.md has the method.
+"""crowdchat, oTree and a bare relay in turn, on one PostgreSQL. docs/measurements.md has the method.
 
 Usage: python benchmarks/chat.py [--json]
 """

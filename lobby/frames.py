@@ -1,4 +1,4 @@
-"""The frames that a client may send. docs/socket-protocol.md describes them."""
+"""The frames that a client may send. docs/reference.md describes them."""
 
 from typing import Annotated, Literal
 

@@ -18,7 +18,7 @@ ROLES = WEB, TICKER, CELERY = "web", "ticker", "celery"
 SECONDS = 5
 ALIVE_FOR = timedelta(seconds=30)
 
-counters: defaultdict[str, float] = defaultdict(float)  # this process's; docs/deployment.md lists them
+counters: defaultdict[str, float] = defaultdict(float)  # this process's; docs/reference.md lists them
 
 
 @cache
