@@ -19,6 +19,8 @@ from tests.support.systems import write_tiny_backbone
 from tests.support.tabs import Tab
 from tests.support.tasks import make_task_study
 
+# Several test processes share the cores, and torch's threads spin while they wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

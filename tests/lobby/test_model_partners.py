@@ -18,9 +18,11 @@ from crowdchat.studies.studyfile import check_upload, load_study_file
 from lobby.actions import rooms
 from lobby.actions.ending import complete_room
 from lobby.actions.pairing import pair_waiting_workers
+from lobby.actions.partners import rest_partner
 from lobby.defaults import MODEL_CONSENT
 from lobby.hosting import reply_in
 from lobby.models import Room
+from lobby.queries.partners import CANNOT_LOAD
 from lobby.sharing import Shares
 from lobby.sweeps import call_models
 from tests.support import world
@@ -180,7 +182,7 @@ def test_every_export_marks_a_models_turns_and_imports_with_the_mark(tmp_path, p
         world.change(study)
     chat(study)
     assert read_openings(study.dataset)[0] == []
-    left_out = ("visdial",) if protocol == "igc" else ("igc", "vqg")
+    left_out = ("relative", *(["visdial"] if protocol == "igc" else ["igc", "vqg"]))
     for format in (each for each in EXPORT_FORMATS if each not in left_out):
         out, name = tmp_path / f"out.{format}", f"{study.name}-{format}"
         run_json("export", study.name, "--format", format, "--out", out)
@@ -215,3 +217,11 @@ def test_ratings_reach_the_score_tables_beside_peoples_and_survive_a_release(tmp
     run_json("import", "released", tmp_path / "release")
     run_json("release", "released", "--out", tmp_path / "second")
     assert json.loads((tmp_path / "second/scores.json").read_bytes())["systems"] == scores["systems"]
+
+
+def test_a_study_whose_only_model_cannot_load_says_so_and_asks_for_no_workers(tmp_path):
+    study, stage = model_study(tmp_path), stage_named("chat")
+    assert (stage.obstacle(stage.status(study)), stage.demand(study).workers) == ("", 4)
+    rest_partner(study.model_partners.get().pk, f"{CANNOT_LOAD}: no weights")
+    assert stage.obstacle(stage.status(study)).startswith("one cannot be loaded: no weights")
+    assert stage.demand(study).workers == 0

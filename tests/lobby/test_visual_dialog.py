@@ -1,44 +1,26 @@
-import asyncio
 from collections import Counter
 
 import psycopg
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test import Client
 
 from crowdchat.errors import InputError, Refusal
 from crowdchat.runtime.database import libpq_keywords
-from crowdchat.runtime.hub import hub
-from crowdchat.studies.links import token_for
-from crowdchat.studies.models import Participation
 from lobby.actions import rooms
+from lobby.actions.gallery import deal_image
 from lobby.actions.pairing import pair_waiting_workers
 from lobby.actions.turns import play_practice_turn
 from lobby.protocols.visdial import VisualDialog
-from lobby.queries.screen import Bookmark, load_screen
 from lobby.settings import chat_settings
 from tests.support import world
 from tests.support.dialogs import dialog_study
+from tests.support.screens import screen, token_of
 
 pytestmark = pytest.mark.usefixtures("web_process")
 
 
-async def execute_here(statement, values):
-    with psycopg.connect(**libpq_keywords(connection.settings_dict)) as database:
-        return database.execute(statement, values).fetchall()
-
-
-@pytest.fixture
-def screen(monkeypatch):
-    monkeypatch.setattr(hub, "execute", execute_here)
-    return lambda worker: asyncio.run(load_screen(worker, token_of(worker), Bookmark())).frame
-
-
-def token_of(worker):
-    return token_for(Participation.objects.get(pk=worker))
-
-
-def test_the_photo_reaches_the_questioner_by_no_route_until_the_last_answer(tmp_path, screen):
+def test_the_photo_reaches_the_questioner_by_no_route_until_the_last_answer(tmp_path):
     def reaches(worker, room):
         frame = screen(worker)
         paths = [f"rooms/{room.pk}/photo.jpg", f"gallery/{room.conversation.image_id}.jpg", "gallery"]
@@ -75,7 +57,7 @@ def test_what_may_not_be_said(seat, text, code):
     assert refused.value.code == code
 
 
-def test_roles_alternate_and_nobody_asks_about_a_photo_that_they_have_seen(tmp_path, screen):
+def test_roles_alternate_and_nobody_asks_about_a_photo_that_they_have_seen(tmp_path):
     study = dialog_study(tmp_path, images=4, chat__repeat_partners=True, chat__ask_for_rating=False)
     workers, asked, images = [world.arrive(study), world.arrive(study)], Counter(), set()
     for _ in range(4):
@@ -138,3 +120,11 @@ def test_its_defaults_and_what_is_refused(tmp_path, make_study):
             dialog_study(tmp_path, **settings)
     with pytest.raises(InputError, match=r"3 of 3 have none, such as photo-\d\.png"):
         make_study(chat__protocol="visdial")
+
+
+def test_a_photo_that_another_room_is_just_taking_is_not_dealt_again(tmp_path):
+    study = dialog_study(tmp_path)
+    first = study.gallery.order_by("uses", "rank_in_tag", "lot").first()
+    with psycopg.connect(**libpq_keywords(connection.settings_dict)) as other, transaction.atomic():
+        other.execute(f"UPDATE {first._meta.db_table} SET uses = 1 WHERE image_id = %s", [first.pk])
+        assert deal_image(study, [], counted=True).pk != first.pk

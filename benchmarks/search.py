@@ -1,0 +1,130 @@
+"""Whether the search retriever learns, and what a round costs. Training runs through the product's commands.
+
+Usage: python -m benchmarks.search DATA HOME [catalogue|photos|speed]
+DATA holds coco_captions/. HOME is a scratch home; a second run reuses its features and models.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from random import Random
+from statistics import median
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.dialogs import is_new
+from benchmarks.learning import crowdchat
+from crowdchat.corpus.images.catalogue import ATTRIBUTES, feedback
+from crowdchat.runtime.bootstrap import open_home
+from evaluation.baselines.searcher import Gallery, Searcher, first_searches
+from evaluation.baselines.settings import CAPTIONER, SYSTEMS, SearchSettings
+from evaluation.baselines.words import Vocabulary
+from evaluation.metrics.ranking import rank_percentile
+
+COMPARED = ("search-retriever", "search-no-history", "search-attributes")
+OBJECTS, ROUNDS, GALLERY, REPEATS = 5000, 5, 100_000, 300
+
+
+def compare(name: str, home: Path) -> dict[str, str]:
+    """Returns each system's saved model."""
+    from evaluation.reports.search import search_as_text
+
+    models = {system: crowdchat("train", system, "--data", name)["name"] for system in COMPARED}
+    print(search_as_text(crowdchat("search", *COMPARED, "--data", name, "--out", home / name)), flush=True)
+    return models
+
+
+def catalogue(data: Path, home: Path) -> None:
+    if is_new("objects"):
+        made = crowdchat("catalogue", home / "catalogue", "--count", OBJECTS)
+        crowdchat("import", "objects", made["images"])
+        crowdchat("import", "objects", made["captions"])
+    models = compare("objects", home)
+    written = crowdchat(
+        "generate", CAPTIONER, "--data", "objects", "--decoding", "greedy", "--out", home / "said.jsonl"
+    )
+    print(f"Captioner: {written['bleu'][0]['systems'][CAPTIONER]['multi']}")
+    for system in COMPARED[:2]:
+        against_the_rule(system, models[system])
+
+
+def against_the_rule(system: str, name: str) -> None:
+    """With the program that wrote the captions as the seeker, which no retriever was trained against."""
+    from crowdchat.corpus.queries import find_dataset
+    from evaluation.datasets import gallery_items
+    from evaluation.jobs.loading import load_trained
+    from evaluation.saved import find_model
+
+    saved, chance = find_model(name), Random(0)
+    trained = load_trained(saved, saved.card["settings"])
+    items = [item for item in gallery_items(find_dataset("objects")).values() if item.split == "test"]
+    things = [[next(tag for tag in item.tags if tag in values) for values in ATTRIBUTES] for item in items]
+
+    def seeker(targets: torch.Tensor, shown: torch.Tensor, round: int) -> list[str]:
+        return [
+            feedback(things[a], things[b], chance)
+            for a, b in zip(targets.tolist(), shown.tolist(), strict=True)
+        ]
+
+    rows = torch.arange(len(items))
+    gallery = Gallery(rows, trained.model.embed(trained.examples(items).features).detach(), seeker)
+    searches = first_searches(rows, len(rows), torch.Generator().manual_seed(0))
+    ranks = trained.model.play(gallery, searches, ROUNDS).ranks.numpy()
+    print(
+        f"{system} against the rule: percentile {rank_percentile(ranks, len(rows)).mean(0).round(2)}, "
+        f"found {(100 * (ranks == 1).mean(0)).round(1)}",
+        flush=True,
+    )
+
+
+def photos(data: Path, home: Path) -> None:
+    if is_new("coco"):
+        crowdchat(
+            "import", "coco", data / "coco_captions/captions.json", "--images", data / "coco_captions/images"
+        )
+        crowdchat("split", "coco", "--train", 0.6)
+    compare("coco", home)
+
+
+def speed(data: Path, home: Path) -> None:
+    """As in a live chat: every round so far again, the product, the choice and the rank."""
+    from crowdchat.studies.partners import Guess
+
+    said = ["is shaped like a triangle and has a pale blue background"] * ROUNDS
+    model = Searcher(SYSTEMS[COMPARED[0]], SearchSettings(), Vocabulary.of(said, 6000), 384)
+    with torch.no_grad():
+        index = model.embed(np.random.default_rng(0).standard_normal((GALLERY, 384), np.float32))
+    ids = np.arange(GALLERY)
+
+    def round(number: int) -> Any:
+        shown = list(range(number))
+        return Guess(ids, model.scores(index, index[shown], said[:number]).numpy()).judge(shown, GALLERY - 1)
+
+    timed: dict[str, Callable[[], Any]] = {"product": lambda: index @ index[0]}
+    timed |= {f"round {number}": partial(round, number) for number in (1, ROUNDS)}
+    times: dict[str, list[float]] = {name: [] for name in timed}
+    for _ in range(REPEATS):
+        for name, work in timed.items():
+            began = time.perf_counter()
+            work()
+            times[name].append(1000 * (time.perf_counter() - began))
+    for name, each in times.items():
+        ratio = median(each) / median(times["product"])
+        print(f"{name}: {median(each):.2f} ms, {ratio:.2f} times, on {torch.get_num_threads()} threads")
+
+
+def main(data: str, home: str, *parts: str) -> None:
+    os.environ["CROWDCHAT_HOME"] = str(Path(home).resolve())
+    with open_home():
+        for part in (catalogue, photos, speed):
+            if part.__name__ in parts or not parts:
+                part(Path(data).resolve(), Path(home).resolve())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
