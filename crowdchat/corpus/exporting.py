@@ -14,7 +14,7 @@ from crowdchat.corpus.dialogs.building import settle_dialogs
 from crowdchat.corpus.dialogs.pools import lists_of
 from crowdchat.corpus.formats import DENSE, FASHION_IQ, RANKS, SHOES, Lists, Shape
 from crowdchat.corpus.formats.visdial import write_entries
-from crowdchat.corpus.forms import DIALOG, FEEDBACK, SEARCH_FORMS
+from crowdchat.corpus.forms import DIALOG, FEEDBACK, PAIR, SEARCH_FORMS
 from crowdchat.corpus.models import Conversation, Dataset, Pool, Ranking, Relevance
 from crowdchat.corpus.queries import conversation_records, unknown_name
 from crowdchat.errors import InputError
@@ -52,9 +52,11 @@ def export_dataset(
     with_excluded: bool = False,
     system: str = "",
     layout: str = "",
+    with_pairs: bool = True,
 ) -> ExportReport:
     """`status` is complete, unfinished or all. Practice chats are only ever exported alone."""
     ended = dataset.conversations.exclude(status=Conversation.Status.RUNNING)
+    ended = ended if with_pairs else ended.exclude(protocol=PAIR)
     in_split = ended.filter(image__split=split) if split else ended
     ended = in_split.filter(_HOLDS.get(format, Q()))
     if in_split.exists() and not ended.exists():

@@ -112,7 +112,7 @@ class Rehearsal:
         except (UnexpectedAnswer, httpx.HTTPError, WebSocketException, OSError) as error:
             failure = str(error) or type(error).__name__
         seconds = round(time.monotonic() - began, 1)
-        export_dataset(self.study.dataset, "jsonl", out / "conversations.jsonl")
+        export_dataset(self.study.dataset, "jsonl", out / "conversations.jsonl", with_pairs=False)
         if self.study.dataset.usable_dialogs().exists():
             export_dataset(self.study.dataset, "visdial", out / "visdial.json")
         if self.study.dataset.usable_conversations().filter(protocol=SEARCH).exists():
@@ -131,7 +131,8 @@ class Rehearsal:
         return found, failure or self._fault_in(found)
 
     def _audit(self) -> dict[str, Any]:
-        export_dataset(self.study.dataset, "jsonl", everything := self.home.path / "all.jsonl", status="all")
+        everything = self.home.path / "all.jsonl"
+        export_dataset(self.study.dataset, "jsonl", everything, status="all", with_pairs=False)
         pay = self.study.version.settings.pay
         due = [pay.show(amount) if amount else None for amount in (pay.per_chat, pay.partner_left)]
         with everything.open(encoding="utf-8") as lines:

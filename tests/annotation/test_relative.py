@@ -61,7 +61,7 @@ def test_only_counted_captions_reach_the_dataset(task_study, gallery, tmp_path):
     first, second = world.enrol(study), world.enrol(study)
     for worker in (first, second, first):
         submit(lease(worker), {"text": " is  redder "})
-    for text, code in (("is redder!", "repeat"), ("asdfgh jkl", "junk"), ("a", "too_short")):
+    for text, code in (("is redder!", "repeat"), ("asdfgh", "junk"), ("a", "too_short")):
         with pytest.raises(Refusal) as caught:
             submit(lease(first), {"text": text})
         assert caught.value.code == code

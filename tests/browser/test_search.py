@@ -17,7 +17,7 @@ def colours(server, tiny_backbone, tmp_path_factory):
     name = colour_dataset(tmp_path_factory.mktemp("colours"))
     simulator = train_small("relative-captioner", name, tiny_backbone, epochs=10)
     card = train_small(
-        "search-retriever", name, tiny_backbone, epochs=80, patience=80, rounds=3, policy_epochs=3
+        "search-retriever", name, tiny_backbone, epochs=50, patience=50, rounds=3, policy_epochs=3
     )
     assert card["simulator"] == simulator["name"]
     return name, card["name"]

@@ -133,6 +133,7 @@ def meet_finder(tmp_path):
     images = list(study.dataset.images.order_by("pk"))
     room.conversation.first_shown, room.conversation.image = images[0], images[3]
     room.conversation.save()
+    study.gallery.update(uses=1)
     return study, room, worker
 
 

@@ -31,10 +31,10 @@ def difference(target, shown, chance=None):
 
 
 def swatch(mix, seed):
-    chance, data = Random(f"{mix}{seed}"), io.BytesIO()
-    Image.new("RGB", (40, 30), tuple(LEVELS[level] + chance.randint(-4, 4) for level in mix)).save(
-        data, "PNG"
-    )
+    """The seed makes it another picture, and leaves it looking the same."""
+    picture, data = Image.new("RGB", (40, 30), tuple(LEVELS[level] for level in mix)), io.BytesIO()
+    picture.putpixel((0, 0), tuple(Random(seed).randbytes(3)))
+    picture.save(data, "PNG")
     return data.getvalue()
 
 

@@ -97,7 +97,7 @@ def test_a_repeat_adds_nothing_and_rows_without_a_target_are_never_merged(tmp_pa
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_folder_lists_of_names_and_pairs_meet_in_any_order(tmp_path, order):
-    files = {f"photos/boots/{name}.png": world.picture(name) for name in "abc"}
+    files = {f"photos/{name}s/{name}.png": world.picture(name) for name in "abc"}
     world.write_files(
         tmp_path, files | {"train_names.txt": "a.png\r\nb.png\r\n\r\n", "split.test.json": '["c"]'}
     )
@@ -107,7 +107,7 @@ def test_a_folder_lists_of_names_and_pairs_meet_in_any_order(tmp_path, order):
         run_json("import", name, tmp_path / file)
     images = find_dataset(name).images.exclude(picture=None)
     assert sorted(images.values_list("split", "tags")) == [
-        (split, ["boots"]) for split in ("test", "train", "train")
+        (split, [f"{name}s"]) for split, name in zip(("test", "train", "train"), "cab", strict=True)
     ]
     assert find_dataset(name).images.count() == 3
     # The second pair would show training a test image.
