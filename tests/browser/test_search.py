@@ -8,17 +8,23 @@ from playwright.sync_api import expect
 from crowdchat.corpus.queries import find_dataset
 from tests.support.pages import PHONE, button, enter, heading, message_box, say, unnamed_controls
 from tests.support.processes import refusal, run_json
-from tests.support.searches import colour_dataset, difference, search_study, swatches, train_small
+from tests.support.searches import (
+    colour_dataset,
+    difference,
+    search_study,
+    swatches,
+    train_small,
+    write_colour_backbone,
+)
 
 
 @pytest.fixture(scope="module")
-def colours(server, tiny_backbone, tmp_path_factory):
+def colours(server, tmp_path_factory):
     """A dataset, and its retriever's name."""
     name = colour_dataset(tmp_path_factory.mktemp("colours"))
-    simulator = train_small("relative-captioner", name, tiny_backbone, epochs=10)
-    card = train_small(
-        "search-retriever", name, tiny_backbone, epochs=50, patience=50, rounds=3, policy_epochs=3
-    )
+    backbone = write_colour_backbone(tmp_path_factory.mktemp("backbone"))
+    simulator = train_small("relative-captioner", name, backbone, epochs=10)
+    card = train_small("search-retriever", name, backbone, epochs=50, patience=50, rounds=3, policy_epochs=3)
     assert card["simulator"] == simulator["name"]
     return name, card["name"]
 

@@ -77,6 +77,21 @@ def colour_dataset(folder):
     return name
 
 
+def write_colour_backbone(folder):
+    """With random weights. A transformer's layer norm would lose how bright a colour is."""
+    import torch
+    from transformers import ResNetConfig, ResNetModel
+
+    torch.manual_seed(0)
+    ResNetModel(
+        ResNetConfig(embedding_size=16, hidden_sizes=[16], depths=[1], layer_type="basic")
+    ).save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(
+        '{"image_processor_type": "BitImageProcessor", "size": {"shortest_edge": 28}, "crop_size": 28}'
+    )
+    return folder
+
+
 def train_small(system, data, backbone, **settings):
     options = (part for key, value in (SMALL | settings).items() for part in ("--set", f"{key}={value}"))
     return run_json("train", system, "--data", data, "--backbone", backbone, *options)
