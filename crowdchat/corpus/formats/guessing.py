@@ -27,7 +27,7 @@ _KEYS = {
     "visdial": r'\{[^[]*("data"\s*:\s*\{\s*"(questions|answers)"|"dialogs")\s*:|\[\s*\{[^]]*"dialog"\s*:',
     DENSE: r'\[\s*\{[^]]*"(gt_)?relevance"\s*:',
     RANKS: r'\[\s*\{[^]]*"ranks"\s*:',
-    "relative": r'(\[\s*\{[^]]*"(candidate|target|image_?name)|\{.*"(licenses|annotations|file_name))"\s*:',
+    "relative": r'(\[\s*\{.*"(candidate|target|image_?name)|\{.*"(licenses|annotations|file_name))"\s*:',
     "images": r'\[\s*"',
 }
 HEAD_BYTES = 4096

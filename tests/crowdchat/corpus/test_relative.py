@@ -59,6 +59,7 @@ def test_cocos_captions_describe_their_photos(outside_data):
             json.dumps([{"Target": " a", "CANDIDATE": "b", "Captions": [" is red", None, "has a bow "]}, {}]),
         ),
         ("a.json", ("\ufeff" + json.dumps([ROW], indent=4).replace("\n", "\r\n")).encode("utf-16-le")),
+        ("a.json", json.dumps([dict(reversed(ROW.items()))])),
         ("a.jsonl", json.dumps(ROW)),
         ("a.csv", "My pairs\n\nTarget;Reference;Caption 1;Caption 2\na;b;is red;has a bow\n;;;\n"),
     ],
