@@ -35,7 +35,10 @@ def compare(name: str, home: Path) -> dict[str, str]:
     from evaluation.reports.search import search_as_text
 
     models = {system: crowdchat("train", system, "--data", name)["name"] for system in COMPARED}
-    print(search_as_text(crowdchat("search", *COMPARED, "--data", name, "--out", home / name)), flush=True)
+    print(
+        search_as_text(crowdchat("search", *models.values(), "--data", name, "--out", home / name)),
+        flush=True,
+    )
     return models
 
 
@@ -45,12 +48,23 @@ def catalogue(data: Path, home: Path) -> None:
         crowdchat("import", "objects", made["images"])
         crowdchat("import", "objects", made["captions"])
     models = compare("objects", home)
+    control(models[COMPARED[0]])
     written = crowdchat(
         "generate", CAPTIONER, "--data", "objects", "--decoding", "greedy", "--out", home / "said.jsonl"
     )
-    print(f"Captioner: {written['bleu'][0]['systems'][CAPTIONER]['multi']}")
+    print(f"Captioner: {written['bleu'][0]['systems'][written['system']]['multi']}")
     for system in COMPARED[:2]:
         against_the_rule(system, models[system])
+
+
+def control(improved: str) -> None:
+    """The second phase also trains for longer, at a lower rate. This has that, without the policy's loss."""
+    from evaluation.reports.search import search_as_text
+
+    plain = crowdchat(
+        "train", COMPARED[0], "--data", "objects", "--set", "policy_weight=0", "--name", "control"
+    )
+    print(search_as_text(crowdchat("search", improved, plain["name"], "--data", "objects")), flush=True)
 
 
 def against_the_rule(system: str, name: str) -> None:

@@ -146,8 +146,9 @@ class _Lessons:
             nearest, choices = scores.scatter(1, searches.shown, -torch.inf).topk(
                 min(settings.choices, unshown)
             )
-            if improving and (left := settings.rounds - round - 1):
-                losses.append(weight * self._policy_loss(gallery, searches, nearest, choices, left))
+            if improving and settings.policy_weight and (left := settings.rounds - round - 1):
+                policy = self._policy_loss(gallery, searches, nearest, choices, left)
+                losses.append(weight * settings.policy_weight * policy)
             drawn = torch.multinomial((SHARPNESS * nearest.detach()).softmax(1), 1)
             searches = searches.showing(choices.gather(1, drawn)[:, 0])
         return torch.stack(losses).sum() / settings.rounds

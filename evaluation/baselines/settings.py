@@ -101,6 +101,7 @@ class SearchSettings(TrainingSettings):
     margin: Annotated[float, Field(gt=0, le=2)] = 0.3
     choices: Annotated[Whole, Field(ge=2, le=20)] = 3  # the nearest images, among which the policy chooses
     policy_epochs: Annotated[Whole, Field(ge=0, le=10_000)] = 5
+    policy_weight: Annotated[float, Field(ge=0, le=1000)] = 1  # 0 is the control: the same epochs without it
     discount: Annotated[float, Field(gt=0, le=1)] = 1
 
 

@@ -27,6 +27,7 @@ MEASURES = {
     "r@5": "Recall at 5",
     "r@10": "Recall at 10",
 }
+COMPARED = ("percentile", "r@1")  # and plotted
 METHOD = (
     "Means in per cent, with 95% intervals that treat both targets and seekers as samples. "
     "The rank is taken after each round's feedback, among the images not yet shown, "
@@ -110,49 +111,51 @@ def _figures(found: Estimate, lowest: float) -> Json:
 
 
 def _cell(found: Json | None) -> str:
-    return f"{found['mean']:.2f} {layout.interval(found)}" if found else ""
+    return f"{found['mean']:.2f} {layout.interval(found)}".replace("-0.00", "0.00") if found else ""
 
 
 def grids_of(group: Json, escape: Callable[[str], str]) -> Iterator[tuple[str, layout.Table]]:
+    """Each table of one kind of seeker, with its title."""
     systems = group["systems"]
-    rounds = max(len(each["rounds"]) for each in systems.values())
+    rounds = range(1, max(len(each["rounds"]) for each in systems.values()) + 1)
+    headings = [f"Round {number}" for number in rounds]
     for measure, label in MEASURES.items():
         rows = [
             [escape(name), f"{each['searches']:,}", *(_cell(found.get(measure)) for found in each["rounds"])]
-            + [""] * (rounds - len(each["rounds"]))
+            + [""] * (len(rounds) - len(each["rounds"]))
             for name, each in systems.items()
             if measure in each["rounds"][0]
         ]
         if rows:
-            header = ["Finder", "Searches", *(f"Round {number}" for number in range(1, rounds + 1))]
-            yield f"{label}, with {group['seeker']} as the seeker", [header, *rows]
-    if rows := [[escape(name), *cells] for name, *cells in _comparisons(group, rounds)]:
-        yield (
-            f"Differences at round {rounds}, with {group['seeker']}",
-            [["Comparison", *list(MEASURES.values())[:2]], *rows],
-        )
+            yield f"{label}, with {group['seeker']} as the seeker", [["Finder", "Searches", *headings], *rows]
+    known = _both_ways(group["differences"])
+    for measure in COMPARED:
+        rows = [
+            [escape(label), *(_cell(known.get((measure, number, *pair))) for number in rounds)]
+            for label, pair in _comparisons(list(systems)).items()
+            if (measure, 1, *pair) in known
+        ]
+        if rows:
+            title = f"Differences in {MEASURES[measure].lower()}, with {group['seeker']}"
+            yield title, [["Comparison", *headings], *rows]
 
 
-def _comparisons(group: Json, round: int) -> Iterator[list[str]]:
+def _comparisons(names: Sequence[str]) -> dict[str, tuple[str, str]]:
     """The first system against each other, and each against itself before policy improvement."""
-    names = list(group["systems"])
     first, *others = (name for name in names if not name.endswith(BEFORE_IMPROVEMENT))
+    improved = (name for name in names if name + BEFORE_IMPROVEMENT in names)
     pairs = {f"{first} less {other}": (first, other) for other in others}
-    pairs |= {
-        f"Policy improvement in {n}": (n, n + BEFORE_IMPROVEMENT)
-        for n in names
-        if n + BEFORE_IMPROVEMENT in names
-    }
+    return pairs | {f"Policy improvement in {name}": (name, name + BEFORE_IMPROVEMENT) for name in improved}
+
+
+def _both_ways(differences: Sequence[Json]) -> dict[tuple[str, int, str, str], Json]:
     known = {}
-    for each in (each for each in group["differences"] if each["round"] == round):
-        turned = {
-            own: each[other] and -each[other]
-            for own, other in (("mean", "mean"), ("low", "high"), ("high", "low"))
-        }
-        known[each["measure"], each["better"], each["worse"]] = each
-        known[each["measure"], each["worse"], each["better"]] = turned
-    for label, pair in pairs.items():
-        yield [label, *(_cell(known.get((measure, *pair))) for measure in list(MEASURES)[:2])]
+    for each in differences:
+        mean, low, high = (each[key] and -each[key] for key in ("mean", "high", "low"))
+        about = each["measure"], each["round"]
+        known[*about, each["better"], each["worse"]] = each
+        known[*about, each["worse"], each["better"]] = {"mean": mean, "low": low, "high": high}
+    return known
 
 
 def _failures(report: Json) -> Iterator[str]:
@@ -212,7 +215,7 @@ def _figure(report: Json) -> Figure:
         dict.fromkeys(name.removesuffix(BEFORE_IMPROVEMENT) for each in groups for name in each["systems"])
     )
     for row, group in zip(figure.subplots(len(groups), 2, squeeze=False), groups, strict=True):
-        for axes, measure in zip(row, MEASURES, strict=False):
+        for axes, measure in zip(row, COMPARED, strict=True):
             for name, each in group["systems"].items():
                 points = [found | found[measure] for found in each["rounds"] if measure in found]
                 colour = f"C{names.index(name.removesuffix(BEFORE_IMPROVEMENT))}"
