@@ -33,23 +33,29 @@ class Cue:
 class Guess:
     """A finder's turn: how well each of these images fits what was said."""
 
-    images: NDArray[np.int64]  # their ids
+    images: NDArray[np.int64]  # their ids, in rising order
     scores: ArrayLike
     is_ranking: bool = True  # of the whole gallery, and not just a choice
 
     def judge(self, shown: Sequence[int], target: int) -> tuple[int, int | None]:
         """The best image not yet shown, and the target's rank among those. A tie goes against the target."""
-        scores = np.asarray(self.scores)
-        if scores.shape != self.images.shape or scores.dtype.kind not in "fiu" or np.isnan(scores).any():
+        given = np.asarray(self.scores)
+        if given.shape != self.images.shape or given.dtype.kind not in "fiub" or np.isnan(given.max()):
             raise InputError("It did not give one number for each image of the gallery.")
-        is_new = ~np.isin(self.images, shown)
-        images, scores = self.images[is_new], scores[is_new]
-        if not len(images):
+        scores = np.maximum(given, np.finfo(np.float32).min)  # a copy, in which only the shown are lower
+        scores[self._places(shown)] = -np.inf
+        if scores[best := int(scores.argmax())] == -np.inf:
             raise InputError("It chose an image that had been shown already.")
-        best, own = int(images[scores.argmax()]), scores[images == target]
+        own = self._places([target])
         if not (self.is_ranking and len(own)):
-            return best, None
-        return best, 1 if best == target else int((scores >= own[0]).sum())
+            return int(self.images[best]), None
+        return int(self.images[best]), 1 if best == own[0] else int(
+            np.count_nonzero(scores >= scores[own[0]])
+        )
+
+    def _places(self, ids: Sequence[int]) -> NDArray[np.intp]:
+        nearest = np.searchsorted(self.images, ids).clip(max=len(self.images) - 1)
+        return nearest[np.equal(self.images[nearest], ids)]
 
 
 Reply = Callable[[Cue], str | Guess]

@@ -189,7 +189,7 @@ def test_a_model_may_name_an_image_and_a_bad_answer_is_paid_in_full(tmp_path, sa
     assert not room.conversation.turns.exclude(rank=None)
 
 
-@given(st.lists(st.integers(0, 3), min_size=3, max_size=12), st.data())
+@given(st.lists(st.sampled_from([-np.inf, 0, 1, 2.5, np.inf]), min_size=3, max_size=12), st.data())
 def test_the_rank_is_one_exactly_when_the_target_is_shown(scores, data):
     target, *shown = data.draw(st.permutations(range(len(scores))))[:-1]
     best, rank = Guess(np.arange(len(scores)), scores).judge(shown, target)
