@@ -18,7 +18,7 @@ def split_dataset(dataset: Dataset, train_share: float = 0, seed: int = 0, *, ag
         dataset.images.update(split="")
     in_use = dataset.images.filter(pk__in=dataset.usable_conversations().values("image"))
     if is_gallery(dataset):
-        in_use = dataset.images.exclude(source="")
+        in_use = dataset.images.all()
     settled, unsettled = {}, defaultdict(list)
     for pk, source, pixels, split in in_use.values_list("pk", "source", "picture__sha256", "split"):
         if split:  # two names for one picture stay together

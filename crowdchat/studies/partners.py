@@ -55,7 +55,8 @@ class Guess:
 
     def _places(self, ids: Sequence[int]) -> NDArray[np.intp]:
         nearest = np.searchsorted(self.images, ids).clip(max=len(self.images) - 1)
-        return nearest[np.equal(self.images[nearest], ids)]
+        places: NDArray[np.intp] = nearest[np.equal(self.images[nearest], ids)]
+        return places
 
 
 Reply = Callable[[Cue], str | Guess]

@@ -78,7 +78,7 @@ def _record(path: Path, row: Row) -> Record:
         {
             "protocol": PAIR,
             "image": target,
-            "split": split if target else "",
+            "split": split,
             "first_shown": reference,
             "shown_images": [{"image": reference, "split": split}],
             "references": [

@@ -129,3 +129,11 @@ def test_the_catalogue_is_seeded_and_its_feedback_names_one_or_two_true_differen
     for target, shown in (chance.sample(things, 2) for _ in range(200)):
         named = [meanings[part] for part in catalogue.feedback(target, shown, chance).split(" and ")]
         assert set(named) <= set(target) - set(shown) and len(named) == min(2, len(set(target) - set(shown)))
+
+
+def test_a_release_keeps_rows_that_have_no_target_and_no_photo(tmp_path):
+    rows = [ROW, {"candidate": "b", "captions": ["is long"]}]
+    name = imported(write_json(tmp_path / "cap.dress.test.json", rows))["name"]
+    run_json("release", name, "--out", out := tmp_path / "release")
+    assert json.loads((out / "relative/test.json").read_bytes()) == rows
+    assert exported(imported(out)["name"], tmp_path) == rows
