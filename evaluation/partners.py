@@ -132,6 +132,10 @@ def _choices(systems: Written) -> list[Choice]:
 def _partner(system: Resolved, role: str, images: Sequence[Image]) -> Partner:
     label, saved = system.choice.label, system.saved
     if system.kind.is_trained and not saved:
+        if names := SavedModel.objects.filter(system=system.system).values_list("name", flat=True):
+            raise InputError(
+                f"{KEY}: {label} is a system; list one of its models: {', '.join(sorted(names))}."
+            )
         raise InputError(
             f"{KEY}: {label} has to be trained first; run `crowdchat train {system.system}`, "
             "and list the name of the model that it saves."

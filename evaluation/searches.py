@@ -10,7 +10,7 @@ from django.db.models import Prefetch
 from crowdchat.corpus.forms import SEARCH, model_behind
 from crowdchat.corpus.models import Conversation, Dataset, Image, Turn
 from crowdchat.studies.models import Study
-from evaluation.models import Job
+from evaluation.models import Job, SavedModel
 
 Shown = tuple[str, str]  # a picture's hash, and its image's name
 SIMULATOR, CAPTIONS, PEOPLE, BOTS = "the simulator", "recorded captions", "people", "rehearsal bots"
@@ -43,8 +43,9 @@ class Run:
 def simulated_runs(job: Job, label: str) -> Iterator[Run]:
     result: Any = Job.objects.values_list("result", flat=True).get(pk=job.pk)
     gallery, spec = [(picture, name) for picture, name in result["gallery"]], job.spec
+    data = Dataset.objects.get(pk=spec["dataset"]).name
     remarks = [
-        f"{label}: {len(result['targets']):,} targets in the {spec['split']} split, with seed {spec['seed']}"
+        f'{label} was simulated on the {spec["split"]} split of "{data}", with seed {spec["seed"]}'
         + (f', and feedback from "{result["simulator"]}".' if result["simulator"] else ".")
     ]
     if result["seeker"] == "attributes":
@@ -74,12 +75,22 @@ def simulated_runs(job: Job, label: str) -> Iterator[Run]:
 
 
 def runs_in(dataset: Dataset, study: Study | None) -> list[Run]:
-    """Its live searches; and for each model that had a seat, its newest simulated ones."""
+    """Its live searches; and for each model that had a seat, the newest simulated on the test split.
+
+    That of this dataset, or else of the one that it was trained on. No other has a bearing on the study.
+    """
     runs = list(_live_runs(dataset))
     for partner in study.model_partners.all() if study and runs else ():
-        done = Job.objects.filter(kind="search", spec__model=partner.spec["model"] or 0, result__isnull=False)
-        if job := done.order_by("pk").last():
-            runs += simulated_runs(job, partner.name)
+        if model := SavedModel.objects.filter(pk=partner.spec["model"]).first():
+            done = Job.objects.filter(
+                kind="search", spec__model=model.pk, spec__split="test", result__isnull=False
+            )
+            trained_on = Dataset.objects.filter(name=model.card["data"]["name"])
+            jobs = (
+                done.filter(spec__dataset=each.pk).order_by("pk").last() for each in (dataset, *trained_on)
+            )
+            if job := next(filter(None, jobs), None):
+                runs += simulated_runs(job, partner.name)
     return runs
 
 

@@ -14,7 +14,7 @@ NOTICES = {
         "Your partner has gone",
         "They left or stopped responding. It does not count against you.",
     ),
-    "left": ("You left the chat", "Your partner has been told."),
+    "left": ("You left the chat", "It has ended for both of you."),
     "disconnected": ("The chat ended while you were away", "Your connection was down for too long."),
     "pick_timeout": ("Time ran out", "No photo was picked in time, so the chat ended."),
     "turn_timeout": ("Time ran out", "Your message did not arrive in time, so the chat ended."),

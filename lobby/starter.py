@@ -12,7 +12,7 @@ from lobby.defaults import starter_of
 from lobby.protocols import PROTOCOLS
 from lobby.settings import ChatSettings
 
-SAMPLE_OBJECTS = 60
+SAMPLE_OBJECTS, SAMPLE_SEED = 60, 1  # not the catalogue's seed, so a model trained on that has not met them
 
 
 def write_starter(folder: Path, protocol: str) -> str:
@@ -32,7 +32,7 @@ def write_starter(folder: Path, protocol: str) -> str:
             if PROTOCOLS[protocol].finder is None:
                 write_sample_images(images)
             else:  # a few unlike photos would leave nothing to search
-                write_objects(images, SAMPLE_OBJECTS)
+                write_objects(images, SAMPLE_OBJECTS, SAMPLE_SEED)
         file.write_text(template.substitute(name=name, **texts), encoding="utf-8")
     except OSError as error:
         raise InputError(

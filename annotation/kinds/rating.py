@@ -180,7 +180,7 @@ class LikertRating(Kind[RatingSettings]):
             Control(
                 f"a{place}_{number}",
                 criterion if len(settings.criteria) > 1 else "",
-                quote=sheet.content["options"][option]["text"] or "(nothing)",
+                quote=_as_shown(sheet.content["options"][option]["text"], sheet.task) or "(nothing)",
                 repeats_quote=number > 0,
                 choices=numbered(settings.labels, settings.lowest),
             )
@@ -224,6 +224,11 @@ class LikertRating(Kind[RatingSettings]):
             name for sheet, _ in answered for option in sheet.content["options"] for name in option["systems"]
         }
         return {"systems": sorted(names - {CONTROL, GOLD})}
+
+
+def _as_shown(text: str, task: str) -> str:
+    """People mostly write feedback without capitals, so one would give a system away."""
+    return text.lower().rstrip(". ") if task == FEEDBACK else text
 
 
 def _borrow(

@@ -81,7 +81,7 @@ def export(
         raise InputError(
             f"{out} names a workbook, which is not an export format; Excel opens {out.stem}.csv."
         )
-    if not (format := format or _FORMAT_OF_SUFFIX.get(out.suffix.lower())):
+    if not (format := format or (layout and "relative") or _FORMAT_OF_SUFFIX.get(out.suffix.lower())):
         raise InputError(f"The format of {out} cannot be told from its name; add --format.")
     with open_home(create=False):
         from crowdchat.corpus.exporting import export_dataset
@@ -246,7 +246,7 @@ def import_file(
         (done.empty, "Skipped {} with no text."),
         (
             done.images.in_another_split,
-            "Changed the split of {}, since the same image was already in another.",
+            "The split of {} was passed over, since the image is in another.",
         ),
     ):
         if count:

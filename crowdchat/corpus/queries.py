@@ -111,9 +111,7 @@ def conversation_records(
                 "visdial_id": visdial_id,
                 "rounds": [_round(number, offer) for number, offer in offers.items()],
                 "first_shown": conversation.first_shown_id and images[conversation.first_shown_id].source,
-                "shown_images": [
-                    {"image": images[pk].name, **_details(images[pk])} for pk in shown[conversation.pk]
-                ],
+                "shown_images": [image_record(images[pk]) for pk in shown[conversation.pk]],
                 **_details(image),
                 "dataset": conversation.dataset.name,
                 "protocol": conversation.protocol or None,
@@ -123,6 +121,10 @@ def conversation_records(
                 "ended_at": conversation.ended_at,
                 "format_version": FORMAT_VERSION,
             }
+
+
+def image_record(image: Image) -> dict[str, Any]:
+    return {"image": image.name, **_details(image)}
 
 
 def _details(image: Image) -> dict[str, Any]:

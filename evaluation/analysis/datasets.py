@@ -7,6 +7,7 @@ from pathlib import Path
 from annotation.kinds.context import ContextEffectiveness
 from annotation.models import TaskSet
 from annotation.queries import status_of, summary_of
+from crowdchat.corpus.forms import PAIR, model_behind
 from crowdchat.corpus.items import TASKS, read_openings
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.queries import conversation_records, find_dataset
@@ -50,14 +51,7 @@ def write_analysis(analysis: Json, tables: Path, figures: Path) -> None:
 
 def _analyse(name: str, dataset: Dataset, lexicon: Lexicon | None, clean: Callable[[str], str]) -> Json:
     records = (
-        record
-        | {
-            "turns": [
-                turn | {"text": clean(turn["text"])}
-                for turn in record["turns"]
-                if not (turn["model"] or turn["shown"])
-            ]
-        }
+        record | {"turns": [turn | {"text": clean(turn["text"])} for turn in _written(record)]}
         for record in conversation_records(dataset.usable_conversations(), with_rounds=False)
     )
     found = measure_conversations(records, lexicon)
@@ -68,6 +62,13 @@ def _analyse(name: str, dataset: Dataset, lexicon: Lexicon | None, clean: Callab
             item.references for pk, item in items if pk == item.conversation_id
         )
     return found | {"inter_reference": similarity, "context": _context_effectiveness(name, dataset)}
+
+
+def _written(record: Json) -> list[Json]:
+    """By people. A captioned pair has no turns, so its captions stand for them."""
+    if record["protocol"] == PAIR:
+        return [each | {"number": 1} for each in record["references"] if not model_behind(each["speaker"])]
+    return [turn for turn in record["turns"] if not (turn["model"] or turn["shown"])]
 
 
 def _context_effectiveness(name: str, dataset: Dataset) -> Json | None:

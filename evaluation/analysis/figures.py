@@ -28,8 +28,9 @@ _MEASURES = (
 def draw_analysis(analysis: Json) -> dict[str, bytes]:
     """By file name. A figure that no dataset has the data for is left out."""
     datasets: Json = analysis["datasets"]
-    files = drawn("language", lambda: _language(datasets)) | drawn("lengths", lambda: _lengths(datasets))
+    files: dict[str, bytes] = {}
     if asking := {name: each["beginnings"] for name, each in datasets.items() if each["beginnings"]}:
+        files |= drawn("language", lambda: _language(datasets)) | drawn("lengths", lambda: _lengths(datasets))
         files |= drawn("sunburst", lambda: _sunbursts(asking))
     if judged := {name: each["context"] for name, each in datasets.items() if each["context"]}:
         files |= drawn("context", lambda: _context(judged))

@@ -16,6 +16,7 @@ from crowdchat.corpus.formats import FORMAT_VERSION, parquet
 from crowdchat.corpus.formats.release import (
     CHECKSUMS,
     FACTS,
+    GALLERY,
     checksum,
     digest_of,
     manifest_of,
@@ -126,7 +127,7 @@ def _build(
     removed, work = scrubber.removed, work_of(dataset, study)
     if results := scrubber.everywhere(work.results):
         written.people |= _write_answers(work, results, folder, scrubber)
-    for table in sorted(folder.glob("*.jsonl")):
+    for table in sorted(set(folder.glob("*.jsonl")) - {folder / GALLERY}):
         _add_parquet(table)
     analysis = analyse_datasets([name, *settings.compare], lexicon, scrubber.text)
     write_analysis(analysis, folder / "tables", folder / "figures")
@@ -135,7 +136,7 @@ def _build(
     write_files(folder, {FACTS: as_json(facts)})
     checksums = _checksums(folder)
     described = {
-        "README.md": write_card(facts, settings, analysis, results and results["scores"], checksums),
+        "README.md": write_card(facts, settings, analysis, results or {}, checksums),
         "croissant.json": as_json(describe_release(facts, settings, folder, checksums)),
     }
     write_files(folder, described)

@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Collection, Iterator
 
-from crowdchat.corpus.formats.release import CHECKSUMS, DATA, FACTS
+from crowdchat.corpus.formats.release import CHECKSUMS, DATA, FACTS, GALLERY
 from crowdchat.payments.money import format_money
 from crowdchat.runtime.terminal import counted
 from evaluation.analysis.tables import caption, statistics_table
 from evaluation.release.facts import Json
 from evaluation.release.settings import LICENCES, UNKNOWN_LICENCE, ReportSettings
 from evaluation.reports.layout import markdown_table, markdown_text
+from evaluation.reports.search import COMPARED, MEASURES, grids_of
 from evaluation.reports.tables import score_caption, score_grid
 
 FLAT_TABLES = {"references": "references.jsonl", "candidates": "candidates.jsonl", "ratings": "ratings.jsonl"}
@@ -33,6 +34,7 @@ _FILES = {
     "visdial/": "The dialogs of each split in the VisDial v1.0 layout, with any dense annotations",
     "relative/": "Each split's relative captions and feedback, in the Shoes or the Fashion IQ layout",
     "images/": "The images, upright and without metadata, at most 2,048 pixels a side",
+    GALLERY: "Every image that could be searched, with its split and tags",
     "images.csv": "Each image's name, split, file, URL, licence and credit",
     "references.jsonl": "The extra references, one a row; the conversations hold them too",
     "candidates.jsonl": "Each system's line for each item",
@@ -60,7 +62,7 @@ def summary_of(facts: Json) -> str:
 
 
 def write_card(
-    facts: Json, settings: ReportSettings, analysis: Json, scores: Json | None, files: Collection[str]
+    facts: Json, settings: ReportSettings, analysis: Json, results: Json, files: Collection[str]
 ) -> str:
     parts = [
         "---\n" + "\n".join(_header(facts, settings, files)) + "\n---",
@@ -74,7 +76,8 @@ def write_card(
         *(part for study in facts["studies"] for part in _study(study)),
         *_sources(facts["sources"]),
         *_exclusions(facts),
-        *_systems(facts["systems"], scores),
+        *_systems(facts["systems"], results.get("scores")),
+        *_searches(results.get("search")),
         *_terms(settings, facts),
     ]
     return "\n\n".join(parts) + "\n"
@@ -147,6 +150,7 @@ def _contents(files: Collection[str], facts: Json) -> Iterator[str]:
             "In a search or a captioned pair the image is the target, and `first_shown` "
             "what it is first compared with. A finder's turn names its image in `shown`, "
             "and a model's has the target's `rank`. "
+            "A search has its target's split, and may show images of other splits. "
         )
         * (_SEARCH in _methods(facts))
         + "A dialog has its `caption`, and in `rounds` each round's answer options. " * bool(facts["dialogs"])
@@ -275,6 +279,17 @@ def _systems(systems: list[Json], scores: Json | None) -> Iterator[str]:
     if scores:
         yield markdown_table(score_grid(scores, markdown_text, "**{}**".format))
         yield score_caption(scores)
+
+
+def _searches(report: Json | None) -> Iterator[str]:
+    if not report:
+        return
+    yield "## Searches"
+    for group in report["seekers"]:
+        for title, table in grids_of(group, markdown_text):
+            if title.startswith(tuple(MEASURES[each] for each in COMPARED)):
+                yield from (f"{markdown_text(title)}:", markdown_table(table))
+    yield markdown_text(" ".join([report["method"], *report["remarks"]]))
 
 
 def _system(system: Json) -> list[str]:

@@ -15,12 +15,13 @@ from django.db.models import Count, Min, QuerySet
 
 from crowdchat.corpus.exporting import fitting_layout, visdial_label
 from crowdchat.corpus.formats import Lists, Shape, jsonl, parquet, relative, visdial
-from crowdchat.corpus.formats.release import DATA, IMAGES
+from crowdchat.corpus.formats.release import DATA, GALLERY, IMAGES
 from crowdchat.corpus.forms import DIALOG, SEARCH_FORMS, has_paper_form
 from crowdchat.corpus.images.sources import URL
 from crowdchat.corpus.models import Conversation, Dataset, Picture
-from crowdchat.corpus.queries import conversation_records
+from crowdchat.corpus.queries import conversation_records, image_record
 from crowdchat.corpus.splits import SPLITS
+from crowdchat.corpus.splitting import is_gallery
 from crowdchat.corpus.text import REDACTED
 from crowdchat.errors import InputError
 from evaluation.release.privacy import Scrubber
@@ -92,12 +93,22 @@ def write_data(dataset: Dataset, folder: Path, scrubber: Scrubber, *, with_files
                     fitting_layout(searched),
                 )
             written.splits[split] = {"conversations": count}
+    if is_gallery(dataset):
+        write_lines(folder / GALLERY, _gallery(dataset, scrubber, written, with_files))
     for split, size in written.splits.items():
         size["images"] = sum(image["split"] == split for image in written.images.values())
     if not written.references:
         (folder / "references.jsonl").unlink()
     _write_images(folder, written)
     return written
+
+
+def _gallery(dataset: Dataset, scrubber: Scrubber, written: Written, with_files: bool) -> Iterator[Json]:
+    """A rank means nothing without the images that were never shown."""
+    for image in dataset.images.exclude(source="").select_related("picture").order_by("source").iterator():
+        record = _published_image(image_record(image), scrubber)
+        _note_image(record | _whereabouts(record, with_files), written)
+        yield record
 
 
 def _write_visdial(published: Path, folder: Path, label: str) -> None:

@@ -121,13 +121,17 @@ def grids_of(group: Json, escape: Callable[[str], str]) -> Iterator[tuple[str, l
     headings = [f"Round {number}" for number in rounds]
     for measure, label in MEASURES.items():
         rows = [
-            [escape(name), f"{each['searches']:,}", *(_cell(found.get(measure)) for found in each["rounds"])]
+            [escape(name), f"{each['searches']:,}", f"{each['gallery']:,}" if each["gallery"] else ""]
+            + [_cell(found.get(measure)) for found in each["rounds"]]
             + [""] * (len(rounds) - len(each["rounds"]))
             for name, each in systems.items()
             if measure in each["rounds"][0]
         ]
         if rows:
-            yield f"{label}, with {group['seeker']} as the seeker", [["Finder", "Searches", *headings], *rows]
+            yield (
+                f"{label}, with {group['seeker']} as the seeker",
+                [["Finder", "Searches", "Gallery", *headings], *rows],
+            )
     known = _both_ways(group["differences"])
     for measure in COMPARED:
         rows = [

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from hashlib import sha256
 
 from django.db.models import F, Sum
 from django.db.models.functions import Greatest
@@ -28,13 +29,19 @@ def stock_gallery(study: Study, images: Sequence[Image]) -> None:
     stocked = {row[0]: row[1:] for row in study.gallery.values_list("pk", *columns)}
     ranks: Counter[str] = Counter()
     changed = []
-    for image in sorted(images, key=lambda image: image.fingerprint):  # a hash, so a fixed shuffle
+    # Hashes, so a fixed shuffle. Where the image is a secret, a pilot must not betray the next study's order.
+    salt = str(study.pk) if chat_settings(study.version).rules.blind_seats else ""
+    hashes = {
+        each.pk: sha256(f"{salt}{each.fingerprint}".encode()).hexdigest() if salt else each.fingerprint
+        for each in images
+    }
+    for image in sorted(images, key=lambda image: hashes[image.pk]):
         tag = first_tags[image.pk]
         words = " ".join([image.name.rsplit(".", 1)[0], *image.tags, image.caption]).casefold()
         wanted = (tag_ids[tag], True, ranks[tag], words)
         ranks[tag] += 1
         if stocked.pop(image.pk, None) != wanted:
-            lot = int(image.fingerprint[-7:], 16)
+            lot = int(hashes[image.pk][-7:], 16)
             changed.append(
                 GalleryItem(image=image, study=study, lot=lot, **dict(zip(columns, wanted, strict=True)))
             )

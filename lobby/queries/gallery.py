@@ -22,6 +22,8 @@ from lobby.settings import chat_settings
 PAGE_SIZE = 12
 PAGES_PER_WINDOW = 5
 MAX_SEARCH_WORDS = 10
+_PUNCTUATION = ',.;:!?"“”()'
+_SMALL_WORDS = {"a", "an", "the", "and", "with", "is", "it", "its", "it's", "it’s", "has", "of", "on", "in"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,10 @@ def finder_page(study: Study, page: int, search: str = "") -> GalleryPage:
 
 
 def _matching(items: QuerySet[GalleryItem], search: str) -> QuerySet[GalleryItem]:
-    for word in storable(search).casefold().split()[:MAX_SEARCH_WORDS]:
+    """Workers paste their partner's sentences, so punctuation and small words are passed over."""
+    typed = storable(search).casefold().split()
+    words = [bare for word in typed if (bare := word.strip(_PUNCTUATION)) and bare not in _SMALL_WORDS]
+    for word in (words or typed)[:MAX_SEARCH_WORDS]:
         items = items.filter(search_text__contains=re.sub(r"(?<=\w{3})(ies|es|s)$", "", word))
     return items
 

@@ -27,7 +27,7 @@ from lobby.settings import ChatSettings
 
 PROTOCOL_VERSION = 1
 
-_SHOWN = f"SELECT json_build_array(name, caption, tags, credit, licence) FROM {Image._meta.db_table} WHERE id"
+_SHOWN = f"SELECT json_build_array(id, name, caption, tags, credit, licence) FROM {Image._meta.db_table}"
 _READ_SCREEN = f"""
     SELECT row_to_json(screen) FROM (
         SELECT me.state, me.notice, me.revision, me.chats_completed, me.chats_broken, worker.pseudonym,
@@ -53,12 +53,13 @@ _READ_SCREEN = f"""
             coalesce(theirs.last_seen > now() - %(window)s, true) AS partner_present,
             image.name AS image, image.caption, image.tags, image.credit, image.licence,
             picture.width, picture.height,
-            ({_SHOWN} = conversation.first_shown_id) AS first_shown,
+            ({_SHOWN} WHERE id = conversation.first_shown_id) AS first_shown,
             CASE WHEN room.ending = 'complete' THEN EXISTS (
                 SELECT FROM {Turn._meta.db_table}
                 WHERE conversation_id = conversation.id AND shown_id = image.id
             ) END AS found,
-            (SELECT json_agg(json_build_array(number, text, client_id, ({_SHOWN} = shown_id)) ORDER BY number)
+            (SELECT json_agg(json_build_array(number, text, client_id, ({_SHOWN} WHERE id = shown_id))
+                             ORDER BY number)
              FROM {Turn._meta.db_table} WHERE conversation_id = room.conversation_id
                 AND number > CASE WHEN room.id = %(room)s THEN %(after)s ELSE 0 END) AS turns
         FROM {Attendance._meta.db_table} me
@@ -239,8 +240,11 @@ def _image(row: Row, token: str) -> dict[str, Any]:
     }
 
 
-def _shown(row: Row, token: str, number: int, name: str, caption: str, tags: list[str], *credit: str) -> Row:
+def _shown(
+    row: Row, token: str, number: int, id: int, name: str, caption: str, tags: list[str], *credit: str
+) -> Row:
     return {
+        "id": id,
         "url": reverse("lobby:shown", args=[token, row["room"], number]),
         "description": describe_image(name, caption, tags),
         "credit": ", ".join(filter(None, credit)),

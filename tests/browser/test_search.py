@@ -68,6 +68,9 @@ def test_a_browser_finds_its_target_with_the_trained_retriever(server, window, c
     expect(page.get_by_text("You earned $0.60 for this chat")).to_be_visible()
     ranks = list(study.dataset.conversations.get().turns.exclude(shown=None).values_list("rank", "among"))
     assert ranks[-1] == (1, 27) and all(rank > 1 for rank, _ in ranks[:-1])
+    assert "simulated on the test split" in str(
+        run_json("search", retriever, "--data", data, "--rounds", 1, "--out", tmp_path / "short")["remarks"]
+    )
     report = run_json("report", study.name, "--out", tmp_path / "live")["search"]
     assert [(each["seeker"], next(iter(each["systems"]))) for each in report["seekers"]] == [
         ("people", retriever),
@@ -75,7 +78,6 @@ def test_a_browser_finds_its_target_with_the_trained_retriever(server, window, c
     ]
     assert (tmp_path / "live/search.png").read_bytes().startswith(b"\x89PNG")
 
-    run_json("search", retriever, "--data", data, "--rounds", 1, "--out", tmp_path / "short")
     page.goto((tmp_path / "short/failures.html").as_uri())
     assert (
         page.locator(".search").first.locator("img").evaluate_all("all => all.map(i => i.naturalWidth)")
@@ -102,8 +104,9 @@ def test_two_browsers_search_through_a_reload(server, window, tmp_path):
         finder.locator(f".tile:has([value='{image.pk}'])").click()
         button(finder, "Show this image").click()
 
-    show(conversation.first_shown)
-    expect(finder.get_by_text("That one has been shown")).to_be_visible()
+    finder.get_by_label("Search the photos").fill(f"It is {conversation.first_shown.name[:-4]}.")
+    expect(finder.locator(".tile")).to_have_count(1)
+    expect(finder.locator(".tile input")).to_be_disabled()
     show(wrong)
     expect(seeker.get_by_text("Round 2 of 3")).to_be_visible()
     for page in pages:
@@ -162,6 +165,7 @@ def test_the_captioner_is_scored_by_bleu_and_rated_beside_both_images(server, wi
         difference(*(mix_in(page, f"figure:nth-child({n})") for n in (1, 2)))
         in page.locator("q").all_text_contents()
     )
+    assert all(text.islower() for text in page.locator("q").all_text_contents())
     for each in page.get_by_label("Good").all():
         each.check()
     page.locator("#task button.primary").click()

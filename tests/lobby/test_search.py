@@ -209,3 +209,11 @@ def test_rounds_are_pairs_to_learn_from_until_a_worker_withdraws(tmp_path):
         read_pairs(study.dataset, with_searches=True),
         room.conversation.turns.exclude(shown=None).count(),
     ) == ([], 0)
+
+
+def test_two_studies_of_the_same_images_deal_them_in_different_orders(tmp_path):
+    studies = [search_study(tmp_path, images=12) for _ in range(2)]
+    first, second = (
+        list(each.gallery.order_by("rank_in_tag").values_list("image__name")) for each in studies
+    )
+    assert first != second and sorted(first) == sorted(second)

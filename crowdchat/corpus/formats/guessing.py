@@ -28,7 +28,7 @@ _KEYS = {
     DENSE: r'\[\s*\{[^]]*"(gt_)?relevance"\s*:',
     RANKS: r'\[\s*\{[^]]*"ranks"\s*:',
     "relative": r'(\[\s*\{.*"(candidate|target|image_?name)|\{.*"(licenses|annotations|file_name))"\s*:',
-    "images": r'\[\s*"',
+    "images": r'\[\s*["\]]',
 }
 HEAD_BYTES = 4096
 

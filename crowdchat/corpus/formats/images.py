@@ -16,8 +16,9 @@ from crowdchat.errors import InputError
 
 
 def read(path: Path) -> Iterator[Record]:
+    split = split_in_name(path) or "test" * path.stem.lower().startswith("eval_")  # as Shoes calls it
     for number, fields in _rows(path):
-        record = to_record(path, number, fields | {"protocol": PAIR, "split": split_in_name(path)})
+        record = to_record(path, number, fields | {"protocol": PAIR, "split": split})
         record._is_only_image = True
         yield record
 

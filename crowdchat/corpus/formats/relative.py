@@ -62,7 +62,7 @@ def _record(path: Path, row: Row) -> Record:
     cells = [text for column, text in row.cells.items() if column.lower().startswith("caption")]
     if not cells:
         raise InputError(
-            f'{path}, row {row.number}: it has no "captions", only {listed(row.headings)}; add them.'
+            f"{path}, row {row.number}: it has no caption, only {listed(row.headings)}; add one."
         )
     target, reference = read_id(row["target"]), read_id(row["reference"])
     if _APART in target + reference or not (target or reference):

@@ -7,15 +7,16 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from crowdchat.corpus.formats import parquet
-from crowdchat.corpus.formats.records import Record
+from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.images.sources import leaves_its_folder
 from crowdchat.corpus.splits import SPLITS
-from crowdchat.corpus.tables import read_bytes
+from crowdchat.corpus.tables import read_bytes, read_json_lines
 from crowdchat.corpus.text import decode
 from crowdchat.errors import InputError
 
 RELEASE_FORMAT = 1
 DATA, IMAGES, FACTS, CHECKSUMS = "data", "images", "release.json", "SHA256SUMS"
+GALLERY = "gallery.jsonl"  # every image that could be searched
 
 
 def checksum(path: Path) -> str:
@@ -63,6 +64,11 @@ def read(path: Path) -> Iterator[Record]:
         unchanged(path, name, checksums)  # only its Parquet twin is read, so an edit would be lost unseen
     for name in (name for split in SPLITS if (name := f"{DATA}/{split}.parquet") in checksums):
         yield from parquet.read(unchanged(path, name, checksums))
+    if GALLERY in checksums:
+        for number, fields in read_json_lines(unchanged(path, GALLERY, checksums)):
+            record = to_record(path / GALLERY, number, fields)
+            record._is_only_image = True
+            yield record
 
 
 def refuse_zip(path: Path) -> None:

@@ -1,4 +1,4 @@
-import { make, newId, one, onSubmit, setText } from "./dom.js";
+import { all, make, newId, one, onSubmit, setText } from "./dom.js";
 
 const SEARCH_PAUSE_MS = 300;
 const RETRY_MS = 2000;
@@ -16,6 +16,7 @@ export const pickLabel = (room) => (room?.i_find ? "Show this image" : "Chat abo
 export class Gallery {
   #room = null;
   #showing = null; // a finder's turn, under one id however often the button is pressed
+  #shown = new Set();
   #page = 1;
   #hasMore = false;
   #newestLoad = 0;
@@ -49,6 +50,15 @@ export class Gallery {
     one("#gallery-search").reset();
     one("#gallery").replaceChildren();
     this.#load(1);
+  }
+
+  markShown(images) {
+    this.#shown = new Set(images.map((image) => image.id));
+    this.#disableShown();
+  }
+
+  #disableShown() {
+    for (const radio of all("#gallery input")) radio.disabled = this.#shown.has(Number(radio.value));
   }
 
   refuse(message) {
@@ -102,5 +112,6 @@ export class Gallery {
     one("#previous-page").setAttribute("aria-disabled", page === 1);
     one("#next-page").setAttribute("aria-disabled", !has_more);
     one("#gallery").replaceChildren(...images.map(tile));
+    this.#disableShown();
   }
 }

@@ -52,6 +52,7 @@ const handlers = {
     redraw();
     room?.turns.every(addTurn);
     drawSearch(state, transcript.latest);
+    gallery.markShown(transcript.latest.shown);
     setTimers(state);
     if (!wasMine && room?.turns.at(-1)?.shown) announceTurn(room);
   },

@@ -58,12 +58,13 @@ export function draw(state) {
 export function drawSearch({ step, room }, { shown, said }) {
   const isFinding = step === "chatting" && Boolean(room.i_find);
   const holder = one(isFinding ? "#chat" : "#picking");
-  showPhotos(room?.image ?? null, shown);
+  showPhotos(room?.image ?? null, shown.at(-1));
   if (one("#browser").parentElement !== holder) holder.append(one("#browser"));
   one("#chat").classList.toggle("finding", isFinding);
   one("#pick").setAttribute("aria-disabled", isFinding && !room.my_turn);
-  one("#last-feedback").hidden = !(isFinding && room.my_turn);
-  setText(one("#last-feedback span"), isFinding ? said : "");
+  one("#last-feedback").hidden = !isFinding;
+  setText(one("#last-feedback b"), room?.my_turn ? "Your partner:" : "Partner’s turn");
+  setText(one("#last-feedback [dir]"), isFinding && room.my_turn ? said : "");
 }
 
 export function announceTurn({ my_turn, prompt }) {

@@ -20,9 +20,9 @@ export class Transcript {
     return this.#turns.length;
   }
 
-  // In a search: the image that the next feedback is about, and the last thing that was said.
+  // In a search: the images so far, and the last thing that was said.
   get latest() {
-    const shown = this.#turns.findLast((turn) => turn.shown)?.shown ?? this.#first;
+    const shown = [this.#first, ...this.#turns.map((turn) => turn.shown)].filter(Boolean);
     return { shown, said: this.#turns.findLast((turn) => !turn.shown)?.text ?? "" };
   }
 

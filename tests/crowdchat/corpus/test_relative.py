@@ -72,7 +72,7 @@ def test_a_file_as_people_save_it(tmp_path, name, content):
 @pytest.mark.parametrize(
     ("second", "message"),
     [
-        ({"target": "a", "candidate": "b"}, 'row 2: it has no "captions"'),
+        ({"target": "a", "candidate": "b"}, "row 2: it has no caption"),
         ({"captions": ["is red"]}, 'row 2: it must name one "target"'),
         (ROW | {"target": ["a", "c"]}, 'row 2: it must name one "target"'),
         (ROW | {"captions": [{"text": "is red"}]}, 'row 2: "captions" is not text'),
@@ -100,11 +100,11 @@ def test_a_repeat_adds_nothing_and_rows_without_a_target_are_never_merged(tmp_pa
 def test_a_folder_lists_of_names_and_pairs_meet_in_any_order(tmp_path, order):
     files = {f"photos/{name}s/{name}.png": world.picture(name) for name in "abc"}
     world.write_files(
-        tmp_path, files | {"train_names.txt": "a.png\r\nb.png\r\n\r\n", "split.test.json": '["c"]'}
+        tmp_path, files | {"train_names.txt": "a.png\r\nb.png\r\n\r\n", "eval_names.json": '["c"]'}
     )
     write_json(tmp_path / "pairs.json", [ROW, ROW | {"candidate": "c"}])
     name = f"d{uuid.uuid4().hex[:8]}"
-    for file in ["photos", "train_names.txt", "split.test.json", "pairs.json"][::order]:
+    for file in ["photos", "train_names.txt", "eval_names.json", "pairs.json"][::order]:
         run_json("import", name, tmp_path / file)
     images = find_dataset(name).images.exclude(picture=None)
     assert sorted(images.values_list("split", "tags")) == [

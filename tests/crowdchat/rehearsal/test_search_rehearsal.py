@@ -19,7 +19,13 @@ def test_the_starter_rehearses_to_an_export_and_a_release_that_import_again(data
     searches = {name: each["searches"] for name, each in group["systems"].items()}
     assert (group["seeker"], searches) == ("rehearsal bots", {"human": 4, "mine": 2})
 
-    assert run_json("import", "copy", out / "release")["without_image"] == 0
+    copy = run_json("import", "copy", out / "release")
+    assert (copy["without_image"], copy["images_added"], len(list(out.glob("release/images/*")))) == (
+        0,
+        60,
+        60,
+    )
+    assert "Rank percentile, with rehearsal bots" in (out / "release/README.md").read_text()
     run_json("release", "copy", "--out", tmp_path / "copy")
     assert [each | {"dataset": ""} for each in conversations_in(tmp_path / "copy")] == [
         each | {"dataset": ""} for each in records
