@@ -7,12 +7,9 @@ DATA holds coco_captions/. HOME is a scratch home; a second run reuses its featu
 import os
 import sys
 import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from random import Random
 from statistics import median
-from typing import Any
 
 import numpy as np
 import torch
@@ -21,13 +18,13 @@ from benchmarks.dialogs import is_new
 from benchmarks.learning import crowdchat
 from crowdchat.corpus.images.catalogue import ATTRIBUTES, feedback
 from crowdchat.runtime.bootstrap import open_home
-from evaluation.baselines.searcher import Gallery, Searcher, first_searches
+from evaluation.baselines.searcher import Gallery, LiveFinder, Searcher, first_searches
 from evaluation.baselines.settings import CAPTIONER, SYSTEMS, SearchSettings
 from evaluation.baselines.words import Vocabulary
 from evaluation.metrics.ranking import rank_percentile
 
 COMPARED = ("search-retriever", "search-no-history", "search-attributes")
-OBJECTS, ROUNDS, GALLERY, REPEATS = 5000, 5, 100_000, 300
+OBJECTS, ROUNDS, GALLERY, SEARCHES = 5000, 5, 100_000, 200
 
 
 def compare(name: str, home: Path) -> dict[str, str]:
@@ -106,30 +103,25 @@ def photos(data: Path, home: Path) -> None:
 
 
 def speed(data: Path, home: Path) -> None:
-    """As in a live chat: every round so far again, the product, the choice and the rank."""
+    """A round as in a live chat: reading the feedback, the product, the choice and the target's rank."""
     from crowdchat.studies.partners import Guess
 
-    said = ["is shaped like a triangle and has a pale blue background"] * ROUNDS
+    said = ("is shaped like a triangle and has a pale blue background",) * ROUNDS
     model = Searcher(SYSTEMS[COMPARED[0]], SearchSettings(), Vocabulary.of(said, 6000), 384)
     with torch.no_grad():
         index = model.embed(np.random.default_rng(0).standard_normal((GALLERY, 384), np.float32))
-    ids = np.arange(GALLERY)
-
-    def round(number: int) -> Any:
-        shown = list(range(number))
-        return Guess(ids, model.scores(index, index[shown], said[:number]).numpy()).judge(shown, GALLERY - 1)
-
-    timed: dict[str, Callable[[], Any]] = {"product": lambda: index @ index[0]}
-    timed |= {f"round {number}": partial(round, number) for number in (1, ROUNDS)}
-    times: dict[str, list[float]] = {name: [] for name in timed}
-    for _ in range(REPEATS):
-        for name, work in timed.items():
-            began = time.perf_counter()
-            work()
-            times[name].append(1000 * (time.perf_counter() - began))
-    for name, each in times.items():
-        ratio = median(each) / median(times["product"])
-        print(f"{name}: {median(each):.2f} ms, {ratio:.2f} times, on {torch.get_num_threads()} threads")
+    finder, ids = LiveFinder(model, index, index.__getitem__), np.arange(GALLERY)
+    products, rounds = [], []
+    for search in range(SEARCHES):
+        for number in range(1, ROUNDS + 1):
+            shown, began = tuple(range(search, search + number)), time.perf_counter()
+            Guess(ids, finder.scores(shown, said[:number]).numpy()).judge(shown, GALLERY - 1)
+            between = time.perf_counter()
+            index[search] @ finder.columns
+            products.append(time.perf_counter() - between)
+            rounds.append(between - began)
+    product, round = 1000 * median(products), 1000 * median(rounds)
+    print(f"A round takes {round:.2f} ms, and its product {product:.2f} ms: {round / product:.2f} times")
 
 
 def main(data: str, home: str, *parts: str) -> None:

@@ -204,6 +204,8 @@ def _retriever(spec: dict[str, Any]) -> Reply:
     """The whole gallery is embedded now, so that a round costs little more than one product with it."""
     import torch
 
+    from evaluation.baselines.searcher import LiveFinder
+
     ids, _, pictures = _gallery(spec)
     with _loading:
         trained = load_trained(SavedModel.objects.get(pk=spec["model"]), spec["settings"])
@@ -217,14 +219,13 @@ def _retriever(spec: dict[str, Any]) -> Reply:
         vectors: torch.Tensor = trained.model.embed(examples.features)[examples.rows]
         return vectors
 
-    index, places = embed(pictures), {picture: place for place, picture in enumerate(pictures)}
+    def vector_of(picture: str) -> "torch.Tensor":
+        """One may have left the gallery since it was shown."""
+        return finder.columns[:, places[picture]] if picture in places else embed([picture])[0]
 
-    def reply(cue: Cue) -> Guess:
-        is_indexed = all(each in places for each in cue.shown)  # one may have left the gallery since
-        shown = index[[places[each] for each in cue.shown]] if is_indexed else embed(cue.shown)
-        return Guess(ids, trained.model.scores(index, shown, cue.turns[::2]).cpu().numpy())
-
-    return reply
+    places = {picture: place for place, picture in enumerate(pictures)}
+    finder = LiveFinder(trained.model, embed(pictures), vector_of)
+    return lambda cue: Guess(ids, finder.scores(cue.shown, cue.turns[::2]).cpu().numpy())
 
 
 def _chat_model(spec: dict[str, Any]) -> Callable[[Cue], str]:

@@ -95,7 +95,11 @@ class RecurrentEncoder(nn.Module):
         self.gru = _gru(size)
 
     def forward(self, texts: Tokens) -> Tensor:
-        packed = _pack(texts, self.embedding.weight.device)
+        device = self.embedding.weight.device
+        if len(texts) == 1 and not self.training:  # as in a live chat, where packing is a third of the time
+            last: Tensor = self.gru(self.embedding(torch.tensor(texts[0], device=device)))[1]
+            return last
+        packed = _pack(texts, device)
         return _run(self.gru, packed._replace(data=self.dropout(self.embedding(packed.data))))[1]
 
 

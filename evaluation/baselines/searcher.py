@@ -1,6 +1,6 @@
 """The search retriever: a recurrent state over the rounds, and the nearest image to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -18,6 +18,7 @@ from evaluation.baselines.words import END, UNKNOWN, Vocabulary
 
 WORD_DROPOUT = 0.05  # people use words that the simulator never does
 SCORES_AT_ONCE = 20_000_000
+STATES_KEPT = 10_000
 
 
 class SearchNetwork(nn.Module):
@@ -127,15 +128,6 @@ class Searcher:
             texts = [[UNKNOWN if next(drops) and word != END else word for word in text] for text in texts]
         return self.network.hear(shown, texts)
 
-    @torch.inference_mode()
-    def scores(self, index: Tensor, shown: Tensor, feedback: Sequence[str]) -> Tensor:
-        """For one search: how well each image of `index` fits the feedback on those shown so far."""
-        state = None
-        for heard in self.hear(shown, feedback):
-            state = self.network.remember(state, heard[None])
-        assert state is not None
-        return index @ self.network.aim(state, shown[-1:])[0]
-
     def round(self, gallery: Gallery, searches: Searches) -> tuple[Searches, Tensor, list[str]]:
         """One piece of feedback each: the new states, every image's score, and what was said."""
         last, number = searches.shown[:, -1], searches.shown.shape[1] - 1
@@ -166,6 +158,29 @@ class Searcher:
                     played.feedback[row].append(text)
                 part = part.showing(best)
         return played
+
+
+class LiveFinder:
+    """For one search at a time. `vector_of` embeds an image that has been shown, by whatever names it."""
+
+    def __init__(self, model: Searcher, index: Tensor, vector_of: Callable[[Any], Tensor]) -> None:
+        self._model, self._vector_of = model, vector_of
+        self.columns = index.T.contiguous()  # so laid out, a product with one vector is three times as fast
+        self._state_after = lru_cache(STATES_KEPT)(self._work_out_state)
+
+    @torch.inference_mode()
+    def scores(self, shown: tuple[Hashable, ...], feedback: tuple[str, ...]) -> Tensor:
+        """How well each image fits the feedback on those shown so far."""
+        for count in range(1, len(shown) + 1):  # in order, so that each finds the one before it
+            state, last = self._state_after(shown[:count], feedback[:count])
+        return self._model.network.aim(state, last)[0] @ self.columns
+
+    def _work_out_state(
+        self, shown: tuple[Hashable, ...], feedback: tuple[str, ...]
+    ) -> tuple[Tensor, Tensor]:
+        before = self._state_after(shown[:-1], feedback[:-1])[0] if shown[1:] else None
+        last = self._vector_of(shown[-1])[None]
+        return self._model.network.remember(before, self._model.hear(last, feedback[-1:])), last
 
 
 def first_searches(targets: Tensor, among: int, chance: torch.Generator | None = None) -> Searches:

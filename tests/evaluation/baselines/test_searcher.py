@@ -8,7 +8,7 @@ from evaluation.baselines import network
 from evaluation.baselines.captioner import Captioner
 from evaluation.baselines.monitor import Monitor
 from evaluation.baselines.search_training import search_for_each, train_searcher
-from evaluation.baselines.searcher import Searcher
+from evaluation.baselines.searcher import LiveFinder, Searcher
 from evaluation.baselines.settings import CAPTIONER, SYSTEMS
 from tests.support.searches import MIXES, SMALL, colour_examples
 
@@ -55,11 +55,12 @@ def test_more_targets_are_found_with_each_round_and_live_scores_are_the_simulate
     again = Searcher.from_file(SYSTEMS["search-retriever"], model.settings, model.to_file())
     rows, searches, played = search_for_each(model, simulator, TEST, 3, 0)
     index = again.embed(TEST.features[rows]).detach()
+    finder = LiveFinder(again, index, index.__getitem__)
     for first, shown, said in zip(
         searches.shown[:, 0].tolist(), played.shown.tolist(), played.feedback, strict=True
     ):
         before = [first, *shown[: len(said) - 1]]
-        scores = again.scores(index, index[before], said).index_fill(0, torch.tensor(before), -9)
+        scores = finder.scores(tuple(before), tuple(said)).index_fill(0, torch.tensor(before), -9)
         assert scores.argmax() == shown[len(said) - 1]
 
 
@@ -121,5 +122,6 @@ def test_the_stepwise_gru_is_torchs():
     decoder, encoder = network.Decoder(9, 5, 0), network.RecurrentEncoder(9, 5, 0)
     texts, states = [[3], [4, 5, 6, 7], [8, 3], [5, 5]], torch.randn(4, 5)
     with_gradients = encoder(texts), decoder.log_probabilities(states, texts)
+    torch.testing.assert_close(encoder.eval()(texts[1:2]), with_gradients[0][1:2])
     with torch.no_grad():
         torch.testing.assert_close(with_gradients, (encoder(texts), decoder.log_probabilities(states, texts)))
