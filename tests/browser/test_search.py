@@ -1,6 +1,7 @@
 """Real browsers search with each other and with a trained retriever, and write and rate relative captions."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -178,3 +179,15 @@ def test_the_captioner_is_scored_by_bleu_and_rated_beside_both_images(server, wi
     }
     run_json("release", "rated", "--out", tmp_path / "release")
     assert run_json("import", "rated-again", tmp_path / "release")["results"]["candidates"] == 1
+
+
+def test_the_captioner_can_be_the_seeker(server, window, colours, tmp_path):
+    models = {"systems": [f"{colours[0]}-relative-captioner-feedback"], "seat": "seeker"}
+    study = search_study(tmp_path, swatches(tmp_path / "new", "new"), chat__models=models)
+    page = window(f"{server.url}/join/{study.name}/")
+    enter(page)
+    button(page, "I’m ready").click()
+    expect(heading(page, "Your turn")).to_be_visible()
+    said = page.locator("#last-feedback [dir]").text_content()
+    assert re.fullmatch("(no|some|full) (red|green|blue)", said.lower())
+    assert study.dataset.conversations.get().turns.get().text == said

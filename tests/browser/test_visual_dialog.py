@@ -128,7 +128,7 @@ def test_a_chat_with_a_trained_baseline_while_a_job_holds_the_other_worker(
     page.get_by_label("Very good").check()
     assert history(page)[1::2] == ["A car", "It is red"]
     button(page, "Submit rating").click()
-    expect(page.get_by_text("You earned $0.60 for this chat")).to_be_visible()
+    expect(page.get_by_text("You earned $1.20 for this chat")).to_be_visible()
     job.refresh_from_db()
     assert job.state == "running"
     (tmp_path / "hold").unlink()
@@ -155,7 +155,7 @@ def test_a_model_that_hangs_holds_up_no_other_room_and_a_killed_worker_loses_no_
     late = meet_model(server, window, study)
     ask(late, "Will it hang?")
     expect(heading(late, "Your partner could not reply")).to_be_visible()
-    expect(late.get_by_text("You earned $0.60 for this chat")).to_be_visible()
+    expect(late.get_by_text("You earned $1.20 for this chat")).to_be_visible()
 
 
 def test_marks_survive_a_reload(server, task_study, window, tmp_path):

@@ -80,7 +80,9 @@ def test_inter_reference_bleu_runs_from_0_to_100_and_needs_two():
 
 @given(st.lists(st.lists(st.sampled_from(["is", "it", "what"]), min_size=1, max_size=8), min_size=1))
 def test_each_ring_of_the_sunburst_counts_the_questions_that_are_that_long(questions):
-    blank = dict.fromkeys(["image_sha256", "image_source", "split", "started_at"]) | {"references": []}
+    blank = dict.fromkeys(["image_sha256", "image_source", "split", "started_at", "protocol"]) | {
+        "references": []
+    }
     turns = ([{"number": 2, "speaker": "B", "text": " ".join(words) + "?"}] for words in questions)
     ring = measure_conversations((blank | {"turns": each} for each in turns), None)["beginnings"]
     for depth in range(6):

@@ -26,6 +26,7 @@ from lobby.queries.partners import CANNOT_LOAD
 from lobby.sharing import Shares
 from lobby.sweeps import call_models
 from tests.support import world
+from tests.support.chat_service import chat_service, completion
 from tests.support.dialogs import dialog_study, model_study
 from tests.support.processes import run_json
 
@@ -225,3 +226,13 @@ def test_a_study_whose_only_model_cannot_load_says_so_and_asks_for_no_workers(tm
     rest_partner(study.model_partners.get().pk, f"{CANNOT_LOAD}: no weights")
     assert stage.obstacle(stage.status(study)).startswith("one cannot be loaded: no weights")
     assert stage.demand(study).workers == 0
+
+
+@pytest.mark.parametrize(("role", "is_sent_the_photo"), [("answerer", True), ("questioner", False)])
+def test_an_endpoint_is_sent_only_what_its_seat_may_see(tmp_path, role, is_sent_the_photo):
+    with chat_service(completion("Is it so?")) as (url, requests):
+        systems = [{"system": "vlm", "endpoint": url, "model": "any"}]
+        _, room = chat(dialog_study(tmp_path, chat__models={"systems": systems, "seat": role}))
+    assert [turn.text for turn in room.conversation.turns.filter(speaker="model:vlm")] == ["Is it so?"] * 2
+    sent = json.dumps(requests[-1][2])
+    assert (room.conversation.caption in sent, "image_url" in sent) == (True, is_sent_the_photo)

@@ -212,7 +212,7 @@ def _unusable(entry: Entry, option: int, wanted: str) -> InputError:
 def _permutation(entry: Entry) -> list[int]:
     ranks, count = [_whole(each) for each in entry.values], len(entry.values)
     if None in ranks:
-        wanted = f"ranks that are a permutation of 1 to {count}, and not scores"
+        wanted = f"ranks, and not scores: these are no permutation of 1 to {count}"
         raise _unusable(entry, ranks.index(None), wanted)
     if missing := set(range(1, count + 1)).difference(ranks):
         remedy = "count ranks from 1" if set(ranks) == set(range(count)) else "give each rank to one option"

@@ -185,7 +185,7 @@ def test_splits_are_by_image_seeded_and_never_move(bring):
     _, done = bring(
         HEADER + "0.jpg,,New?,\n" + "".join(f"{n}.jpg,,Why?,\n" for n in range(10, 20)), split="train"
     )
-    assert (done.in_another_split, splits().items() >= first.items()) == (1, True)
+    assert (done.images.in_another_split, splits().items() >= first.items()) == (1, True)
     assert run_json("split", dataset.name, "--train", 0.5, "--again")["splits"]["validation"]["images"] == 4
 
 

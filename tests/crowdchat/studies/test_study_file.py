@@ -30,7 +30,7 @@ def test_the_starter_shows_every_key_and_the_true_defaults(load, tmp_path):
     defaults["splits"]["train"] = 0.5
     defaults["quiz"]["questions"] = written["quiz"]["questions"]
     assert written == defaults
-    del written["relevance"], written["chat"]["rounds"]  # Visual Dialog's starter has those
+    del written["relevance"], written["relative"], written["chat"]["rounds"]  # the other starters have those
     for section in (
         written,
         written["splits"],

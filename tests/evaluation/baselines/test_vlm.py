@@ -1,10 +1,6 @@
 import base64
 import io
-import json
-import threading
-from contextlib import contextmanager
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import torch
@@ -18,6 +14,7 @@ from evaluation.baselines.items import Query
 from evaluation.baselines.prompts import prompt_for
 from evaluation.baselines.settings import API_KEY_VARIABLE, VlmSettings
 from evaluation.baselines.vlm import LocalVlm
+from tests.support.chat_service import chat_service, completion
 
 ITEM = Query(
     "c1", "response", "My {question} hat", "Is it red?", Image.new("RGB", (2048, 1024), "red"), "a.png"
@@ -38,36 +35,6 @@ def test_a_prompt_is_filled_once_and_loses_its_empty_lines():
 def test_mistaken_settings_are_refused(settings):
     with pytest.raises(ValidationError):
         VlmSettings(**settings)
-
-
-@contextmanager
-def chat_service(*answers):
-    """Each answer is a status and a body; the last one repeats."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            status, answer = answers[min(len(requests), len(answers) - 1)]
-            requests.append((self.path, self.headers["Authorization"], body))
-            self.send_response(status)
-            self.send_header("Retry-After", "0")
-            self.end_headers()
-            self.wfile.write(json.dumps(answer).encode())
-
-        def log_message(self, *arguments):
-            pass
-
-    requests = []
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as service:
-        threading.Thread(target=service.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{service.server_port}/v1", requests
-        finally:
-            service.shutdown()
-
-
-def completion(text):
-    return 200, {"choices": [{"message": {"role": "assistant", "content": text}}]}
 
 
 def test_an_endpoint_is_sent_the_photo_and_prompt_and_tried_again_when_busy(monkeypatch):
