@@ -68,7 +68,7 @@ def _written(record: Json) -> list[Json]:
     """By people. A captioned pair has no turns, so its captions stand for them."""
     if record["protocol"] == PAIR:
         return [each | {"number": 1} for each in record["references"] if not model_behind(each["speaker"])]
-    return [turn for turn in record["turns"] if not (turn["model"] or turn["shown"])]
+    return [turn for turn in record["turns"] if not turn["model"]]
 
 
 def _context_effectiveness(name: str, dataset: Dataset) -> Json | None:

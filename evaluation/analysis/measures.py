@@ -70,7 +70,7 @@ def measure_conversations(records: Iterable[Mapping[str, Any]], lexicon: Lexicon
     for record in records:
         images.add(record["image_sha256"] or record["image_source"])
         splits[record["split"] or "none"] += 1
-        for turn in record["turns"]:
+        for turn in (each for each in record["turns"] if not each.get("shown")):
             turns.add(tokens := words(turn["text"]))
             if _is_asked(turn, record["protocol"]):
                 questions.add(tokens)

@@ -228,6 +228,7 @@ def _figure(report: Json) -> Figure:
                 axes.plot(rounds, means, style, color=colour, markersize=4, label=f" {name[:60]}")
                 for point in (point for point in points if point["low"] is not None and style != ":"):
                     axes.vlines(point["round"], point["low"], point["high"], color=colour)
+            axes.set_visible(any(measure in each["rounds"][0] for each in group["systems"].values()))
             axes.set_title(f"{MEASURES[measure]}, with {group['seeker'][:40]}", loc="left")
             axes.set(xlabel="Round", ylabel="Per cent")
             axes.locator_params(axis="x", integer=True, min_n_ticks=1)

@@ -12,6 +12,8 @@ from crowdchat.errors import InputError, Refusal
 from crowdchat.studies.actions.withdrawal import withdraw
 from crowdchat.studies.models import Worker
 from crowdchat.studies.partners import Guess
+from evaluation.analysis.datasets import analyse_datasets
+from evaluation.analysis.tables import statistics_table
 from evaluation.reports.study import results_of
 from lobby.actions import rooms
 from lobby.actions.pairing import pair_waiting_workers
@@ -217,3 +219,9 @@ def test_two_studies_of_the_same_images_deal_them_in_different_orders(tmp_path):
         list(each.gallery.order_by("rank_in_tag").values_list("image__name")) for each in studies
     )
     assert first != second and sorted(first) == sorted(second)
+
+
+def test_statistics_count_the_finder_as_a_worker_and_their_images_as_no_words(tmp_path):
+    complete_search(study := search_study(tmp_path), found_in=2)
+    table = dict(statistics_table(analyse_datasets([study.name], None))[1:])
+    assert (table["Workers"], table["Utterances"]) == ("2", "2")

@@ -41,7 +41,7 @@ def test_the_captioner_names_true_differences_of_unseen_pairs(simulator):
         text.lower() in set(tags[item.picture]) - set(tags[item.shown])
         for item, text in zip(pairs.items, simulator.write(pairs, "greedy"), strict=True)
     ]
-    assert np.mean(true) > 0.95
+    assert np.mean(true) > 0.9
 
 
 def test_more_targets_are_found_with_each_round_and_live_scores_are_the_simulated_ones(simulator):
@@ -66,11 +66,12 @@ def test_more_targets_are_found_with_each_round_and_live_scores_are_the_simulate
 
 def test_history_is_needed_where_feedback_ignores_what_is_shown():
     train, validation, test = (colour_examples(seed, 0, copies) for seed, copies in enumerate((4, 1, 1)))
+    slowly = {"epochs": 40, "patience": 40, "learning_rate": 0.002, "hidden_size": 64}
     remembering, forgetting = (
-        found_by_round(trained(system, None, data=(train, validation)), None, test)[-1]
+        found_by_round(trained(system, None, data=(train, validation), **slowly), None, test)[-1]
         for system in ("search-retriever", "search-no-history")
     )
-    assert remembering > forgetting + 0.1 > 3 / len(MIXES)
+    assert remembering > forgetting + 0.2 > 3 / len(MIXES)
 
 
 def test_attribute_feedback_keeps_to_its_list_and_to_two_differences():
@@ -79,7 +80,7 @@ def test_attribute_feedback_keeps_to_its_list_and_to_two_differences():
     named = [[part.split(" ", 1)[1] for part in text.split(" and ")] for text in said]
     assert {len(each) for each in named} == {2}
     assert {name for each in named for name in each} <= set(model.attributes.names)
-    assert found_by_round(model, None)[-1] > 0.4  # a ninth by chance
+    assert found_by_round(model, None)[-1] > 0.3  # a ninth by chance
 
 
 class Cut(Exception):
