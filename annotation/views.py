@@ -14,7 +14,7 @@ from annotation.models import Item, Lease, TaskSet
 from annotation.queries import ANSWERED, offered_meanwhile
 from crowdchat.corpus.forms import FEEDBACK
 from crowdchat.corpus.models import Image, Picture
-from crowdchat.corpus.serving import describe_image, jpeg_response
+from crowdchat.corpus.serving import credit_line, describe_image, jpeg_response
 from crowdchat.errors import Refusal
 from crowdchat.payments.queries import earned_by
 from crowdchat.runtime.planner import by_index
@@ -181,7 +181,7 @@ def panels_of(
     images, urls = Image.objects.in_bulk(_images_in(shown)), iter(photos)
 
     def photo_of(image: Image, label: str) -> Photo:
-        credit = ", ".join(filter(None, [image.credit, image.licence]))
+        credit = credit_line(image.credit, image.licence)
         description = describe_image(image.name, image.caption, image.tags)
         return Photo(next(urls), description, credit, label if item.task == FEEDBACK else "")
 

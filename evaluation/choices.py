@@ -28,14 +28,8 @@ INSTALL_THE_EXTRA = (
     "Running models needs the `models` extra; in crowdchat's folder run `make install`, "
     'or `pip install ".[models]"`.'
 )
-_SHARED_FIELDS = {
-    "generator": ("validation",),
-    "retriever": ("validation",),
-    "dialog": ("validation",),
-    "captioner": ("validation",),
-    "searcher": ("validation",),
-    "vlm": ("model",),
-}
+_SHARED_FIELDS = {kind.family: ("validation",) for kind in SYSTEMS.values() if kind.is_trained}
+_SHARED_FIELDS["vlm"] = ("model",)
 
 
 def has_models_extra() -> bool:

@@ -9,8 +9,7 @@ from crowdchat.console.access import Done, chosen, study_action, study_page
 from crowdchat.console.errands import EXPORT, export_choices
 from crowdchat.console.paging import page_of
 from crowdchat.console.shell import show
-from crowdchat.corpus.models import Dataset
-from crowdchat.corpus.queries import find_dataset
+from crowdchat.corpus.queries import dataset_names, find_dataset
 from crowdchat.corpus.text import storable
 from crowdchat.runtime.errands import ask_for, errands_of
 from crowdchat.runtime.models import Errand
@@ -59,12 +58,6 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
     }
     finished = errands_of(study.name, RELEASE, RESULTS).filter(state=Errand.State.DONE).exclude(files={})
     shown = finished.first()
-    others = (
-        Dataset.objects.exclude(pk=study.dataset_id)
-        .exclude(collected=True, studies=None)
-        .order_by("name")
-        .values_list("name", flat=True)
-    )
     return show(
         request,
         study,
@@ -74,7 +67,7 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
         newest=newest,
         warnings=finished.filter(kind=RELEASE).values_list("result__warnings", flat=True).first(),
         is_busy=any(each.is_unfinished for each in newest.values()),
-        others=others[:MOST_DATASETS_OFFERED],
+        others=dataset_names().exclude(pk=study.dataset_id)[:MOST_DATASETS_OFFERED],
         export_choices=export_choices(),
     )
 

@@ -12,9 +12,7 @@ from crowdchat.errors import InputError
 from crowdchat.studies.models import Study, StudyVersion
 from crowdchat.studies.stages import Knob, Stage
 from crowdchat.studies.studyfile import StudyFile
-from evaluation.baselines.settings import (
-    SYSTEMS,
-)
+from evaluation.baselines.settings import SYSTEMS
 from evaluation.choices import INSTALL_THE_EXTRA, check_uploaded, has_models_extra
 from evaluation.jobs.queue import describe_jobs
 from evaluation.jobs.watching import with_training

@@ -67,10 +67,7 @@ def _attend() -> bool:
     """Whether any system is wanted."""
     wanted, now = list(wanted_partners()), database_now()
     for partner in wanted:
-        row, is_ready = (
-            ModelPartner.objects.filter(pk=partner.pk, spec=partner.spec, stamp=partner.stamp),
-            False,
-        )
+        is_ready = False
         is_resting = partner.rests_until and partner.rests_until > now
         if not is_resting and (loading := _loading(partner)).done():
             if error := loading.exception():
@@ -78,6 +75,7 @@ def _attend() -> bool:
                 rest_partner(partner.pk, f"{CANNOT_LOAD}: {_cause(error)}")
                 _loaded.pop(_key(partner), None)
             is_ready = not error
+        row = ModelPartner.objects.filter(pk=partner.pk, spec=partner.spec, stamp=partner.stamp)
         row.update(attended_at=Now(), **({"ready_at": Now()} if is_ready else {}))
     with _lock:
         for key in _loaded.keys() - set(map(_key, wanted)):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from crowdchat.corpus.serving import describe_image
+from crowdchat.corpus.serving import credit_line, describe_image
 from crowdchat.studies.links import console_image_path
 from crowdchat.studies.models import Study
 from lobby.notices import notice_frame
@@ -28,7 +28,7 @@ def preview_screens(study: Study) -> dict[str, dict[str, Any]]:
             "width": image.picture.width,
             "height": image.picture.height,
             "description": describe_image(image.name, image.caption, image.tags),
-            "credit": ", ".join(filter(None, [image.credit, image.licence])),
+            "credit": credit_line(image.credit, image.licence),
             "caption": image.caption if chat.rules.shows_caption else None,
         }
         for image in (item.image for item in items[:PHOTOS_SHOWN])

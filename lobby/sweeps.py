@@ -88,12 +88,8 @@ def call_models(tick: Tick) -> None:
     """As for the practice bot. The time of an outage of ours does not count toward a model's lateness."""
     rooms = Room.objects.filter(deadline__isnull=False, model__isnull=False, phase=Room.Phase.CHATTING)
     for room in rooms.select_related("version"):
-        chat, number, began, called = (
-            room.settings,
-            room.turn_count + 1,
-            room.turn_began_at,
-            room.bot_called_at,
-        )
+        chat, number = room.settings, room.turn_count + 1
+        began, called = room.turn_began_at, room.bot_called_at
         if not (chat.models and began and chat.rules.speaker(number) == chat.model_seat):
             continue
         if tick.silent_for(began) > timedelta(seconds=chat.models.reply_seconds):

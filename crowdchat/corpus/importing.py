@@ -1,20 +1,19 @@
 """Adding a file's conversations to a dataset: all of them or none, and none twice."""
 
 import glob
-import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from hashlib import sha256
 from itertools import islice
 
 from django.db import transaction
 
 from crowdchat.corpus.dialogs.importing import DialogImporter
-from crowdchat.corpus.formats.records import Record, ReferenceRecord
+from crowdchat.corpus.formats.records import Record, ReferenceRecord, fingerprint_of
 from crowdchat.corpus.images.named import NamedImages
 from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, Turn
+from crowdchat.corpus.queries import lock_dataset
 from crowdchat.corpus.text import REDACTED
 from crowdchat.errors import InputError
 
@@ -42,8 +41,7 @@ def import_conversations(
     name: str, records: Iterable[Record], split: str = "", on_batch: Callable[[int], None] = lambda rows: None
 ) -> tuple[Dataset, ImportedText]:
     """`split` takes the place of each row's own. Images get their pictures afterwards."""
-    Dataset.objects.get_or_create(name=name)
-    dataset = Dataset.objects.select_for_update(no_key=True).get(name=name)
+    dataset = lock_dataset(Dataset.objects.get_or_create(name=name)[0].pk)
     if dataset.collected:
         raise InputError(f'"{name}" holds what a study collects; import under another name.')
     done, seen, remaining, read = ImportedText(NamedImages(dataset, split)), Counter[str](), iter(records), 0
@@ -68,10 +66,6 @@ def import_conversations(
     return dataset, done
 
 
-def _digest(*parts: object) -> str:
-    return sha256(json.dumps(parts).encode()).hexdigest()
-
-
 def _by_fingerprint(batch: Sequence[Record], seen: Counter[str]) -> dict[str, Record]:
     """Two people may well write the same words, so the second such row of a file is a second conversation."""
     by_fingerprint = {}
@@ -79,9 +73,9 @@ def _by_fingerprint(batch: Sequence[Record], seen: Counter[str]) -> dict[str, Re
         said = [(turn.number, turn.text) for turn in record.turns]
         # Without a target, only their captions tell two pairs apart.
         captions = [] if record.source or said else [each.text for each in record.references]
-        content = _digest(record.id, record.source, said, *record.shown, *captions)
+        content = fingerprint_of(record.id, record.source, said, *record.shown, *captions)
         seen[content] += not record.id
-        by_fingerprint[_digest(content, seen[content])] = record
+        by_fingerprint[fingerprint_of(content, seen[content])] = record
     return by_fingerprint
 
 
@@ -106,13 +100,14 @@ def _newcomers(
 def _add_conversations(
     dataset: Dataset, newcomers: Sequence[tuple[str, str, Record]], done: ImportedText
 ) -> list[tuple[Conversation, Record]]:
+    shown = {fingerprint: done.images.shown_in(record) for fingerprint, _, record in newcomers}
     conversations = Conversation.objects.bulk_create(
         Conversation(
             dataset=dataset,
             fingerprint=fingerprint,
             public_id=public_id,
             image=done.images.stored(record),
-            first_shown=done.images.shown_in(record, record.first_shown),
+            first_shown=shown[fingerprint].get(record.first_shown),
             **{key: getattr(record, key) for key in _COPIED},
         )
         for fingerprint, public_id, record in newcomers
@@ -124,10 +119,10 @@ def _add_conversations(
         (
             Turn(
                 conversation=conversation,
-                shown=done.images.shown_in(record, turn.shown),
+                shown=images.get(turn.shown),
                 **{key: value for key, value in turn if key not in ("model", "shown")},
             )
-            for conversation, record in pairs
+            for (conversation, record), images in zip(pairs, shown.values(), strict=True)
             for turn in record.turns
         ),
         5 * BATCH,

@@ -40,6 +40,8 @@ def read_pairs(dataset: Dataset, *, with_searches: bool = False) -> list[Pair]:
             "pk", "public_id", "image", "image__name", "image__picture", "image__split", "first_shown"
         )
     }
+    if not about:
+        return []
     said = defaultdict[tuple[int, int, int | None], list[tuple[str, str]]](list)
     captions = Reference.objects.filter(conversation__in=usable, task=FEEDBACK)
     for pk, speaker, text in captions.values_list("conversation", "speaker", "text").iterator():

@@ -20,6 +20,18 @@ _TURN_FIELDS = (
 )
 
 
+def lock_dataset(dataset_id: int) -> Dataset:
+    """It does not hold up rows that only refer to the dataset."""
+    return Dataset.objects.select_for_update(no_key=True).get(pk=dataset_id)
+
+
+def dataset_names() -> QuerySet[Dataset, str]:
+    """Without those that hold only the images of a study whose creation failed."""
+    return (
+        Dataset.objects.exclude(collected=True, studies=None).order_by("name").values_list("name", flat=True)
+    )
+
+
 def unknown_name(kind: str, name: str, known: list[str]) -> InputError:
     if not known:
         remedy = "this home has none, so check CROWDCHAT_HOME or create one first."

@@ -18,3 +18,7 @@ def jpeg_response(path: str) -> HttpResponse:
 def describe_image(name: str, caption: str, tags: list[str]) -> str:
     """The best text alternative that the researcher's details allow."""
     return caption or ", ".join(tags) or name.rsplit(".", 1)[0].replace("_", " ").replace("-", " ")
+
+
+def credit_line(credit: str, licence: str) -> str:
+    return ", ".join(filter(None, [credit, licence]))

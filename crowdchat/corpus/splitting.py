@@ -7,18 +7,19 @@ from django.db.models import Count
 
 from crowdchat.corpus.forms import SEARCH_FORMS
 from crowdchat.corpus.models import Dataset, Image
+from crowdchat.corpus.queries import lock_dataset
 from crowdchat.corpus.splits import SPLITS, deal_splits
 
 
 @transaction.atomic
 def split_dataset(dataset: Dataset, train_share: float = 0, seed: int = 0, *, again: bool = False) -> int:
     """Split the images in use that have no split yet, or all of them. Returns how many."""
-    Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
+    lock_dataset(dataset.pk)
     if again:
         dataset.images.update(split="")
-    in_use = dataset.images.filter(pk__in=dataset.usable_conversations().values("image"))
-    if is_gallery(dataset):
-        in_use = dataset.images.all()
+    in_use = dataset.images.all()
+    if not is_gallery(dataset):
+        in_use = in_use.filter(pk__in=dataset.usable_conversations().values("image"))
     settled, unsettled = {}, defaultdict(list)
     for pk, source, pixels, split in in_use.values_list("pk", "source", "picture__sha256", "split"):
         if split:  # two names for one picture stay together

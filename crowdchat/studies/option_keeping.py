@@ -7,6 +7,7 @@ from django.db.models.functions import Trim
 
 from crowdchat.corpus.forms import DIALOG
 from crowdchat.corpus.models import Conversation, Dataset, Phrase, Turn
+from crowdchat.corpus.queries import lock_dataset
 from crowdchat.corpus.text import one_line
 from crowdchat.studies.keepers import Keeper, Rewriting
 from crowdchat.studies.models import Worker
@@ -16,7 +17,7 @@ class OptionKeeper(Keeper):
     def follow_review(self, conversation: Conversation) -> None:
         """The options of an imported VisDial file stand, since they are a benchmark's."""
         if conversation.protocol == DIALOG:
-            dataset = _lock(conversation.dataset_id)
+            dataset = lock_dataset(conversation.dataset_id)
             texts = set(conversation.turns.values_list("text", flat=True))
             said = _said(Turn.objects.filter(conversation__in=dataset.usable_dialogs()), texts)
             _phrases(dataset, said).filter(pool__digest="").update(is_hidden=False)
@@ -34,7 +35,7 @@ class OptionKeeper(Keeper):
 def _rewrite(rewriting: Rewriting, *, hide: bool) -> None:
     """A line that stands in another conversation too, such as "yes", is left as it is."""
     dialogs = Conversation.objects.filter(pk__in=rewriting.conversations, protocol=DIALOG)
-    for dataset in map(_lock, sorted(set(dialogs.values_list("dataset", flat=True)))):
+    for dataset in map(lock_dataset, sorted(set(dialogs.values_list("dataset", flat=True)))):
         turns = Turn.objects.filter(conversation__dataset=dataset)
         theirs = turns.filter(conversation__in=dialogs, speaker__in=rewriting.writers)
         texts = {text for text in theirs.values_list("text", flat=True) if one_line(text) in rewriting.lines}
@@ -42,10 +43,6 @@ def _rewrite(rewriting: Rewriting, *, hide: bool) -> None:
             phrase.text = rewriting.lines[one_line(phrase.text)]
             phrase.is_hidden |= hide
             phrase.save()
-
-
-def _lock(dataset_id: int) -> Dataset:
-    return Dataset.objects.select_for_update(no_key=True).get(pk=dataset_id)
 
 
 def _said(turns: QuerySet[Turn], texts: Collection[str]) -> set[str]:

@@ -46,12 +46,10 @@ class Guess:
         scores[self._places(shown)] = -np.inf
         if scores[best := int(scores.argmax())] == -np.inf:
             raise InputError("It chose an image that had been shown already.")
-        own = self._places([target])
+        chosen, own = int(self.images[best]), self._places([target])
         if not (self.is_ranking and len(own)):
-            return int(self.images[best]), None
-        return int(self.images[best]), 1 if best == own[0] else int(
-            np.count_nonzero(scores >= scores[own[0]])
-        )
+            return chosen, None
+        return chosen, 1 if chosen == target else int(np.count_nonzero(scores >= scores[own[0]]))
 
     def _places(self, ids: Sequence[int]) -> NDArray[np.intp]:
         nearest = np.searchsorted(self.images, ids).clip(max=len(self.images) - 1)

@@ -9,11 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from evaluation.baselines.decoding import Search
-from evaluation.baselines.generator import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS
 from evaluation.baselines.items import Examples
-from evaluation.baselines.model_file import ModelFile
 from evaluation.baselines.monitor import Monitor
-from evaluation.baselines.network import Decoder, ImageEncoder, best_device
+from evaluation.baselines.network import Decoder, ImageEncoder
+from evaluation.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, NeuralModel
 from evaluation.baselines.settings import CaptionerSettings, Kind
 from evaluation.baselines.training import Training
 from evaluation.baselines.words import Vocabulary
@@ -48,25 +47,17 @@ class _Network(nn.Module):
         return states
 
 
-class Captioner:
-    batch_size = 128
-
-    def __init__(self, settings: CaptionerSettings, vocabulary: Vocabulary, features: int) -> None:
-        self.settings, self.vocabulary, self.features = settings, vocabulary, features
-        self.device = best_device()
-        torch.manual_seed(settings.seed)
-        self.network = _Network(len(vocabulary), features, settings.hidden_size, settings.dropout)
-        self.network.to(self.device).eval()
-        self.figures: dict[str, Any] = {}
+class Captioner(NeuralModel[CaptionerSettings, _Network]):
+    def _new_network(self, kind: Kind) -> _Network:
+        return _Network(len(self.vocabulary), self.features, self.settings.hidden_size, self.settings.dropout)
 
     @classmethod
     def train(
         cls, kind: Kind, settings: CaptionerSettings, train: Examples, validation: Examples, monitor: Monitor
     ) -> "Captioner":
-        lines = _lines(train)
-        model = cls(
-            settings, Vocabulary.of((text for _, text in lines), settings.vocabulary), train.features.shape[1]
-        )
+        lines = train.lines()
+        vocabulary = Vocabulary.of((text for _, text in lines), settings.vocabulary)
+        model = cls(kind, settings, vocabulary, train.features.shape[1])
         calibrate(model.network.image, train)
         history = Training(model.network, settings, monitor).run(
             len(lines),
@@ -81,24 +72,12 @@ class Captioner:
         }
         return model
 
-    @classmethod
-    def from_file(cls, kind: Kind, settings: CaptionerSettings, file: ModelFile) -> "Captioner":
-        model = cls(settings, Vocabulary(file.texts["vocabulary"]), file.texts["features"])
-        model.network.load_state_dict(file.tensors)
-        return model
-
-    def to_file(self) -> ModelFile:
-        texts = {"vocabulary": self.vocabulary.spellings, "features": self.features}
-        return ModelFile(self.figures, texts, self.network.state_dict())
-
     @torch.no_grad()
     def write(self, examples: Examples, decoding: str) -> list[str]:
-        search, states = self._search(), self._states(examples, range(len(examples)))
-        if decoding == "greedy":
-            return list(map(self.vocabulary.decode, search.greedy(states)))
-        return [
-            self.vocabulary.decode(best.tokens) for [best] in search.beam(states, self.settings.beam_size, 1)
-        ]
+        states = self._states(examples, range(len(examples)))
+        return list(
+            map(self.vocabulary.decode, self._search().best(states, decoding, self.settings.beam_size))
+        )
 
     def as_seeker(self, examples: Examples) -> Seeker:
         """Greedy, so that a pair always gets the same feedback and a search can be played ahead."""
@@ -115,7 +94,7 @@ class Captioner:
 
     @torch.no_grad()
     def loss(self, examples: Examples) -> float | None:
-        lines = _lines(examples)
+        lines = examples.lines()
         parts = [
             self._losses(examples, lines[at : at + self.batch_size])
             for at in range(0, len(lines), self.batch_size)
@@ -141,7 +120,3 @@ class Captioner:
     def _losses(self, examples: Examples, lines: Sequence[tuple[int, str]]) -> Tensor:
         texts = [self.vocabulary.encode(text)[:MOST_TARGET_TOKENS] for _, text in lines]
         return self.network.decoder.forward(self._states(examples, [place for place, _ in lines]), texts)[0]
-
-
-def _lines(examples: Examples) -> list[tuple[int, str]]:
-    return [(place, text) for place, item in enumerate(examples.items) for text in item.references]

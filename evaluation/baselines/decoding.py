@@ -49,6 +49,12 @@ class Search:
         parts = torch.split(states, max(1, self._scores_at_once // (self._words * width)))
         return [found for part in parts for found in self._beam(part, width, n_best)]
 
+    def best(self, states: Tensor, decoding: str, width: int) -> list[tuple[int, ...]]:
+        """One text for each context, by greedy or by beam decoding."""
+        if decoding == "greedy":
+            return self.greedy(states)
+        return [found[0].tokens for found in self.beam(states, width, 1)]
+
     def _beam(self, states: Tensor, width: int, n_best: int) -> list[list[Hypothesis]]:
         count, device = len(states), states.device
         full_scores = states.new_full((count, n_best), _NEVER)

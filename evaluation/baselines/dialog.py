@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,11 +11,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from evaluation.baselines.decoding import Search
 from evaluation.baselines.dialog_network import DialogNetwork
-from evaluation.baselines.generator import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS
 from evaluation.baselines.items import Examples, Item
-from evaluation.baselines.model_file import ModelFile
 from evaluation.baselines.monitor import Monitor
-from evaluation.baselines.network import best_device
+from evaluation.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, NeuralModel
 from evaluation.baselines.settings import DialogSettings, Kind
 from evaluation.baselines.training import Training
 from evaluation.baselines.words import END, Vocabulary
@@ -25,19 +22,15 @@ from evaluation.metrics.ranking import ranks_from, score_ranks
 OPTIONS_AT_ONCE = 2048
 
 
-class DialogModel:
-    batch_size = 128
-
+class DialogModel(NeuralModel[DialogSettings, DialogNetwork]):
     def __init__(self, kind: Kind, settings: DialogSettings, vocabulary: Vocabulary, features: int) -> None:
-        self.settings, self.vocabulary, self.features = settings, vocabulary, features
-        self.device = best_device()
-        torch.manual_seed(settings.seed)
-        sizes = (settings.hidden_size, settings.dropout)
-        self.network = DialogNetwork(len(vocabulary), features, kind.sees_regions, *sizes)
-        self.network.to(self.device).eval()
-        self.figures: dict[str, Any] = {}
+        super().__init__(kind, settings, vocabulary, features)
         self._answer_tokens = cache(lambda text: tuple(vocabulary.encode(text)[:MOST_TARGET_TOKENS]))
         self._encoded: dict[tuple[int, ...], Tensor] = {}  # options, once the weights have stopped changing
+
+    def _new_network(self, kind: Kind) -> DialogNetwork:
+        sizes = (self.settings.hidden_size, self.settings.dropout)
+        return DialogNetwork(len(self.vocabulary), self.features, kind.sees_regions, *sizes)
 
     @classmethod
     def train(
@@ -62,26 +55,11 @@ class DialogModel:
             model.figures["validation"] = {name: found[name] for name in ("mrr", "r@1", "mean_rank")}
         return model
 
-    @classmethod
-    def from_file(cls, kind: Kind, settings: DialogSettings, file: ModelFile) -> "DialogModel":
-        model = cls(kind, settings, Vocabulary(file.texts["vocabulary"]), file.texts["features"])
-        model.network.load_state_dict(file.tensors)
-        return model
-
-    def to_file(self) -> ModelFile:
-        texts = {"vocabulary": self.vocabulary.spellings, "features": self.features}
-        return ModelFile(self.figures, texts, self.network.state_dict())
-
     @torch.no_grad()
     def write(self, examples: Examples, decoding: str) -> list[str]:
         search = Search(self.network.decoder, self.settings.max_tokens)
         contexts = self._contexts(examples, range(len(examples)))
-        if decoding == "greedy":
-            return list(map(self.vocabulary.decode, search.greedy(contexts)))
-        return [
-            self.vocabulary.decode(best.tokens)
-            for [best] in search.beam(contexts, self.settings.beam_size, 1)
-        ]
+        return list(map(self.vocabulary.decode, search.best(contexts, decoding, self.settings.beam_size)))
 
     @torch.no_grad()
     def rank(self, examples: Examples, decoder: str) -> list[list[int]]:

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
 
 import numpy as np
 import torch
@@ -13,32 +12,21 @@ from evaluation.baselines.decoding import Hypothesis, Search
 from evaluation.baselines.items import Examples
 from evaluation.baselines.model_file import ModelFile
 from evaluation.baselines.monitor import Monitor
-from evaluation.baselines.network import Network, best_device
+from evaluation.baselines.network import Network
+from evaluation.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, NeuralModel
 from evaluation.baselines.reranking import NBest, Reranker, tune_reranker
 from evaluation.baselines.settings import GeneratorSettings, Kind
 from evaluation.baselines.training import Training
 from evaluation.baselines.words import UNKNOWN, Vocabulary, tokenise
 from evaluation.metrics.smoothed import smoothed_bleu
 
-MOST_TARGET_TOKENS = 100
-CALIBRATION_SAMPLE = 5000
 
+class Generator(NeuralModel[GeneratorSettings, Network]):
+    reranker: Reranker | None = None
 
-class Generator:
-    batch_size = 128
-
-    def __init__(
-        self, kind: Kind, settings: GeneratorSettings, vocabulary: Vocabulary, features: int
-    ) -> None:
-        self.settings, self.vocabulary, self.features = settings, vocabulary, features
-        self.device = best_device()
-        torch.manual_seed(settings.seed)
-        self.network = Network(
-            len(vocabulary), features, kind.reads_text, settings.hidden_size, settings.dropout
-        )
-        self.network.to(self.device).eval()
-        self.reranker: Reranker | None = None
-        self.figures: dict[str, Any] = {}
+    def _new_network(self, kind: Kind) -> Network:
+        sizes = (self.settings.hidden_size, self.settings.dropout)
+        return Network(len(self.vocabulary), self.features, kind.reads_text, *sizes)
 
     @classmethod
     def train(
@@ -49,7 +37,7 @@ class Generator:
         if model.network.image:
             sample = train.features_of(slice(None, None, math.ceil(len(train) / CALIBRATION_SAMPLE)))
             model.network.image.calibrate(torch.from_numpy(sample))
-        pairs = _pairs(train)
+        pairs = train.lines()
 
         def loss_of(chosen: Sequence[int]) -> Tensor:
             return model._losses(train, [pairs[place] for place in chosen])[0].mean()
@@ -67,23 +55,18 @@ class Generator:
             model._tune(validation, monitor)
         return model
 
-    @classmethod
-    def from_file(cls, kind: Kind, settings: GeneratorSettings, file: ModelFile) -> "Generator":
-        model = cls(kind, settings, Vocabulary(file.texts["vocabulary"]), file.texts["features"])
-        model.network.load_state_dict(file.tensors)
-        model.reranker = file.texts["reranker"] and Reranker(**file.texts["reranker"])
-        return model
+    def _restore(self, file: ModelFile) -> None:
+        super()._restore(file)
+        self.reranker = file.texts["reranker"] and Reranker(**file.texts["reranker"])
 
     def to_file(self) -> ModelFile:
-        texts = {"vocabulary": self.vocabulary.spellings, "features": self.features}
-        reranker = self.reranker and asdict(self.reranker)
-        return ModelFile(self.figures, texts | {"reranker": reranker}, self.network.state_dict())
+        file = super().to_file()
+        return replace(file, texts=file.texts | {"reranker": self.reranker and asdict(self.reranker)})
 
     def write(self, examples: Examples, decoding: str) -> list[str]:
-        if decoding == "greedy":
-            chosen = self._search().greedy(self._states(examples, range(len(examples))))
-        elif decoding == "beam":
-            chosen = [found[0].tokens for found in self._n_best(examples, 1)]
+        if decoding != "reranked":
+            states = self._states(examples, range(len(examples)))
+            chosen = self._search().best(states, decoding, self.settings.beam_size)
         else:
             assert self.reranker, "reranking is refused for a model that was not tuned"
             lists = self._n_best(examples, self.settings.n_best)
@@ -93,7 +76,7 @@ class Generator:
     @torch.no_grad()
     def loss(self, examples: Examples) -> float | None:
         """The mean over the references' known words: <UNK> is never written, so it is not scored."""
-        pairs, total, count = _pairs(examples), 0.0, 0
+        pairs, total, count = examples.lines(), 0.0, 0
         for start in range(0, len(pairs), self.batch_size):
             losses, words = self._losses(examples, pairs[start : start + self.batch_size])
             total, count = (
@@ -143,10 +126,6 @@ class Generator:
         return self.network.decoder.forward(
             states, [self.vocabulary.encode(text)[:MOST_TARGET_TOKENS] for _, text in pairs]
         )
-
-
-def _pairs(examples: Examples) -> list[tuple[int, str]]:
-    return [(place, text) for place, item in enumerate(examples.items) for text in item.references]
 
 
 def _texts(kind: Kind, examples: Examples) -> Iterator[str]:

@@ -57,6 +57,10 @@ class Examples:
     def __getitem__(self, part: slice) -> "Examples":
         return Examples(self.items[part], self.features, self.rows[part], self.places)
 
+    def lines(self) -> list[tuple[int, str]]:
+        """Every reference, with its item's place."""
+        return [(place, text) for place, item in enumerate(self.items) for text in item.references]
+
     def features_of(self, places: Any = slice(None)) -> NDArray[np.float32]:
         return np.asarray(self.features[self.rows[places]], np.float32)
 

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from evaluation.baselines.captioner import Seeker, encode_all
 from evaluation.baselines.model_file import ModelFile, prefixed, under
-from evaluation.baselines.network import BagEncoder, ImageEncoder, RecurrentEncoder, best_device
+from evaluation.baselines.network import BagEncoder, ImageEncoder, RecurrentEncoder
+from evaluation.baselines.neural import NeuralModel
 from evaluation.baselines.seekers import Attributes
 from evaluation.baselines.settings import Kind, SearchSettings
 from evaluation.baselines.words import END, UNKNOWN, Vocabulary
@@ -82,36 +83,29 @@ class Played:
     feedback: list[list[str]]
 
 
-class Searcher:
+class Searcher(NeuralModel[SearchSettings, SearchNetwork]):
     def __init__(self, kind: Kind, settings: SearchSettings, vocabulary: Vocabulary, features: int) -> None:
-        self.settings, self.vocabulary, self.features = settings, vocabulary, features
-        self.device = best_device()
-        torch.manual_seed(settings.seed)
-        self.network = SearchNetwork(
-            len(vocabulary), features, settings.hidden_size, settings.dropout, kind.remembers
-        )
-        self.network.to(self.device).eval()
+        super().__init__(kind, settings, vocabulary, features)
         self.attributes: Attributes | None = None
         self.unimproved: dict[str, Tensor] = {}  # the weights before policy improvement
-        self.figures: dict[str, Any] = {}
         self._tokens = lru_cache(100_000)(vocabulary.encode_turns)
 
-    @classmethod
-    def from_file(cls, kind: Kind, settings: SearchSettings, file: ModelFile) -> "Searcher":
-        model = cls(kind, settings, Vocabulary(file.texts["vocabulary"]), file.texts["features"])
-        model.network.load_state_dict(under("network", file.tensors))
-        model.unimproved = under("unimproved", file.tensors)
+    def _new_network(self, kind: Kind) -> SearchNetwork:
+        sizes = (self.settings.hidden_size, self.settings.dropout)
+        return SearchNetwork(len(self.vocabulary), self.features, *sizes, kind.remembers)
+
+    def _restore(self, file: ModelFile) -> None:
+        self.network.load_state_dict(under("network", file.tensors))
+        self.unimproved = under("unimproved", file.tensors)
         if names := file.texts["attributes"]:
-            model.attributes = Attributes(names, file.tensors["attributes"])
-        return model
+            self.attributes = Attributes(names, file.tensors["attributes"])
 
     def to_file(self) -> ModelFile:
-        texts = {"vocabulary": self.vocabulary.spellings, "features": self.features}
-        tensors = prefixed("network", self.network.state_dict()) | prefixed("unimproved", self.unimproved)
+        file = super().to_file()
+        tensors = prefixed("network", file.tensors) | prefixed("unimproved", self.unimproved)
         tensors |= {"attributes": self.attributes.weights} if self.attributes else {}
-        return ModelFile(
-            self.figures, texts | {"attributes": self.attributes and self.attributes.names}, tensors
-        )
+        texts = file.texts | {"attributes": self.attributes and self.attributes.names}
+        return replace(file, texts=texts, tensors=tensors)
 
     def before_improvement(self) -> "Searcher":
         other = deepcopy(self)

@@ -16,22 +16,8 @@ MOST_DIFFERENCES = 2
 RIDGE = 0.01  # times a feature's mean variance
 _NO_ATTRIBUTE = {
     *("a", "an", "the", "and", "or", "but", "is", "are", "be", "it", "its", "has", "have", "of", "in", "on"),
-    *(
-        "at",
-        "to",
-        "with",
-        "no",
-        "not",
-        "more",
-        "less",
-        "than",
-        "that",
-        "this",
-        "some",
-        "there",
-        "their",
-        "by",
-    ),
+    *("at", "to", "with", "no", "not", "more", "less", "than", "that", "this", "some", "there", "their"),
+    "by",
 }
 
 

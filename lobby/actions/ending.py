@@ -81,10 +81,8 @@ def end_if_overdue(room_id: int, tick: Tick) -> None:
     elif not expired:
         return
     elif room.phase == Phase.PICKING:
-        ending, ended_by = (
-            Ending.PICK_TIMEOUT,
-            [position for position in last_seen if position == rules.picker],
-        )
+        ending = Ending.PICK_TIMEOUT
+        ended_by = [position for position in last_seen if position == rules.picker]
     elif room.model_id and rules.speaker(room.turn_count + 1) not in last_seen:
         end_room(locked, Ending.MODEL_FAILED)
         return
@@ -120,10 +118,7 @@ def _after_chat(locked: LockedRoom, attendance: Attendance, ending: Room.Ending,
     if room.began_at and there_until:
         attendance.chatted_ms += (there_until - room.began_at) // timedelta(milliseconds=1)
     pay, key = room.version.settings.pay, f"room:{room.pk}"
-    if ending in (
-        Ending.COMPLETE,
-        Ending.MODEL_FAILED,
-    ):  # the model is ours, so its failure costs them nothing
+    if ending in (Ending.COMPLETE, Ending.MODEL_FAILED):  # the model is ours, so they are paid in full
         attendance.chats_completed += 1
         record_earning(attendance.pk, room.version, key=key, kind="chat", amount=pay.minor(pay.per_chat))
     elif not by_them or ending == Ending.REPORTED:  # a report proves nothing, so both sides are paid

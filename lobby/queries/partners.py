@@ -70,10 +70,6 @@ def _state(partner: ModelPartner, now: datetime) -> str:
         return "removed"
     if partner.rests_until and partner.rests_until > now:
         return "resting"
-    return (
-        "ready"
-        if is_recent(partner.ready_at)
-        else "loading"
-        if is_recent(partner.attended_at)
-        else "not loaded"
-    )
+    if is_recent(partner.ready_at):
+        return "ready"
+    return "loading" if is_recent(partner.attended_at) else "not loaded"

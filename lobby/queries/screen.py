@@ -11,7 +11,7 @@ from typing import Any
 from django.urls import reverse
 
 from crowdchat.corpus.models import Conversation, Image, Picture, Turn
-from crowdchat.corpus.serving import describe_image
+from crowdchat.corpus.serving import credit_line, describe_image
 from crowdchat.payments.models import LedgerEntry
 from crowdchat.payments.money import format_money
 from crowdchat.runtime.hub import hub
@@ -236,7 +236,7 @@ def _image(row: Row, token: str) -> dict[str, Any]:
         "width": row["width"],
         "height": row["height"],
         "description": describe_image(row["image"], row["caption"], row["tags"]),
-        "credit": ", ".join(filter(None, [row["credit"], row["licence"]])),
+        "credit": credit_line(row["credit"], row["licence"]),
     }
 
 
@@ -247,7 +247,7 @@ def _shown(
         "id": id,
         "url": reverse("lobby:shown", args=[token, row["room"], number]),
         "description": describe_image(name, caption, tags),
-        "credit": ", ".join(filter(None, credit)),
+        "credit": credit_line(*credit),
     }
 
 

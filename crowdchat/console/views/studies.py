@@ -10,7 +10,8 @@ from crowdchat.console.folders import studies_folder
 from crowdchat.console.paging import page_of
 from crowdchat.console.shell import show
 from crowdchat.console.tally import figures_of
-from crowdchat.corpus.models import USABLE, Conversation, Dataset
+from crowdchat.corpus.models import USABLE, Conversation
+from crowdchat.corpus.queries import dataset_names
 from crowdchat.marketplaces.settings import MARKETPLACE_NOTE
 from crowdchat.recruiting.actions import launching
 from crowdchat.recruiting.plans import describe_plan
@@ -35,9 +36,7 @@ def studies(request: HttpRequest) -> HttpResponse:
         "console/studies.html",
         page=page_of(request, listed),
         drafts=sorted(folders - set(Study.objects.filter(name__in=folders).values_list("name", flat=True))),
-        datasets=Dataset.objects.exclude(collected=True, studies=None)
-        .order_by("name")
-        .values_list("name", flat=True)[:MOST_DATASETS_OFFERED],
+        datasets=dataset_names()[:MOST_DATASETS_OFFERED],
         sample=Errand.objects.filter(kind="sample").exclude(state=Errand.State.DONE).last(),
     )
 

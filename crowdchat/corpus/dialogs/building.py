@@ -13,6 +13,7 @@ from crowdchat.corpus.dialogs.pools import PoolWriter, store_rounds
 from crowdchat.corpus.dialogs.reading import read_dialogs
 from crowdchat.corpus.forms import DIALOG
 from crowdchat.corpus.models import Conversation, Dataset, Dialog, Pool, Round
+from crowdchat.corpus.queries import lock_dataset
 from crowdchat.corpus.text import one_line
 
 FIRST_MADE_UP_ID = 10**9  # above COCO's
@@ -58,7 +59,7 @@ def _lock_and_number(dataset: Dataset) -> Pool:
 
     A broken chat, or a model's, leaves that number for the dialog between people that may follow.
     """
-    Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
+    lock_dataset(dataset.pk)
     pool, _ = dataset.pools.get_or_create(digest="")
     ended = dataset.conversations.filter(protocol=DIALOG).exclude(status=Conversation.Status.RUNNING)
     if lacking := list(ended.filter(dialog=None).order_by("pk").values_list("pk", "image__name")):

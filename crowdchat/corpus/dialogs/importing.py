@@ -14,6 +14,7 @@ from crowdchat.corpus.dialogs.pools import PoolWriter, store_rounds
 from crowdchat.corpus.formats.records import Record
 from crowdchat.corpus.forms import DIALOG
 from crowdchat.corpus.models import Conversation, Dataset, Dialog, Ranking, Relevance, Round
+from crowdchat.corpus.queries import lock_dataset
 
 BATCH = 2000
 
@@ -88,7 +89,7 @@ def import_ranks(dataset: Dataset, path: Path, system: str) -> tuple[int, int]:
 
 
 def _lock_rounds(dataset: Dataset) -> tuple[Sizes, dict[Place, int]]:
-    Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
+    lock_dataset(dataset.pk)
     numbers = dict(Dialog.objects.filter(pool__dataset=dataset).values_list("pk", "number"))
     counts: dict[int, dict[int, int]] = {pk: {} for pk in numbers}
     length, ids = Func("options", function="cardinality", output_field=IntegerField()), {}

@@ -6,7 +6,7 @@ from typing import Any
 
 from crowdchat.corpus.dialogs.files import load_json
 from crowdchat.corpus.formats.published import split_in_name
-from crowdchat.corpus.formats.records import Record, to_record
+from crowdchat.corpus.formats.records import IMAGE_DETAILS, Record, to_record
 from crowdchat.corpus.formats.release import refuse_zip
 from crowdchat.corpus.forms import PAIR
 from crowdchat.corpus.images.sources import list_images
@@ -28,9 +28,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     if path.is_dir() or path.suffix.lower() not in (".txt", ".json"):
         with list_images(path) as listed:
             for number, each in enumerate(listed, 1):
-                details = {
-                    f"image_{key}": getattr(each, key) for key in ("tags", "caption", "licence", "credit")
-                }
+                details = {f"image_{key}": getattr(each, key) for key in IMAGE_DETAILS}
                 yield each.row or number, {"image": each.source, **details}
         return
     is_json = path.suffix.lower() == ".json"

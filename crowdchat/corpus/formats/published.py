@@ -1,7 +1,8 @@
-"""What the published IGC and VQG layouts share: plain CSV, several texts a cell, and a file a split."""
+"""What published layouts share: plain CSV or a JSON list, several texts a cell, and a file a split."""
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -34,6 +35,16 @@ def split_in_name(path: Path) -> str:
     """As in coco_train_all.csv or IGC_crowd_val.csv."""
     found = _SPLIT_IN_NAME.findall(path.stem.lower())
     return found[0] if len(found) == 1 else ""
+
+
+def write_json_list(file: IO[bytes], entries: Iterable[object]) -> int:
+    """An entry a line, and one at a time. Returns how many."""
+    count = 0
+    file.write(b"[")
+    for count, entry in enumerate(entries, 1):
+        file.write((b",\n" if count > 1 else b"\n") + json.dumps(entry).encode())
+    file.write(b"\n]\n")
+    return count
 
 
 def write_rows(file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

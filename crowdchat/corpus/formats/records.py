@@ -1,7 +1,9 @@
 """A conversation as any format's reader hands it to the importer. The fields are those of an export."""
 
+import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,6 +29,7 @@ from crowdchat.errors import InputError
 
 MAX_TEXT_CHARACTERS = 100_000
 MAX_TURNS = 1_000_000
+IMAGE_DETAILS = ("tags", "caption", "licence", "credit")  # in a record, each after "image_"
 
 
 def _tidy(value: Any) -> Any:
@@ -191,6 +194,11 @@ class Record(ImageRecord):
         details = {each.image_source or each.image: each for each in self.shown_images}
         names = filter(None, [self.first_shown, *(turn.shown for turn in self.turns)])
         return {name: details.get(name) or ImageRecord(image=name) for name in names}
+
+
+def fingerprint_of(*parts: object) -> str:
+    """It is stored, and tells a later import what is there already."""
+    return sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def to_record(path: Path, row: int, fields: Mapping[str, Any]) -> Record:

@@ -1,7 +1,5 @@
 """Relative captions, as Shoes and Fashion IQ have them. Plain captions, as in COCO, have no reference."""
 
-import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, repeat
@@ -10,7 +8,7 @@ from typing import IO, Any
 
 from crowdchat.corpus.dialogs.files import load_json
 from crowdchat.corpus.formats import SHOES, Shape
-from crowdchat.corpus.formats.published import read_id, split_in_name
+from crowdchat.corpus.formats.published import read_id, split_in_name, write_json_list
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.forms import FEEDBACK, PAIR, model_behind
 from crowdchat.corpus.tables import TABLE_SUFFIXES, Columns, Row, listed, read_table_file
@@ -112,7 +110,7 @@ def _from_coco(path: Path, given: Mapping[str, Any]) -> Iterator[Record]:
         raise InputError(
             f'{path}: a caption is about the image {str(id)[:40]}, which "images" lacks; add it.'
         )
-    split = split_in_name(Path(re.sub(r"\d", "_", path.name)))
+    split = split_in_name(path)
     for number, fields in enumerate(images, 1):
         yield to_record(path, number, fields | {"protocol": PAIR, "split": split})
 
@@ -124,10 +122,7 @@ def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], shape: Shape) -
         for reference, lines in _pairs(record)
         for row in _rows(record, reference, lines, shape.layout)
     )
-    file.write(b"[")
-    for place, row in enumerate(rows):
-        file.write(b",\n"[not place :] + json.dumps(row).encode())
-    file.write(b"\n]\n")
+    write_json_list(file, rows)
 
 
 def _pairs(record: Mapping[str, Any]) -> Iterator[tuple[str | None, list[Any]]]:

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from crowdchat.corpus.dialogs.files import FileDialog, load_json, read_dialogs
 from crowdchat.corpus.formats import Lists, Shape
-from crowdchat.corpus.formats.published import split_in_name
+from crowdchat.corpus.formats.published import split_in_name, write_json_list
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.forms import DIALOG, DIALOG_ROLES, model_behind
 from crowdchat.errors import InputError
@@ -129,10 +129,5 @@ def _dialog(record: Mapping[str, Any], questions: _Numbered, answers: _Numbered)
 
 def write_entries(entries: Iterable[tuple[int, int, Sequence[float]]], key: str, file: IO[bytes]) -> int:
     """A dense or a ranks file, from each round's image_id, round_id and values. Returns how many."""
-    count = 0
-    file.write(b"[")
-    for count, (image_id, number, values) in enumerate(entries, 1):
-        entry = {"image_id": image_id, "round_id": number, key: list(values)}
-        file.write(b",\n"[count == 1 :] + json.dumps(entry).encode())
-    file.write(b"\n]\n")
-    return count
+    rows = ({"image_id": image, "round_id": number, key: list(values)} for image, number, values in entries)
+    return write_json_list(file, rows)

@@ -1,7 +1,6 @@
 """A catalogue of drawn objects, with feedback about pairs of them. The phrasings are model-written."""
 
 import csv
-import json
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
@@ -10,6 +9,7 @@ from random import Random
 
 from PIL import Image, ImageChops, ImageDraw
 
+from crowdchat.corpus.formats.published import write_json_list
 from crowdchat.corpus.splits import deal_splits
 
 COLOURS = {
@@ -91,9 +91,8 @@ def write_feedback(path: Path, things: dict[str, Thing], seed: int = 0) -> int:
                 captions = [feedback(thing, things[other], chance) for _ in range(CAPTIONS_A_PAIR)]
                 yield {"target": target, "candidate": other, "captions": captions, "split": splits[target]}
 
-    lines = list(map(json.dumps, rows()))
-    path.write_text("[\n" + ",\n".join(lines) + "\n]\n", encoding="utf-8")
-    return len(lines)
+    with path.open("wb") as file:
+        return write_json_list(file, rows())
 
 
 def feedback(target: Thing, shown: Thing, chance: Random) -> str:

@@ -1,18 +1,14 @@
 """The images that an imported file names. They get their pictures afterwards."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from hashlib import sha256
 from pathlib import PurePosixPath
 
-from crowdchat.corpus.formats.records import ImageRecord, Record
+from crowdchat.corpus.formats.records import IMAGE_DETAILS, ImageRecord, Record, fingerprint_of
 from crowdchat.corpus.forms import PAIR
 from crowdchat.corpus.images.sources import IMAGE_SUFFIXES, comparable, name_of
 from crowdchat.corpus.models import Dataset, Image
-
-_DETAILS = ("tags", "caption", "licence", "credit")
 
 
 class NamedImages:
@@ -28,8 +24,8 @@ class NamedImages:
     def stored(self, named: ImageRecord) -> Image:
         return self.by_source[named.source][0]
 
-    def shown_in(self, record: Record, name: str) -> Image | None:
-        return self.stored(record.shown[name]) if name else None
+    def shown_in(self, record: Record) -> dict[str, Image]:
+        return {name: self.stored(named) for name, named in record.shown.items()}
 
     def add(self, batch: Sequence[Record]) -> None:
         rows = [(record, [record, *record.shown.values()]) for record in batch]
@@ -40,7 +36,7 @@ class NamedImages:
             if each.source not in self.by_source
         }
         keys = {
-            source: (may_be_short and self._known_as(source)) or _fingerprint(source)
+            source: (may_be_short and self._known_as(source)) or fingerprint_of(source)
             for source, (_, may_be_short) in unseen.items()
         }
         stored = {
@@ -53,7 +49,7 @@ class NamedImages:
                 name=name_of(named.image or source),
                 source=source,
                 split=self._split or named.split,
-                **{key: getattr(named, f"image_{key}") for key in _DETAILS},
+                **{key: getattr(named, f"image_{key}") for key in IMAGE_DETAILS},
             )
             for source, (named, _) in unseen.items()
             if keys[source] not in stored
@@ -67,12 +63,12 @@ class NamedImages:
             changed |= {self.stored(each) for each in named if self._complete(each, record._is_only_image)}
             wanted = self._split or record.split
             self.in_another_split += bool(wanted and record.source) and wanted != self.stored(record).split
-        Image.objects.bulk_update(changed, ["split", *_DETAILS])
+        Image.objects.bulk_update(changed, ["split", *IMAGE_DETAILS])
 
     def _complete(self, named: ImageRecord, with_details: bool) -> bool:
         """Gives a stored image what it lacks, and says whether there was any."""
         given = {"split": self._split or named.split}
-        given |= {key: getattr(named, f"image_{key}") for key in _DETAILS if with_details}
+        given |= {key: getattr(named, f"image_{key}") for key in IMAGE_DETAILS if with_details}
         image = self.stored(named)
         lacking = {key: value for key, value in given.items() if value and not getattr(image, key)}
         vars(image).update(lacking)
@@ -95,10 +91,6 @@ class NamedImages:
         for source, fingerprint in self._dataset.images.values_list("source", "fingerprint").iterator():
             found[_stem(source)].append((source, fingerprint))
         return found
-
-
-def _fingerprint(source: str) -> str:
-    return sha256(json.dumps([source]).encode()).hexdigest()
 
 
 def _stem(source: str) -> str:

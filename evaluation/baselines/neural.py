@@ -1,0 +1,44 @@
+"""What the systems with a network and a vocabulary share: how one is set up, saved and opened."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Generic, Self, TypeVar
+
+import torch
+from torch import nn
+
+from evaluation.baselines.model_file import ModelFile
+from evaluation.baselines.network import best_device
+from evaluation.baselines.settings import Kind, TrainingSettings
+from evaluation.baselines.words import Vocabulary
+
+MOST_TARGET_TOKENS = 100
+CALIBRATION_SAMPLE = 5000
+Settings = TypeVar("Settings", bound=TrainingSettings)
+Net = TypeVar("Net", bound=nn.Module)
+
+
+class NeuralModel(ABC, Generic[Settings, Net]):
+    batch_size = 128
+
+    def __init__(self, kind: Kind, settings: Settings, vocabulary: Vocabulary, features: int) -> None:
+        self.settings, self.vocabulary, self.features = settings, vocabulary, features
+        self.device = best_device()
+        torch.manual_seed(settings.seed)
+        self.network = self._new_network(kind).to(self.device).eval()
+        self.figures: dict[str, Any] = {}
+
+    @abstractmethod
+    def _new_network(self, kind: Kind) -> Net: ...
+
+    @classmethod
+    def from_file(cls, kind: Kind, settings: Settings, file: ModelFile) -> Self:
+        model = cls(kind, settings, Vocabulary(file.texts["vocabulary"]), file.texts["features"])
+        model._restore(file)
+        return model
+
+    def _restore(self, file: ModelFile) -> None:
+        self.network.load_state_dict(file.tensors)
+
+    def to_file(self) -> ModelFile:
+        texts = {"vocabulary": self.vocabulary.spellings, "features": self.features}
+        return ModelFile(self.figures, texts, self.network.state_dict())
