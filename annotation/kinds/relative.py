@@ -14,7 +14,6 @@ from pydantic import BeforeValidator, Field
 from annotation.kinds.base import Answered, Control, Draft, Json, Kind, Quota, Sheet, Splits, TaskSettings
 from annotation.kinds.references import gist, read_line
 from crowdchat.corpus.forms import FEEDBACK, PAIR, SEARCH
-from crowdchat.corpus.images.likeness import look_alikes
 from crowdchat.corpus.items import Opening
 from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.corpus.pairs import Pair
@@ -81,6 +80,8 @@ class RelativeCaptions(Kind[RelativeSettings]):
         self, settings: RelativeSettings, openings: Sequence[Opening], inputs: Json, random: Random
     ) -> Iterable[Draft]:
         """Both images of a pair are from one split, so that training never sees a test image."""
+        from crowdchat.corpus.images.likeness import look_alikes  # or every process would load SciPy
+
         targets = {each.image_id: each for each in openings if isinstance(each, Pair)}
         within = defaultdict(list)
         for pk, target in targets.items():
