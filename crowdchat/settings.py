@@ -72,7 +72,7 @@ CROWDCHAT_CONSOLE_TABS: list[tuple[str, str, tuple[str, ...]]] = [
     (
         "Raters",
         "annotation_console:raters",
-        ("best", "references", "rating", "context", "frames", "relevance"),
+        ("best", "references", "relative", "rating", "context", "frames", "relevance"),
     ),
     ("Models", "evaluation_console:jobs", ("candidates",)),
     ("Pay", "console:pay", ()),

@@ -9,6 +9,7 @@ from crowdchat.console.access import Done, chosen, study_action, study_page
 from crowdchat.console.errands import EXPORT, export_choices
 from crowdchat.console.paging import page_of
 from crowdchat.console.shell import show
+from crowdchat.corpus.exporting import formats_holding
 from crowdchat.corpus.queries import dataset_names, find_dataset
 from crowdchat.corpus.text import storable
 from crowdchat.runtime.errands import ask_for, errands_of
@@ -57,7 +58,7 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
         for each in errands_of(study.name, *kinds).defer("result").order_by("kind", "-pk").distinct("kind")
     }
     finished = errands_of(study.name, RELEASE, RESULTS).filter(state=Errand.State.DONE).exclude(files={})
-    shown = finished.first()
+    shown, choices = finished.first(), export_choices()
     return show(
         request,
         study,
@@ -68,7 +69,7 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
         warnings=finished.filter(kind=RELEASE).values_list("result__warnings", flat=True).first(),
         is_busy=any(each.is_unfinished for each in newest.values()),
         others=dataset_names().exclude(pk=study.dataset_id)[:MOST_DATASETS_OFFERED],
-        export_choices=export_choices(),
+        export_choices=choices | {"format": formats_holding(study.dataset, choices["format"])},
     )
 
 

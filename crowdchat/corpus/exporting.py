@@ -1,6 +1,6 @@
 """Writing a dataset's conversations to a file, whole or not at all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -86,6 +86,14 @@ def export_dataset(
         left_out = (same_origin - same_status, ended.count() - same_origin, same_status - written)
         other_form = in_split.exclude(_HOLDS[format]).count() if format in _HOLDS else 0
         return ExportReport(written, reported, *left_out, other_form, rounds, short)
+
+
+def formats_holding(dataset: Dataset, formats: Sequence[str]) -> list[str]:
+    """Those that can hold any of its conversations; all of them while it has none."""
+    counts = dataset.conversations.aggregate(
+        all=Count("pk"), **{name: Count("pk", filter=_HOLDS[name]) for name in formats if name in _HOLDS}
+    )
+    return [name for name in formats if counts.get(name, 1) or not counts["all"]]
 
 
 def shape_of(chosen: QuerySet[Conversation], *, with_lists: bool = False) -> Shape:

@@ -3,15 +3,17 @@
 from itertools import pairwise
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from crowdchat.console import tally
+from annotation.kinds import KINDS
+from crowdchat.console import shell, tally
 from crowdchat.console.models import LogEntry
 from crowdchat.corpus.screening import screen_all
 from crowdchat.studies.actions import entry
 from crowdchat.studies.models import Participation, Study
 from crowdchat.studies.queries import study_status
+from crowdchat.studies.stages import stage_named
 from lobby.actions import rooms, waiting
 from tests.support import world
 from tests.support.console import Console
@@ -156,3 +158,20 @@ def test_a_worker_gets_a_bonus_once_and_can_be_blocked(web_process, make_study):
     assert world.earnings(Participation.objects.get(worker=worker).pk)["bonus"] == 150
     console.do("workers/act/", **who, verb="block", reason="Rude")
     assert "Blocked from every study: Rude" in console.read(f"workers/{worker.pseudonym}/")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_study_with_any_one_kind_of_task_has_a_tab_for_its_raters(study, kind, monkeypatch):
+    monkeypatch.setattr(shell, "stages_of", lambda version: [stage_named(kind)])
+    assert Console(study).soup("workers/").find("a", string="Raters")
+
+
+def test_an_export_is_offered_only_in_formats_that_can_hold_the_chats(study):
+    def offered():
+        return Console(study).soup("results/").find("select", attrs={"name": "format"}).get_text(" ").split()
+
+    assert offered() == ["jsonl", "parquet", "table", "igc", "vqg"]
+    with transaction.atomic():
+        study.dataset.conversations.update(protocol="visdial")
+        assert offered() == ["jsonl", "parquet", "table", "visdial", "visdial-dense"]
+        transaction.set_rollback(True)
