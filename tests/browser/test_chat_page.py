@@ -150,9 +150,11 @@ def test_the_page_rides_out_a_killed_server(chat, server):
     _, opener, responder = chat()
     say(opener, "Before")
     expect(heading(responder, "Your turn")).to_be_visible()
+    place = message_box(responder).bounding_box()
     server.kill()
     expect(responder.get_by_text("Reconnecting…")).to_be_visible()
     expect(responder.get_by_text("the chat ends if you are away for 60 seconds")).to_be_in_viewport()
+    assert message_box(responder).bounding_box() == place
     message_box(responder).fill("Are you there?")
     message_box(responder).press("Enter")
     server.start()
