@@ -113,7 +113,9 @@ def extend_deadlines(by: timedelta) -> None:
     """After an outage of ours. Rows are locked in the usual order: studies, rooms, attendances."""
     for study in _studies_with_waiters():
         lock_study(study.pk)
-    Room.objects.filter(deadline__isnull=False).update(deadline=F("deadline") + by)
+    # A last turn makes its room due at once. That is nobody's time to write, and their pay waits for it.
+    running = Room.objects.filter(deadline__isnull=False).exclude(deadline=F("turn_began_at"))
+    running.update(deadline=F("deadline") + by)
     Attendance.objects.filter(state__in=[Attendance.State.WAITING, Attendance.State.SEATED]).update(
         wait_deadline=F("wait_deadline") + by, revision=F("revision") + 1
     )

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from django.db import transaction
 
 from crowdchat.errors import Refusal
 from crowdchat.runtime import clock
@@ -105,6 +106,16 @@ def test_disconnecting_is_not_leaving(study):
     room, a, _ = new_room(study)
     last_heard(a, 50)
     assert sweep(room) == ""
+
+
+def test_an_outage_gives_more_time_to_all_but_a_chat_that_has_all_its_turns(study):
+    finished, a, b = new_room(study, turns_taken=6)
+    running = [new_room(study, turns_taken=5)[0], new_room(study, "picking")[0]]
+    before = [Room.objects.get(pk=room.pk).deadline for room in running]
+    with transaction.atomic():
+        sweeps.extend_deadlines(by := timedelta(seconds=100))
+    assert (sweep(finished), earnings(a), earnings(b)) == ("complete", {"chat": 60}, {"chat": 60})
+    assert [Room.objects.get(pk=room.pk).deadline - by for room in running] == before
 
 
 def test_the_last_turn_can_be_taken_though_the_partner_has_gone_after_theirs(study):
