@@ -69,7 +69,7 @@ class Generator(NeuralModel[GeneratorSettings, Network]):
             chosen = self._search().best(states, decoding, self.settings.beam_size)
         else:
             assert self.reranker, "reranking is refused for a model that was not tuned"
-            lists = self._n_best(examples, self.settings.n_best)
+            lists = self._n_best(examples)
             chosen = [found[self.reranker.choose(self._spelt(found))].tokens for found in lists]
         return [self.vocabulary.decode(tokens) for tokens in chosen]
 
@@ -89,7 +89,7 @@ class Generator(NeuralModel[GeneratorSettings, Network]):
         lists: list[NBest] = []
         for start in range(0, len(validation), self.batch_size):
             part = validation[start : start + self.batch_size]
-            lists += map(self._spelt, self._n_best(part, self.settings.n_best))
+            lists += map(self._spelt, self._n_best(part))
             monitor.progress("Tuning", len(lists), len(validation))
         references = [list(map(tokenise, item.references)) for item in validation.items]
         self.reranker = reranker = tune_reranker(lists, references)
@@ -105,10 +105,9 @@ class Generator(NeuralModel[GeneratorSettings, Network]):
     def _search(self) -> Search:
         return Search(self.network.decoder, self.settings.max_tokens)
 
-    def _n_best(self, examples: Examples, count: int) -> list[list[Hypothesis]]:
-        return self._search().beam(
-            self._states(examples, range(len(examples))), self.settings.beam_size, count
-        )
+    def _n_best(self, examples: Examples) -> list[list[Hypothesis]]:
+        states = self._states(examples, range(len(examples)))
+        return self._search().beam(states, self.settings.beam_size, self.settings.n_best)
 
     def _spelt(self, n_best: Sequence[Hypothesis]) -> NBest:
         return [(self.vocabulary.tokens(tokens), score) for tokens, score in n_best]

@@ -11,7 +11,7 @@ from evaluation.analysis.tables import caption, statistics_table
 from evaluation.release.facts import Json
 from evaluation.release.settings import LICENCES, UNKNOWN_LICENCE, ReportSettings
 from evaluation.reports.layout import markdown_table, markdown_text
-from evaluation.reports.search import COMPARED, MEASURES, grids_of
+from evaluation.reports.search import COMPARED, grids_of_means
 from evaluation.reports.tables import score_caption, score_grid
 
 FLAT_TABLES = {"references": "references.jsonl", "candidates": "candidates.jsonl", "ratings": "ratings.jsonl"}
@@ -286,9 +286,8 @@ def _searches(report: Json | None) -> Iterator[str]:
         return
     yield "## Searches"
     for group in report["seekers"]:
-        for title, table in grids_of(group, markdown_text):
-            if title.startswith(tuple(MEASURES[each] for each in COMPARED)):
-                yield from (f"{markdown_text(title)}:", markdown_table(table))
+        for title, table in grids_of_means(group, markdown_text, COMPARED):
+            yield from (f"{markdown_text(title)}:", markdown_table(table))
     yield markdown_text(" ".join([report["method"], *report["remarks"]]))
 
 

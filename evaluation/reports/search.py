@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -116,10 +116,20 @@ def _cell(found: Json | None) -> str:
 
 def grids_of(group: Json, escape: Callable[[str], str]) -> Iterator[tuple[str, layout.Table]]:
     """Each table of one kind of seeker, with its title."""
-    systems = group["systems"]
-    rounds = range(1, max(len(each["rounds"]) for each in systems.values()) + 1)
-    headings = [f"Round {number}" for number in rounds]
-    for measure, label in MEASURES.items():
+    yield from grids_of_means(group, escape, MEASURES)
+    yield from _grids_of_differences(group, escape)
+
+
+def _round_headings(group: Json) -> dict[int, str]:
+    most = max(len(each["rounds"]) for each in group["systems"].values())
+    return {number: f"Round {number}" for number in range(1, most + 1)}
+
+
+def grids_of_means(
+    group: Json, escape: Callable[[str], str], measures: Iterable[str]
+) -> Iterator[tuple[str, layout.Table]]:
+    systems, rounds = group["systems"], _round_headings(group)
+    for measure in measures:
         rows = [
             [escape(name), f"{each['searches']:,}", f"{each['gallery']:,}" if each["gallery"] else ""]
             + [_cell(found.get(measure)) for found in each["rounds"]]
@@ -129,19 +139,22 @@ def grids_of(group: Json, escape: Callable[[str], str]) -> Iterator[tuple[str, l
         ]
         if rows:
             yield (
-                f"{label}, with {group['seeker']} as the seeker",
-                [["Finder", "Searches", "Gallery", *headings], *rows],
+                f"{MEASURES[measure]}, with {group['seeker']} as the seeker",
+                [["Finder", "Searches", "Gallery", *rounds.values()], *rows],
             )
-    known = _both_ways(group["differences"])
+
+
+def _grids_of_differences(group: Json, escape: Callable[[str], str]) -> Iterator[tuple[str, layout.Table]]:
+    known, rounds = _both_ways(group["differences"]), _round_headings(group)
     for measure in COMPARED:
         rows = [
             [escape(label), *(_cell(known.get((measure, number, *pair))) for number in rounds)]
-            for label, pair in _comparisons(list(systems)).items()
+            for label, pair in _comparisons(list(group["systems"])).items()
             if (measure, 1, *pair) in known
         ]
         if rows:
             title = f"Differences in {MEASURES[measure].lower()}, with {group['seeker']}"
-            yield title, [["Comparison", *headings], *rows]
+            yield title, [["Comparison", *rounds.values()], *rows]
 
 
 def _comparisons(names: Sequence[str]) -> dict[str, tuple[str, str]]:
