@@ -48,7 +48,7 @@ def test_a_browser_finds_its_target_with_the_trained_retriever(server, window, c
     simulated = run_json(
         "search", "search-retriever", "--data", data, "--rounds", 3, "--out", tmp_path / "simulated"
     )
-    assert simulated["seekers"][0]["systems"]["search-retriever"]["rounds"][-1]["r@1"]["mean"] > 50
+    assert simulated["seekers"][0]["systems"]["search-retriever"]["rounds"][-1]["r@1"]["mean"] > 70
     assert "writes nothing" in refusal("generate", retriever, "--data", data, "--out", tmp_path / "a.jsonl")
 
     study = search_study(

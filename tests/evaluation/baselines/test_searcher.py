@@ -80,7 +80,7 @@ def test_attribute_feedback_keeps_to_its_list_and_to_two_differences():
     named = [[part.split(" ", 1)[1] for part in text.split(" and ")] for text in said]
     assert {len(each) for each in named} == {2}
     assert {name for each in named for name in each} <= set(model.attributes.names)
-    assert found_by_round(model, None)[-1] > 0.3  # a ninth by chance
+    assert found_by_round(model, None)[-1] > 0.4  # a ninth by chance
 
 
 class Cut(Exception):
