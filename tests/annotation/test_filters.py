@@ -1,3 +1,4 @@
+import gc
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,12 @@ from benchmarks.simulated import Design, plant_spammers
 from benchmarks.spam import measure, robust, snow
 
 EVEN = Design(items=60, raters=20, workload_spread=0)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_earlier_garbage():
+    """Other modules' clients warn of their sockets when collected, and a test here fails on any warning."""
+    gc.collect()
 
 
 def rewrite(ratings, rater, change):
