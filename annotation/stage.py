@@ -35,13 +35,13 @@ from crowdchat.studies.pipeline import has_go_ahead
 from crowdchat.studies.stages import (
     Briefing,
     Demand,
-    Knob,
-    Meanwhile,
+    FormField,
     Pace,
     Preview,
     Progress,
     Rates,
     Stage,
+    WaitingTask,
     WorkerStage,
 )
 from crowdchat.studies.studyfile import StudyFile, check_inside_folder
@@ -62,8 +62,8 @@ class TaskStage(WorkerStage):
         self.name, self.settings_model = name, kind.settings_model
         self.label, self.summary, self.protocol = kind.label, kind.summary, kind.protocol
         self.knobs = (
-            Knob("answers_per_item", "Workers for each item"),
-            Knob("per_item", "Pay for an item"),
+            FormField("answers_per_item", "Workers for each item"),
+            FormField("per_item", "Pay for an item"),
             *kind.knobs,
         )
 
@@ -79,13 +79,13 @@ class TaskStage(WorkerStage):
     def obstacle(self, status: dict[str, Any]) -> str:
         return _progress(status) if status["missing_file"] else ""
 
-    def offer_meanwhile(self, waiter: Participation) -> Meanwhile | None:
+    def offer_meanwhile(self, waiter: Participation) -> WaitingTask | None:
         version = waiter.study.version
         settings = self._settings(version)
         if not (settings.while_waiting and has_go_ahead(waiter.study, self)):
             return None
         pay = version.settings.pay.show(settings.per_item) if settings.per_item else ""
-        return Meanwhile(reverse("annotation:meanwhile", args=[token_for(waiter)]), settings.title, pay)
+        return WaitingTask(reverse("annotation:meanwhile", args=[token_for(waiter)]), settings.title, pay)
 
     def is_used(self, version: StudyVersion) -> bool:
         return version.values.get(self.name) is not None

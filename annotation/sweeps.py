@@ -6,7 +6,7 @@ from annotation.actions.leasing import give_back
 from annotation.actions.opening import has_new_chats, is_due
 from annotation.models import Lease, TaskSet
 from annotation.tasks import advance_task_set, stock_task_set
-from crowdchat.runtime.calls import CALL_AGAIN_AFTER, claim_call
+from crowdchat.background.dispatch import CALL_AGAIN_AFTER, claim_call
 from crowdchat.runtime.clock import Outage, Tick
 from crowdchat.studies.models import Study
 

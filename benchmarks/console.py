@@ -19,10 +19,10 @@ from statistics import median, quantiles
 import httpx
 from bs4 import BeautifulSoup
 
+from crowdchat.rehearsal.bot_log import BotLog
 from crowdchat.rehearsal.bots import work_study
 from crowdchat.rehearsal.client import Frame
-from crowdchat.rehearsal.diary import Diary
-from crowdchat.rehearsal.doors import Door
+from crowdchat.rehearsal.entry_routes import Door
 from crowdchat.runtime.bootstrap import open_home
 
 SIZES, SAMPLES, QUIET_SECONDS = (4222, 42_220), 21, 30
@@ -111,7 +111,7 @@ def chat_once(door: Door, gaps: list[float]) -> None:
         sent.append(time.monotonic())
         return "Is it?"
 
-    asyncio.run(work_study(door, [], 1, door.visitors, Diary(), lambda *_: None, script=next_turn))
+    asyncio.run(work_study(door, [], 1, door.visitors, BotLog(), lambda *_: None, script=next_turn))
 
 
 def time_release(home: Path, client: httpx.Client, out: Path) -> None:

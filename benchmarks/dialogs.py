@@ -40,7 +40,7 @@ def grouped(items: list[Any], values: Any) -> dict[Any, list[float]]:
 def ranked(name: str, system: str, home: Path, *options: str) -> tuple[Any, list[Any], np.ndarray]:
     """The metrics, the test rounds, and the rank of each one's true answer."""
     from crowdchat.corpus.queries import find_dataset
-    from evaluation.datasets import read_items
+    from evaluation.systems.datasets import read_items
 
     out = home / f"{name}-ranks.json"
     found = crowdchat("rank", system, "--data", name, "--split", "test", "--out", out, *options)
@@ -76,7 +76,7 @@ def import_visual7w(data: Path, home: Path) -> None:
 
 def photos(data: Path, home: Path) -> None:
     from evaluation.jobs.loading import load_trained
-    from evaluation.saved import find_model
+    from evaluation.systems.saved import find_model
 
     if is_new("v7w"):
         import_visual7w(data, home)

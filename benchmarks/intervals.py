@@ -8,8 +8,8 @@ import sys
 import numpy as np
 
 from benchmarks.simulated import Design
-from evaluation.metrics.means import Estimate, SystemMeans, holm
-from evaluation.metrics.scales import Scale, evident_scale
+from evaluation.scoring.means import Estimate, SystemMeans, holm
+from evaluation.scoring.scales import Scale, evident_scale
 
 FOUR = (2.6, 2.0, 2.0, 1.4)
 DESIGNS = {

@@ -48,14 +48,14 @@ def import_data(data: Path, home: Path) -> None:
 
 def test_items(name: str, task: str) -> list[Any]:
     from crowdchat.corpus.queries import find_dataset
-    from evaluation.datasets import read_items
+    from evaluation.systems.datasets import read_items
 
     return [item for item in read_items(find_dataset(name), task) if item.split == "test"]
 
 
 def bleu_row(name: str, task: str, system: str, home: Path) -> None:
     """Shuffling gives the same outputs to other items, at random."""
-    from evaluation.metrics.bleu import Bleu
+    from evaluation.scoring.bleu import Bleu
 
     out = home / "candidates.jsonl"
     [group] = crowdchat("generate", system, "--data", name, "--task", task, "--out", out)["bleu"]
@@ -76,10 +76,10 @@ def bleu_row(name: str, task: str, system: str, home: Path) -> None:
 
 
 def perplexity_rows(cards: list[dict[str, Any]]) -> None:
-    from evaluation.baselines.generator import Generator
-    from evaluation.baselines.settings import SYSTEMS
     from evaluation.jobs.features import FeatureCache, blind_examples
-    from evaluation.saved import find_model, load_file
+    from evaluation.systems.baselines.generator import Generator
+    from evaluation.systems.baselines.settings import SYSTEMS
+    from evaluation.systems.saved import find_model, load_file
 
     items, chance = test_items("visual7w", "response"), np.random.default_rng(0)
     print("\n| System | Perplexity | With images shuffled |\n|---|---|---|")

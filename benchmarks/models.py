@@ -21,13 +21,13 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from crowdchat.runtime.bootstrap import open_home
-from evaluation.baselines.generator import Generator
-from evaluation.baselines.items import Examples, Item
-from evaluation.baselines.monitor import Monitor
-from evaluation.baselines.reranking import Reranker
-from evaluation.baselines.retriever import Retriever
-from evaluation.baselines.settings import DEFAULT_BACKBONE, SYSTEMS
-from evaluation.baselines.words import END, Vocabulary
+from evaluation.systems.baselines.generator import Generator
+from evaluation.systems.baselines.items import Examples, Item
+from evaluation.systems.baselines.monitor import Monitor
+from evaluation.systems.baselines.reranking import Reranker
+from evaluation.systems.baselines.retriever import Retriever
+from evaluation.systems.baselines.settings import DEFAULT_BACKBONE, SYSTEMS
+from evaluation.systems.baselines.words import END, Vocabulary
 
 QUERIES, ITEMS, WORDS = 2533, 250_000, 50_000
 MEGABYTE = 2**20
@@ -146,10 +146,10 @@ def _features(photos: Path) -> None:
     from crowdchat.corpus.images.importing import import_images
     from crowdchat.corpus.images.sources import list_images
     from crowdchat.corpus.models import Dataset
-    from evaluation.baselines.backbones import BATCH_SIZES, Backbone
+    from evaluation.jobs.planning import Planner
     from evaluation.jobs.running import run_job
     from evaluation.models import Features
-    from evaluation.planning import Planner
+    from evaluation.systems.baselines.backbones import BATCH_SIZES, Backbone
 
     with list_images(photos) as listed:
         count = len(import_images(dataset := Dataset.objects.create(name="photos"), listed).images)
@@ -176,9 +176,9 @@ def _training(size: int) -> None:
 
     from crowdchat.corpus.formats.records import Record
     from crowdchat.corpus.importing import import_conversations
-    from evaluation.choices import read_choice
+    from evaluation.jobs.planning import Planner, resolve
     from evaluation.jobs.queue import cancel_job
-    from evaluation.planning import Planner, resolve
+    from evaluation.systems.choices import read_choice
 
     turns = enumerate(zip(*(sentences(ITEMS, seed) for seed in range(3)), strict=True))
     rows = (Record.model_validate({"image": f"{n}.jpg", "turns": said}) for n, said in turns)

@@ -18,10 +18,10 @@ from benchmarks.dialogs import is_new
 from benchmarks.learning import crowdchat
 from crowdchat.corpus.images.catalogue import ATTRIBUTES, feedback
 from crowdchat.runtime.bootstrap import open_home
-from evaluation.baselines.searcher import Gallery, LiveFinder, Searcher, first_searches
-from evaluation.baselines.settings import CAPTIONER, SYSTEMS, SearchSettings
-from evaluation.baselines.words import Vocabulary
-from evaluation.metrics.ranking import rank_percentile
+from evaluation.scoring.recall import rank_percentile
+from evaluation.systems.baselines.searcher import Gallery, LiveFinder, Searcher, first_searches
+from evaluation.systems.baselines.settings import CAPTIONER, SYSTEMS, SearchSettings
+from evaluation.systems.baselines.words import Vocabulary
 
 COMPARED = ("search-retriever", "search-no-history", "search-attributes")
 OBJECTS, ROUNDS, GALLERY, SEARCHES = 5000, 5, 100_000, 200
@@ -67,9 +67,9 @@ def control(improved: str) -> None:
 def against_the_rule(system: str, name: str) -> None:
     """With the program that wrote the captions as the seeker, which no retriever was trained against."""
     from crowdchat.corpus.queries import find_dataset
-    from evaluation.datasets import gallery_items
     from evaluation.jobs.loading import load_trained
-    from evaluation.saved import find_model
+    from evaluation.systems.datasets import gallery_items
+    from evaluation.systems.saved import find_model
 
     saved, chance = find_model(name), Random(0)
     trained = load_trained(saved, saved.card["settings"])

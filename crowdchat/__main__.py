@@ -1,3 +1,3 @@
 from crowdchat.cli import main
 
-main(prog_name="crowdchat")
+main()

@@ -10,9 +10,9 @@ configure()
 # WhiteNoise reads each small static file in one go, which Django remarks on under ASGI.
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
-from crowdchat.runtime import gate  # noqa: E402 (models load only after Django is set up)
-from crowdchat.runtime.hub import hub  # noqa: E402
-from crowdchat.runtime.sockets import refuse_socket  # noqa: E402
+from crowdchat.runtime.web import gate  # noqa: E402 (models load only after Django is set up)
+from crowdchat.runtime.web.hub import hub  # noqa: E402
+from crowdchat.runtime.web.sockets import refuse_socket  # noqa: E402
 from lobby.consumers import ChatConsumer  # noqa: E402
 
 _sockets: list[Any] = [path("ws/chat/<str:token>/", ChatConsumer.as_asgi()), re_path("", refuse_socket)]  # type: ignore[arg-type]

@@ -9,12 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-import click
-
 from crowdchat.errors import InputError
 from crowdchat.file_kinds import FileKind, kind_of
 
-_FORCE = "crowdchat.force"
 Kin = Collection[Set[str]]  # for each other format of one output, the fields that give it away
 
 
@@ -26,20 +23,21 @@ class _Draft:
 
 
 _drafts: ContextVar[dict[Path, _Draft] | None] = ContextVar("drafts", default=None)  # by the file to become
+_forced = ContextVar("forced", default=False)
 
-force_option = click.option(
-    "--force",
-    is_flag=True,
-    expose_value=False,
-    callback=lambda context, parameter, value: context.meta.update({_FORCE: value}),
-    help="Replace a file even if it is not this kind of output.",
-)
+
+@contextmanager
+def forcing(force: bool) -> Iterator[None]:
+    """Inside, an output replaces a file of any kind if `force` is set."""
+    token = _forced.set(force)
+    try:
+        yield
+    finally:
+        _forced.reset(token)
 
 
 def is_forced() -> bool:
-    """Whether the running command was given --force."""
-    context = click.get_current_context(silent=True)
-    return bool(context and context.meta.get(_FORCE))
+    return _forced.get()
 
 
 @contextmanager

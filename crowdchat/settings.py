@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import environ
 
 from crowdchat.errors import InputError
-from crowdchat.runtime.broker import pgmq_options
+from crowdchat.runtime.db.broker import pgmq_options
 from crowdchat.runtime.home import LOCAL, Home
 
 env = environ.Env()
@@ -42,25 +42,25 @@ CROWDCHAT_PARTNER_QUEUE = "crowdchat_partners"
 CROWDCHAT_STAGES = [
     "lobby.stage.chat_stages",
     "annotation.stage.collecting_stages",
-    "evaluation.stage.candidate_stages",
+    "evaluation.candidates.stage.candidate_stages",
     "annotation.stage.judging_stages",
     "evaluation.release.stage.report_stages",
 ]
 CROWDCHAT_KEEPERS = [
-    "lobby.keeping.ChatKeeper",
-    "annotation.keeping.ItemKeeper",
-    "crowdchat.studies.option_keeping.OptionKeeper",  # after the studies are locked
-    "evaluation.keeping.ModelKeeper",
-    "evaluation.release.imported.ImportedKeeper",
+    "lobby.erasure.ChatErasure",
+    "annotation.erasure.ItemErasure",
+    "crowdchat.studies.option_erasure.OptionErasure",  # after the studies are locked
+    "evaluation.erasure.ModelErasure",
+    "evaluation.release.imported.ImportedErasure",
 ]
-CROWDCHAT_PARTNERS = "evaluation.partners.SystemPartners"
+CROWDCHAT_PARTNERS = "evaluation.systems.seats.SystemPartners"
 CROWDCHAT_RESULTS_IMPORTER = "evaluation.release.importing.import_results"
 CROWDCHAT_REMOVAL_REPEATER = "crowdchat.studies.actions.reimport.repeat_removals"
 CROWDCHAT_ERRANDS = {
-    "setup": "crowdchat.console.errands.apply_setup",
-    "export": "crowdchat.console.errands.make_export",
-    "results": "evaluation.errands.make_results",
-    "release": "evaluation.errands.make_release",
+    "setup": "crowdchat.console.jobs.apply_setup",
+    "export": "crowdchat.console.jobs.make_export",
+    "results": "evaluation.console_jobs.make_results",
+    "release": "evaluation.console_jobs.make_release",
     "sample": "evaluation.sample.making.make_sample",
 }
 # A study's pages in the console: the label, the route, and the stages of which it needs one.
@@ -95,7 +95,7 @@ CROWDCHAT_SLOW_SWEEPS = [
     "evaluation.sweeps.start_candidate_stages",
     "evaluation.sweeps.start_job_worker",
     "evaluation.release.stage.start_reports",
-    "crowdchat.runtime.errands.start_errands",
+    "crowdchat.background.console_jobs.start_errands",
     "crowdchat.console.sweeps.call_for_screening",
     "crowdchat.console.sweeps.call_for_tallies",
     "crowdchat.payments.sweeps.release_idle_reservations",
@@ -136,11 +136,11 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
-    "crowdchat.upkeep.probes.under_any_name",
-    "crowdchat.runtime.middleware.known_names_only",
+    "crowdchat.ops.probes.under_any_name",
+    "crowdchat.runtime.web.middleware.known_names_only",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "crowdchat.runtime.middleware.content_security_policy",
+    "crowdchat.runtime.web.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -148,7 +148,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
-    "crowdchat.runtime.middleware.Outages",
+    "crowdchat.runtime.web.middleware.Outages",
 ]
 ROOT_URLCONF = "crowdchat.urls"
 ASGI_APPLICATION = "crowdchat.asgi.application"

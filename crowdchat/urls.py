@@ -1,7 +1,7 @@
 from django.urls import include, path
 from django.views.generic import TemplateView
 
-from crowdchat.upkeep import probes
+from crowdchat.ops import probes
 
 urlpatterns = [
     path("", TemplateView.as_view(template_name="crowdchat/front.html")),

@@ -5,14 +5,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
 
+from crowdchat.background.console_jobs import ask_for, errands_of
 from crowdchat.console.access import Done, chosen, study_action, study_page
-from crowdchat.console.errands import EXPORT, export_choices
+from crowdchat.console.jobs import EXPORT, export_choices
 from crowdchat.console.paging import page_of
 from crowdchat.console.shell import show
 from crowdchat.corpus.exporting import formats_holding
 from crowdchat.corpus.queries import dataset_names, find_dataset
 from crowdchat.corpus.text import storable
-from crowdchat.runtime.errands import ask_for, errands_of
 from crowdchat.runtime.models import Errand
 from crowdchat.studies.models import Study
 from evaluation.jobs.queue import cancel_job, describe_jobs, resume_job

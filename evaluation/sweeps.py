@@ -2,14 +2,14 @@
 
 from datetime import timedelta
 
-from crowdchat.runtime.calls import CALL_AGAIN_AFTER, claim_call
+from crowdchat.background.dispatch import CALL_AGAIN_AFTER, claim_call
 from crowdchat.runtime.clock import Tick
-from crowdchat.runtime.supervisor import Child
+from crowdchat.runtime.processes.supervisor import Child
 from crowdchat.studies.models import Study
+from evaluation.candidates.actions import is_due
 from evaluation.jobs.queue import runnable_jobs
 from evaluation.jobs.workers import needs_local_worker
 from evaluation.models import CandidateSet
-from evaluation.stage_actions import is_due
 from evaluation.tasks import plan_candidates
 
 HEAD_START = timedelta(seconds=8)  # for a command's own worker, which has that command's environment

@@ -14,10 +14,10 @@ from django import db
 from django.conf import settings
 
 from crowdchat.errors import Refusal
-from crowdchat.runtime import sockets
 from crowdchat.runtime.failures import storage
-from crowdchat.runtime.hub import hub
-from crowdchat.runtime.pulse import counters
+from crowdchat.runtime.processes.process_health import counters
+from crowdchat.runtime.web import sockets
+from crowdchat.runtime.web.hub import hub
 from lobby import frames
 from lobby.actions import rooms, showing, waiting
 from lobby.actions.admission import admit_socket

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from lobby.queries.screen import Bookmark, Chair, load_screen
+from lobby.queries.screen import Bookmark, SeatContext, load_screen
 
 
 class Feed:
@@ -20,7 +20,7 @@ class Feed:
         self._step = ""
         self._study = ("", 0)
         self._partner_present = True
-        self.chair: Chair | None = None
+        self.chair: SeatContext | None = None
 
     @property
     def is_chatting(self) -> bool:

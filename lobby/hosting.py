@@ -18,7 +18,7 @@ from crowdchat.corpus.outputs import Output
 from crowdchat.errors import InputError
 from crowdchat.runtime.clock import database_now
 from crowdchat.runtime.failures import may_be_retried
-from crowdchat.studies.partners import Cue, Guess, Reply, partners
+from crowdchat.studies.partners import Guess, Reply, TurnRequest, partners
 from lobby.actions.partners import due_room, fail_model, play_model_turn, rest_partner
 from lobby.models import ModelPartner
 from lobby.queries.partners import CANNOT_LOAD, wanted_partners
@@ -85,7 +85,7 @@ def _attend() -> bool:
     return bool(wanted)
 
 
-def _ask(partner: ModelPartner, cue: Cue) -> Output | Guess:
+def _ask(partner: ModelPartner, cue: TurnRequest) -> Output | Guess:
     connection.close()  # there are more threads than connections
     loading = _loading(partner)
     try:

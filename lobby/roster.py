@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 from django import db
 
-from crowdchat.runtime.hub import Subscriber, hub
+from crowdchat.runtime.web.hub import Subscriber, hub
 from crowdchat.studies.models import Study, StudyVersion
 from lobby.actions.pairing import pair_waiting_workers
 from lobby.models import Attendance, Presence, Room, Seat, topic_of

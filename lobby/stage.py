@@ -21,7 +21,7 @@ from crowdchat.studies.partners import partners
 from crowdchat.studies.stages import (
     Briefing,
     Demand,
-    Knob,
+    FormField,
     Pace,
     Preview,
     Progress,
@@ -58,7 +58,7 @@ class ChatStage(WorkerStage):
     settings_model = ChatSettings
     earning_kinds = ("chat", "partner_left", "waiting")
     knobs = (
-        Knob(
+        FormField(
             "protocol",
             "Protocol",
             "igc: both see the photo. visdial: one asks about a photo that only the other sees; "
@@ -66,11 +66,11 @@ class ChatStage(WorkerStage):
             "Where you leave them as they are, the texts and the number of messages follow the protocol.",
             list(PROTOCOLS),
         ),
-        Knob("target_conversations", "Conversations to collect", "Empty: as many as the images allow."),
-        Knob("uses_per_image", "Conversations about each image", 'A number, or "unlimited".'),
-        Knob("turns", "Messages in a chat"),
-        Knob("chats_per_worker", "Chats for one worker, at most"),
-        Knob("repeat_partners", "Two workers may chat more than once"),
+        FormField("target_conversations", "Conversations to collect", "Empty: as many as the images allow."),
+        FormField("uses_per_image", "Conversations about each image", 'A number, or "unlimited".'),
+        FormField("turns", "Messages in a chat"),
+        FormField("chats_per_worker", "Chats for one worker, at most"),
+        FormField("repeat_partners", "Two workers may chat more than once"),
     )
 
     def check(self, section: ChatSettings, image_count: int) -> None:

@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce, Now
 
 from crowdchat.runtime.clock import Outage, Tick
 from crowdchat.runtime.failures import may_be_retried
-from crowdchat.runtime.supervisor import Child
+from crowdchat.runtime.processes.supervisor import Child
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Study
 from lobby.actions.ending import end_if_overdue

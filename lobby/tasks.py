@@ -5,7 +5,7 @@ from celery import shared_task
 from celery.signals import worker_ready
 from django.conf import settings
 
-from crowdchat.runtime.child import ON_DEMAND
+from crowdchat.runtime.processes.child import ON_DEMAND
 from lobby.actions.turns import play_practice_turn
 from lobby.hosting import keep_loaded, reply_in
 

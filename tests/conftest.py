@@ -11,7 +11,7 @@ from crowdchat.marketplaces import errors
 from crowdchat.marketplaces.emulators.starting import emulator_of
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.runtime.bootstrap import open_home
-from crowdchat.runtime.database import WEB_PROCESS_LOCK, libpq_keywords
+from crowdchat.runtime.db.connecting import WEB_PROCESS_LOCK, libpq_keywords
 from tests.support import world
 from tests.support.markets import Market
 from tests.support.processes import Server
@@ -32,7 +32,7 @@ LONGEST_FIRST = (
     "rehearsal/",
     "faults/",
     "runtime/",
-    "upkeep/",
+    "ops/",
     "recruiting/",
 )
 

@@ -26,7 +26,7 @@ from annotation.kinds.base import (
 from crowdchat.corpus.items import Opening
 from crowdchat.errors import Refusal
 from crowdchat.sections import Line, Markdown, Whole
-from crowdchat.studies.stages import Knob
+from crowdchat.studies.stages import FormField
 
 _PLACES = ("Best", "2nd", "3rd", "4th", "5th", "6th")
 NO, YES = 1, 2
@@ -54,8 +54,8 @@ class PickTheBest(Kind[BestSettings]):
     summary = "Judges score how each conversation begins, and the best go on to the later stages."
     settings_model = BestSettings
     knobs = (
-        Knob("keep_share", "Share to keep"),
-        Knob("while_waiting", "Also offer it to workers who are waiting for a partner"),
+        FormField("keep_share", "Share to keep"),
+        FormField("while_waiting", "Also offer it to workers who are waiting for a partner"),
     )
 
     def can_start_early(self, settings: BestSettings) -> bool:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from crowdchat.runtime.db.postgres import EmbeddedPostgres
 from crowdchat.runtime.home import Home
-from crowdchat.runtime.postgres import EmbeddedPostgres
 
 
 @dataclass(frozen=True)

@@ -14,47 +14,47 @@ from pydantic import BaseModel
 from crowdchat.corpus.text import storable
 from crowdchat.marketplaces.settings import NAMES
 from crowdchat.studies.settings import STUDY_FORMAT, StudySettings
-from crowdchat.studies.stages import Knob, Stage, all_stages
+from crowdchat.studies.stages import FormField, Stage, all_stages
 
 _FOR_CHATS = (
-    Knob("title", "Title that workers see"),
-    Knob(
+    FormField("title", "Title that workers see"),
+    FormField(
         "images",
         "Images",
         "“images” for the photos that you upload, or the name of an uploaded table of URLs.",
     ),
-    Knob("description", "Description", "Shown before a worker starts. Markdown."),
-    Knob("instructions", "Instructions"),
-    Knob("pay.per_chat", "Pay for a complete chat"),
-    Knob("pay.per_minute_waiting", "Pay for a minute of waiting"),
-    Knob("pay.waiting_cap", "Most that one worker earns by waiting"),
+    FormField("description", "Description", "Shown before a worker starts. Markdown."),
+    FormField("instructions", "Instructions"),
+    FormField("pay.per_chat", "Pay for a complete chat"),
+    FormField("pay.per_minute_waiting", "Pay for a minute of waiting"),
+    FormField("pay.waiting_cap", "Most that one worker earns by waiting"),
 )
 _SHARED = {
     "Consent": (
-        Knob(
+        FormField(
             "consent",
             "Consent text",
             "Add your institution, a contact address and what your ethics board requires.",
         ),
     ),
     "Recruiting and pay": (
-        Knob(
+        FormField(
             "recruit.marketplace",
             "Workers come from",
             "Both marketplaces were tested against emulators only.",
             NAMES,
         ),
-        Knob("recruit.link.shared_network", "Different people share a network, as in a classroom"),
-        Knob("pay.currency", "Currency"),
-        Knob("pay.base", "Base reward", "Once for each worker. A marketplace needs one."),
-        Knob("pay.budget", "Budget, with fees", "Empty: unlimited. A marketplace needs one."),
-        Knob("recruit.prolific.workspace", "Prolific workspace id"),
-        Knob("recruit.prolific.project", "Prolific project id"),
-        Knob("recruit.mturk.sandbox", "On MTurk, use the sandbox"),
+        FormField("recruit.link.shared_network", "Different people share a network, as in a classroom"),
+        FormField("pay.currency", "Currency"),
+        FormField("pay.base", "Base reward", "Once for each worker. A marketplace needs one."),
+        FormField("pay.budget", "Budget, with fees", "Empty: unlimited. A marketplace needs one."),
+        FormField("recruit.prolific.workspace", "Prolific workspace id"),
+        FormField("recruit.prolific.project", "Prolific project id"),
+        FormField("recruit.mturk.sandbox", "On MTurk, use the sandbox"),
     ),
     "Pipeline": (
-        Knob("pipeline.go_ahead", "Before a stage spends money", choices=("ask", "automatic")),
-        Knob(
+        FormField("pipeline.go_ahead", "Before a stage spends money", choices=("ask", "automatic")),
+        FormField(
             "splits.train",
             "Share of images kept for training",
             "Such as 0.5 if Candidates trains on these chats; else 0.",
@@ -67,7 +67,7 @@ _LONG = ("description", "instructions", "consent")
 @dataclass(frozen=True)
 class Field:
     key: str  # dotted, from the top of the file
-    knob: Knob
+    knob: FormField
     default: Any
     value: Any  # as it is shown: text, a list of choices, or on or off
 
@@ -124,7 +124,7 @@ def apply_form(text: str, form: QueryDict) -> str:
 
 
 def _fields(
-    knobs: Sequence[Knob], model: type[BaseModel], values: dict[str, Any], section: str = ""
+    knobs: Sequence[FormField], model: type[BaseModel], values: dict[str, Any], section: str = ""
 ) -> Iterator[Field]:
     for knob in knobs:
         first, *inner = knob.key.split(".")

@@ -16,7 +16,7 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from crowdchat.runtime.addresses import network_of
+from crowdchat.runtime.web.addresses import network_of
 
 KNOWN_BROWSER, KNOWN_FOR = "known-browser", timedelta(days=365)
 MOST_FAILURES_FROM_ALL_NETWORKS = 100  # then they share one count, so many addresses guess no faster

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
 from crowdchat.console.models import LogEntry
-from crowdchat.runtime.database import FORM_LOCK, libpq_keywords
+from crowdchat.runtime.db.connecting import FORM_LOCK, libpq_keywords
 
 
 def form_key(request: HttpRequest) -> str:

@@ -19,7 +19,7 @@ from crowdchat.runtime.terminal import note
 @contextmanager
 def open_site(host: str, port: int, public_url: str | None) -> Iterator[tuple[Home, socket.socket]]:
     """Take the port, then open the home. Ctrl-C inside ends it quietly."""
-    from crowdchat.runtime.supervisor import listen
+    from crowdchat.runtime.processes.supervisor import listen
 
     if public_url:
         check_public_url(public_url)
@@ -41,7 +41,7 @@ def run_site(home: Home, listener: socket.socket, *, web_processes: int = 1, onl
     from django.urls import reverse
 
     from crowdchat.console.accounts import FIRST_USER, PASSWORD_FILE, create_first_account, sign_in_path
-    from crowdchat.runtime.supervisor import supervise
+    from crowdchat.runtime.processes.supervisor import supervise
     from crowdchat.studies.links import join_url, site_url
     from crowdchat.studies.models import Study
     from crowdchat.studies.stages import worker_stages_of

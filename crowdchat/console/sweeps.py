@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
+from crowdchat.background.dispatch import CALL_AGAIN_AFTER, claim_call
 from crowdchat.console.models import Tally
 from crowdchat.console.tasks import recount_study, screen_conversations, to_be_screened
-from crowdchat.runtime.calls import CALL_AGAIN_AFTER, claim_call
 from crowdchat.runtime.clock import Tick
 
 SCREEN_EVERY = timedelta(seconds=2)

@@ -80,7 +80,7 @@ def export_dataset(
     of_origin = ended.filter(is_practice if practice else ~is_practice)
     of_status = of_origin if status == "all" else of_origin.filter(status=status)
     chosen = of_status if with_excluded else of_status.exclude(review=Conversation.Review.EXCLUDED)
-    with one_moment(), replacing(out, kin=_EXPORTS, columns=_table_columns()) as file:
+    with read_snapshot(), replacing(out, kin=_EXPORTS, columns=_table_columns()) as file:
         rounds = None
         if format in (DENSE, RANKS):
             rounds = _write_rounds(dataset, chosen, format, system, file)
@@ -165,7 +165,7 @@ def _write_rounds(
 
 
 @contextmanager
-def one_moment() -> Iterator[None]:
+def read_snapshot() -> Iterator[None]:
     """Every query inside sees one snapshot, though the study goes on meanwhile."""
     with transaction.atomic():
         with connection.cursor() as cursor:

@@ -16,7 +16,7 @@ from crowdchat.corpus.models import Conversation, Screening, Wording
 from crowdchat.corpus.queries import conversation_records
 from crowdchat.corpus.text import REDACTED
 from crowdchat.corpus.words import neighbouring_pairs, words_of
-from crowdchat.runtime.planner import by_index
+from crowdchat.runtime.db.planner import by_index
 
 BATCH, COMMON = 250, 1000
 ANY = "any"

@@ -35,7 +35,7 @@ class Unknown(MarketplaceError):
     """It may or may not have been done."""
 
 
-def patiently(call: Callable[[], T], *, is_safe_to_repeat: bool, within: float = math.inf) -> T:
+def with_retries(call: Callable[[], T], *, is_safe_to_repeat: bool, within: float = math.inf) -> T:
     """The only retry: the HTTP clients' own are off. None begins later than `within` seconds."""
     deadline = time.monotonic() + within
     for pause in PAUSES:

@@ -14,9 +14,9 @@ from crowdchat.payments.actions import BASE, MAKE_UP
 from crowdchat.payments.models import LedgerEntry, Payout, Reservation
 from crowdchat.payments.money import with_fee
 from crowdchat.payments.queries import budget_left, total
-from crowdchat.runtime.database import BUDGET_LOCK
-from crowdchat.runtime.locks import lock_until_commit
-from crowdchat.runtime.rows import save_all
+from crowdchat.runtime.db.connecting import BUDGET_LOCK
+from crowdchat.runtime.db.locks import lock_until_commit
+from crowdchat.runtime.db.rows import save_all
 from crowdchat.studies.models import Participation, Study
 from crowdchat.studies.stages import WorkerStage, all_stages
 

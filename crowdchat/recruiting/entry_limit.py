@@ -8,10 +8,10 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from crowdchat.errors import Refusal
-from crowdchat.runtime.addresses import network_of
-from crowdchat.runtime.pulse import counters
-from crowdchat.runtime.rates import TokenBucket
+from crowdchat.runtime.processes.process_health import counters
 from crowdchat.runtime.terminal import counted
+from crowdchat.runtime.web.addresses import network_of
+from crowdchat.runtime.web.rates import TokenBucket
 
 TOO_MANY_STARTS = "too_many_starts"
 

@@ -8,7 +8,7 @@ from django.db import Error, connection
 
 from crowdchat.errors import InputError
 from crowdchat.recruiting.models import Recruitment
-from crowdchat.runtime.database import MARKETPLACE_LOCK
+from crowdchat.runtime.db.connecting import MARKETPLACE_LOCK
 
 WAIT_SECONDS = 180
 

@@ -1,8 +1,8 @@
 """The ticker's part in recruiting: calls to a marketplace can be slow, so Celery makes them."""
 
+from crowdchat.background.dispatch import CALL_AGAIN_AFTER, claim_call
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.recruiting.tasks import tend_study
-from crowdchat.runtime.calls import CALL_AGAIN_AFTER, claim_call
 from crowdchat.runtime.clock import Tick
 
 

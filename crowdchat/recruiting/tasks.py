@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from crowdchat.recruiting.actions.tending import tend_if_due
+from crowdchat.recruiting.actions.sync import tend_if_due
 
 
 @shared_task(name="crowdchat.recruiting.tend")  # type: ignore[untyped-decorator]

@@ -9,7 +9,7 @@ import httpx
 from bs4 import BeautifulSoup, Tag
 
 from crowdchat.rehearsal.client import StudyNotOpen, UnexpectedAnswer, patient_http
-from crowdchat.rehearsal.doors import Door
+from crowdchat.rehearsal.entry_routes import Door
 
 SPAMMER_EVERY = 5
 UNRELATED_QUALITY = 0.05

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from crowdchat.corpus.forms import model_behind
-from crowdchat.rehearsal.diary import Diary, SentTurn
+from crowdchat.rehearsal.bot_log import BotLog, SentTurn
 
 Record = Mapping[str, Any]
 # A bot that is still there never earns one of these.
@@ -31,7 +31,7 @@ class Audit:
 
 
 def audit(
-    diary: Diary, conversations: Iterable[Record], per_chat: str | None, partner_left: str | None
+    diary: BotLog, conversations: Iterable[Record], per_chat: str | None, partner_left: str | None
 ) -> Audit:
     """`conversations` are the exported records, unfinished ones included. Pay is as workers read it."""
     rooms: defaultdict[int, list[SentTurn]] = defaultdict(list)

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Sequence
 
 import httpx
 
+from crowdchat.rehearsal.bot_log import BotLog, SentTurn
 from crowdchat.rehearsal.client import ChatClient, Frame, StudyNotOpen, UnexpectedAnswer, patient_http
-from crowdchat.rehearsal.diary import Diary, SentTurn
-from crowdchat.rehearsal.doors import Door, Visit
+from crowdchat.rehearsal.entry_routes import Door, Visit
 
 MOST_BOTS_AT_ONCE = 24
 SHORT_STAYS = (1, 1, 1, 2, 3)  # chats, where it is many payments that are wanted
@@ -48,7 +48,7 @@ class Bot:
         self,
         http: httpx.AsyncClient,
         door: Door,
-        diary: Diary,
+        diary: BotLog,
         chance: random.Random,
         most_chats: float,
         script: Script | None,
@@ -209,7 +209,7 @@ async def work_study(
     answers: Sequence[int],
     chats: int,
     seed: int,
-    diary: Diary,
+    diary: BotLog,
     on_progress: Callable[[int, int], None],
     *,
     short_stays: bool = False,

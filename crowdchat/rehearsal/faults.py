@@ -13,12 +13,12 @@ from crowdchat.marketplaces.emulators.faults import USUAL_RATES, Faults
 from crowdchat.marketplaces.emulators.server import Emulator
 from crowdchat.recruiting.tasks import tend_study
 from crowdchat.rehearsal import full_disk
+from crowdchat.rehearsal.bot_log import BotLog
 from crowdchat.rehearsal.bots import TURN_FAULT_RATES
-from crowdchat.rehearsal.diary import Diary
-from crowdchat.rehearsal.doors import WORKER_FAULT_RATES
+from crowdchat.rehearsal.entry_routes import WORKER_FAULT_RATES
 from crowdchat.runtime.clock import LISTENERS
-from crowdchat.runtime.database import libpq_keywords
-from crowdchat.runtime.supervisor import Child, Supervisor
+from crowdchat.runtime.db.connecting import libpq_keywords
+from crowdchat.runtime.processes.supervisor import Child, Supervisor
 
 KILLED, DOUBLED = "killed_celery_worker", "doubled_task"
 LOST_LISTENER, KILLED_TICKER, KILLED_WEB = "lost_listener", "killed_ticker", "killed_web_process"
@@ -103,7 +103,7 @@ class Saboteur:
 
 @contextmanager
 def injecting(
-    faults: Faults, server: Supervisor, emulator: Emulator | None, diary: Diary, study_id: int
+    faults: Faults, server: Supervisor, emulator: Emulator | None, diary: BotLog, study_id: int
 ) -> Iterator[None]:
     saboteur = Saboteur(faults, server, emulator, study_id)
     full_disk.install()

@@ -8,7 +8,7 @@ import psycopg
 from django.db import connection
 from psycopg import sql
 
-from crowdchat.runtime.database import libpq_keywords
+from crowdchat.runtime.db.connecting import libpq_keywords
 
 _INSTALL = """
     CREATE SCHEMA full_disk;

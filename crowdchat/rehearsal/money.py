@@ -23,7 +23,7 @@ from crowdchat.recruiting.actions.paying import payments_ready
 from crowdchat.recruiting.queries import submissions_in
 from crowdchat.rehearsal.bots import MOST_BOTS_AT_ONCE
 from crowdchat.rehearsal.client import UnexpectedAnswer
-from crowdchat.rehearsal.doors import Door, MarketplaceDoor
+from crowdchat.rehearsal.entry_routes import Door, MarketplaceDoor
 from crowdchat.rehearsal.researcher import run_command
 from crowdchat.studies.models import Study
 from crowdchat.studies.settings import StudySettings

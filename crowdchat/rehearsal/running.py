@@ -26,14 +26,14 @@ from crowdchat.marketplaces.emulators.starting import emulator_of
 from crowdchat.rehearsal import money, stages
 from crowdchat.rehearsal.annotators import Workforce
 from crowdchat.rehearsal.audit import audit
+from crowdchat.rehearsal.bot_log import BotLog
 from crowdchat.rehearsal.bots import work_study
 from crowdchat.rehearsal.client import UnexpectedAnswer
-from crowdchat.rehearsal.diary import Diary
-from crowdchat.rehearsal.doors import Door, MarketplaceDoor
+from crowdchat.rehearsal.entry_routes import Door, MarketplaceDoor
 from crowdchat.rehearsal.faults import RATES, TIMERS, WEB_PROCESSES, injecting
 from crowdchat.rehearsal.researcher import run_command
 from crowdchat.runtime.home import Home
-from crowdchat.runtime.supervisor import listen, supervise
+from crowdchat.runtime.processes.supervisor import listen, supervise
 from crowdchat.runtime.terminal import progress
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study, update_study
 from crowdchat.studies.links import join_url
@@ -61,7 +61,7 @@ class Rehearsal:
     ) -> None:
         self.home, self.path, self.chats, self.seed = home, path, chats, seed
         self.options = ImageOptions(options.allow_private_urls)
-        self.diary, self.force, self.all_stages = Diary(), Workforce(seed), all_stages
+        self.diary, self.force, self.all_stages = BotLog(), Workforce(seed), all_stages
         written = load_study_file(path).settings
         if written.dataset:
             raise InputError(

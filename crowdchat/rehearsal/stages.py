@@ -10,7 +10,7 @@ from typing import Any
 from crowdchat.corpus.items import TASKS, read_openings
 from crowdchat.rehearsal.annotators import Workforce
 from crowdchat.rehearsal.client import UnexpectedAnswer
-from crowdchat.rehearsal.doors import Door
+from crowdchat.rehearsal.entry_routes import Door
 from crowdchat.rehearsal.researcher import run_command
 from crowdchat.runtime.terminal import note
 from crowdchat.studies.models import Study

@@ -5,6 +5,7 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -14,17 +15,18 @@ from crowdchat.runtime.failures import explained
 from crowdchat.runtime.home import Home
 
 if TYPE_CHECKING:
-    from crowdchat.runtime.postgres import EmbeddedPostgres
+    from crowdchat.runtime.db.postgres import EmbeddedPostgres
+
+_opened: list[Home] = []
 
 
-def configure() -> Home:
-    """Prepare the home and set Django up, without touching the database."""
+@cache
+def set_up_django() -> None:
+    """Read the settings and load the apps. This creates nothing, and opens no connection."""
     import django
 
     gc.set_threshold(20_000)  # at Python's 700, a command spends much of its start collecting nothing
-    home = Home.from_environment()
-    home.prepare()
-    os.environ["CROWDCHAT_HOME"] = str(home.path)
+    os.environ["CROWDCHAT_HOME"] = str(Home.from_environment().path)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crowdchat.settings")
     if (url := os.environ.get("DATABASE_URL")) and not _names_postgresql(url):
         raise InputError(
@@ -34,6 +36,17 @@ def configure() -> Home:
     django.setup()
     import_module("crowdchat.celery")  # tasks go to the default app, which this configures
     atexit.register(gc.freeze)  # the last garbage collection takes a fifth of a short command's time
+
+
+def configure() -> Home:
+    """Prepare the home and set Django up, without touching the database."""
+    from django.conf import settings
+
+    home = Home.from_environment()
+    home.prepare()
+    set_up_django()
+    if not os.environ.get("CROWDCHAT_SECRET_KEY"):
+        settings.SECRET_KEY = home.read_secret_key()  # a new home had none when the settings were read
     return home
 
 
@@ -51,16 +64,19 @@ def _names_postgresql(url: str) -> bool:
 def embedded_postgres() -> "EmbeddedPostgres | None":
     from django.conf import settings
 
-    from crowdchat.runtime.postgres import EmbeddedPostgres
+    from crowdchat.runtime.db.postgres import EmbeddedPostgres
 
     return EmbeddedPostgres(Home.from_environment()) if settings.CROWDCHAT_EMBEDDED_DATABASE else None
 
 
 @contextmanager
 def open_home(*, migrate: bool = True, create: bool = True) -> Iterator[Home]:
-    """Everything a command needs, whether or not `serve` is running."""
+    """Start what a command needs, whether or not `serve` is running. A nested call shares the open home."""
     from django.db import connection
 
+    if _opened:
+        yield _opened[0]
+        return
     folder = Home.from_environment().path
     if not (create or folder.exists() or os.environ.get("DATABASE_URL")):
         raise InputError(
@@ -73,16 +89,18 @@ def open_home(*, migrate: bool = True, create: bool = True) -> Iterator[Home]:
         stack.callback(connection.close_pool)  # type: ignore[attr-defined]
         stack.callback(connection.close)
         if migrate:
-            from crowdchat.runtime.schema import bring_up_to_date
+            from crowdchat.runtime.db.schema import bring_up_to_date
 
             bring_up_to_date(home)
+        _opened.append(home)
+        stack.callback(_opened.clear)
         yield home
 
 
 def run_django_command(argv: list[str]) -> None:
     from django.core.management import execute_from_command_line
 
-    from crowdchat.runtime.postgres import BINARIES
+    from crowdchat.runtime.db.postgres import BINARIES
 
     os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{BINARIES}"  # psql, for dbshell
     try:

@@ -10,7 +10,7 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Greatest, Least, Now
 from django.utils.module_loading import import_string
 
-from crowdchat.runtime.database import WEB_PROCESS_LOCK
+from crowdchat.runtime.db.connecting import WEB_PROCESS_LOCK
 from crowdchat.runtime.failures import storage
 from crowdchat.runtime.models import ServiceClock
 

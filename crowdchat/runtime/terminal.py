@@ -1,52 +1,9 @@
-"""What every command has in common: one-sentence errors, `--json`, and progress."""
+"""Remarks and progress on standard error."""
 
-import io
-import json
-import signal
-import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from types import FrameType
-from typing import Any
 
 import click
-
-from crowdchat.errors import InputError
-from crowdchat.runtime.failures import explained
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-
-
-class CommandGroup(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace", line_buffering=True)
-        _interrupt_on_signals()
-        try:
-            with explained():
-                return super().invoke(ctx)
-        except InputError as error:
-            raise click.ClickException(str(error)) from error
-
-
-def _interrupt_on_signals() -> None:
-    """The first signal unwinds the command, and further ones cannot cut its clean-up short."""
-    watched = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup
-        watched.append(signal.SIGHUP)
-
-    def interrupt(number: int, frame: FrameType | None) -> None:
-        for other in watched:
-            signal.signal(other, signal.SIG_IGN)
-        raise KeyboardInterrupt(number)
-
-    for number in watched:
-        signal.signal(number, interrupt)
-
-
-def report(as_json: bool, data: Mapping[str, Any], text: str) -> None:
-    click.echo(json.dumps(data) if as_json else text)
 
 
 def note(text: str) -> None:

@@ -7,8 +7,8 @@ from django.core.signing import BadSignature, Signer
 from django.db import connection
 from django.urls import reverse
 
+from crowdchat.runtime.db.rows import select_list, take
 from crowdchat.runtime.home import Home
-from crowdchat.runtime.rows import select_list, take
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 
 _OPEN = f"""

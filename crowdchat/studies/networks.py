@@ -9,8 +9,8 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.crypto import salted_hmac
 
-from crowdchat.runtime.database import NETWORK_LOCK
-from crowdchat.runtime.locks import lock_until_commit
+from crowdchat.runtime.db.connecting import NETWORK_LOCK
+from crowdchat.runtime.db.locks import lock_until_commit
 from crowdchat.studies.models import NetworkMark, Study
 
 LATELY = timedelta(hours=1)

@@ -19,7 +19,7 @@ Written = Sequence[str | dict[str, Any]]  # systems, as a study file lists them
 
 
 @dataclass(frozen=True)
-class Cue:
+class TurnRequest:
     """All that a model is told when its turn comes, which is what a worker in its seat would see."""
 
     role: str
@@ -59,7 +59,7 @@ class Guess:
         return places
 
 
-Reply = Callable[[Cue], Output | Guess]
+Reply = Callable[[TurnRequest], Output | Guess]
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from django.db import transaction
 from django.db.models import Q
 
+from crowdchat.background.console_jobs import discard_files
 from crowdchat.corpus.models import Removal
-from crowdchat.runtime.database import REMOVAL_LOCK
-from crowdchat.runtime.errands import discard_files
-from crowdchat.runtime.locks import lock_until_commit
+from crowdchat.runtime.db.connecting import REMOVAL_LOCK
+from crowdchat.runtime.db.locks import lock_until_commit
 from crowdchat.studies.models import Study
 
 

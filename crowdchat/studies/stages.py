@@ -84,7 +84,7 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Meanwhile:
+class WaitingTask:
     """Paid work for someone who is waiting, as a page to be framed."""
 
     path: str
@@ -93,7 +93,7 @@ class Meanwhile:
 
 
 @dataclass(frozen=True)
-class Knob:
+class FormField:
     """A key of the study file that the console's form has a field for."""
 
     key: str
@@ -110,7 +110,7 @@ class Stage(ABC):
     name: str  # also its section of the study file
     label: str
     summary: str  # for a researcher who is choosing stages
-    knobs: Sequence[Knob] = ()
+    knobs: Sequence[FormField] = ()
     settings_model: type[Section]
     is_optional = False  # whether the study file needs its section for the stage to exist
     protocol = ""  # the only one whose conversations it can work on, if there is such a limit
@@ -182,7 +182,7 @@ class WorkerStage(Stage):
         """Whether they have nothing to do just now but wait."""
         return False
 
-    def offer_meanwhile(self, waiter: "Participation") -> Meanwhile | None:
+    def offer_meanwhile(self, waiter: "Participation") -> WaitingTask | None:
         """For a worker of an earlier stage."""
         return None
 

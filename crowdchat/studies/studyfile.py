@@ -12,9 +12,9 @@ from pydantic import ValidationError, create_model
 from crowdchat.corpus.images.sources import leaves_its_folder
 from crowdchat.corpus.text import MEGABYTE, decode
 from crowdchat.errors import InputError
-from crowdchat.studies.mistakes import explain
 from crowdchat.studies.settings import StudySettings, name_from
 from crowdchat.studies.stages import all_stages
+from crowdchat.studies.validation_errors import explain
 
 MAX_STUDY_FILE_BYTES = MEGABYTE
 MAX_KEY_PARTS = 20  # tomllib's memory grows with the square of a dotted key's parts

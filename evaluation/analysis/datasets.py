@@ -17,8 +17,8 @@ from evaluation.analysis.figures import draw_analysis
 from evaluation.analysis.lexicon import Lexicon
 from evaluation.analysis.measures import Json, inter_reference_bleu, measure_conversations
 from evaluation.analysis.tables import analysis_tables
-from evaluation.datasets import items_by_conversation
 from evaluation.reports.files import write_files
+from evaluation.systems.datasets import items_by_conversation
 
 ANALYSIS_FORMAT = 1
 MOST_DATASETS = 8

@@ -9,8 +9,8 @@ from crowdchat.corpus.forms import DIALOG, has_paper_form
 from crowdchat.corpus.questions import is_statement
 from crowdchat.corpus.words import unspaced_runs
 from evaluation.analysis.lexicon import Lexicon
-from evaluation.baselines.words import tokenise
-from evaluation.metrics.smoothed import leave_one_out_bleu
+from evaluation.scoring.smoothed import leave_one_out_bleu
+from evaluation.systems.baselines.words import tokenise
 
 Json = dict[str, Any]
 QUESTION_TURN = 2

@@ -7,8 +7,8 @@ from typing import Any
 
 from crowdchat.corpus.formats.table import defuse
 from evaluation.analysis.measures import Json
-from evaluation.metrics.tokenisers import TELLING_SHARE
 from evaluation.reports.layout import Table, latex_table, latex_text, markdown_table, markdown_text
+from evaluation.scoring.tokenisers import TELLING_SHARE
 
 _WHOLE, _TENTHS, _SHARE = "{:,}", "{:,.1f}", "{:.1%}"
 _ROWS = (

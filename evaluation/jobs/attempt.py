@@ -13,12 +13,12 @@ from django.db import transaction
 from django.db.models import F
 from django.db.models.functions import Now
 
-from evaluation.baselines.monitor import Monitor
 from evaluation.models import Job
-from evaluation.saved import load_file, store_file
+from evaluation.systems.baselines.monitor import Monitor
+from evaluation.systems.saved import load_file, store_file
 
 if TYPE_CHECKING:
-    from evaluation.baselines.model_file import ModelFile
+    from evaluation.systems.baselines.model_file import ModelFile
 
 PROGRESS_SECONDS = 0.5
 GRACE_SECONDS = 4

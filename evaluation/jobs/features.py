@@ -12,14 +12,14 @@ from crowdchat.corpus.images.decode import THUMBNAIL_SIDE
 from crowdchat.corpus.images.stored import open_picture
 from crowdchat.corpus.models import Picture
 from crowdchat.errors import InputError
-from evaluation.baselines.items import Examples, Item
-from evaluation.baselines.monitor import Monitor
-from evaluation.baselines.settings import REGIONS_ACROSS
 from evaluation.jobs.attempt import Attempt
 from evaluation.models import Features
+from evaluation.systems.baselines.items import Examples, Item
+from evaluation.systems.baselines.monitor import Monitor
+from evaluation.systems.baselines.settings import REGIONS_ACROSS
 
 if TYPE_CHECKING:
-    from evaluation.baselines.backbones import Backbone
+    from evaluation.systems.baselines.backbones import Backbone
 
 ROWS_AT_ONCE = 2000
 SIDE_NEEDED = 256  # backbones crop 224 pixels from this
@@ -45,7 +45,7 @@ class FeatureCache:
 
     @cached_property
     def network(self) -> "Backbone":
-        from evaluation.baselines.backbones import Backbone
+        from evaluation.systems.baselines.backbones import Backbone
 
         return Backbone(self.backbone, with_regions=self._regions)
 

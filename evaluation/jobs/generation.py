@@ -14,16 +14,16 @@ from crowdchat.corpus.tombstones import Tombstones
 from crowdchat.errors import InputError
 from crowdchat.files import replacing_together
 from crowdchat.studies.removals import removals_held_off
-from evaluation.baselines.items import Item, Query
-from evaluation.baselines.own import load_own_system, own_output
-from evaluation.baselines.settings import OWN, SYSTEMS
-from evaluation.candidates import write_candidates
-from evaluation.datasets import items_by_key
+from evaluation.candidates.ranks_file import write_job_ranks
+from evaluation.candidates.reading import write_candidates
 from evaluation.jobs.attempt import Attempt
 from evaluation.jobs.loading import load_chat_model, load_trained
+from evaluation.jobs.planning import refuse_if_seen
 from evaluation.models import Candidate, SavedModel
-from evaluation.planning import refuse_if_seen
-from evaluation.rankings import write_job_ranks
+from evaluation.systems.baselines.items import Item, Query
+from evaluation.systems.baselines.own import load_own_system, own_output
+from evaluation.systems.baselines.settings import OWN, SYSTEMS
+from evaluation.systems.datasets import items_by_key
 
 OWN_BATCH_SIZE = 16
 Result = Output | list[int]  # a text, or ranks

@@ -8,12 +8,12 @@ from crowdchat.corpus.outputs import Output
 from crowdchat.corpus.text import WITHDRAWN_TEXT
 from crowdchat.corpus.tombstones import Tombstones
 from crowdchat.errors import InputError
-from evaluation.api_keys import key_for
-from evaluation.baselines.items import Examples, Item
-from evaluation.baselines.settings import SYSTEMS, VlmSettings
 from evaluation.jobs.features import FeatureCache, blind_examples
 from evaluation.models import SavedModel
-from evaluation.saved import load_file
+from evaluation.systems.api_keys import key_for
+from evaluation.systems.baselines.items import Examples, Item
+from evaluation.systems.baselines.settings import SYSTEMS, VlmSettings
+from evaluation.systems.saved import load_file
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ def load_chat_model(spec: dict[str, Any]) -> Any:
     settings = dict(spec["settings"])
     model, checked = settings.pop("model"), VlmSettings.model_validate(settings)
     if checked.endpoint:
-        from evaluation.baselines.endpoint import EndpointVlm
+        from evaluation.systems.baselines.endpoint import EndpointVlm
 
         return EndpointVlm(model, checked, key_for(checked.endpoint, spec.get("api_key_env")))
-    from evaluation.baselines.vlm import LocalVlm
+    from evaluation.systems.baselines.vlm import LocalVlm
 
     return LocalVlm(model, checked)

@@ -14,8 +14,8 @@ from django.db.models.functions import Now
 from kombu.exceptions import OperationalError
 
 from crowdchat.errors import InputError
-from crowdchat.runtime.database import JOB_LOCK, JOB_QUEUE_LOCK
-from crowdchat.runtime.locks import lock_holders, lock_until_commit
+from crowdchat.runtime.db.connecting import JOB_LOCK, JOB_QUEUE_LOCK
+from crowdchat.runtime.db.locks import lock_holders, lock_until_commit
 from evaluation.models import Job
 
 State = Job.State

@@ -11,11 +11,11 @@ from django.utils.module_loading import import_string
 
 from crowdchat.corpus.text import storable
 from crowdchat.errors import InputError
-from crowdchat.runtime.database import JOB_LOCK, libpq_keywords
-from evaluation.choices import INSTALL_THE_EXTRA, MODELS_EXTRA
+from crowdchat.runtime.db.connecting import JOB_LOCK, libpq_keywords
 from evaluation.jobs.attempt import Attempt, Stopped
 from evaluation.jobs.queue import call_worker, end_job, runnable_jobs
 from evaluation.models import Job
+from evaluation.systems.choices import INSTALL_THE_EXTRA, MODELS_EXTRA
 
 WORK = {
     "features": "evaluation.jobs.features.extract_features",

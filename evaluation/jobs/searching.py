@@ -4,12 +4,12 @@ from typing import Any
 
 from crowdchat.corpus.models import Dataset
 from crowdchat.errors import InputError
-from evaluation.baselines.search_training import search_for_each
-from evaluation.datasets import read_search_items
 from evaluation.jobs.attempt import Attempt
 from evaluation.jobs.loading import load_trained
-from evaluation.leaks import seen_among
 from evaluation.models import Job, SavedModel
+from evaluation.systems.baselines.search_training import search_for_each
+from evaluation.systems.datasets import read_search_items
+from evaluation.systems.leaks import seen_among
 
 
 def simulate_searches(attempt: Attempt) -> None:

@@ -6,22 +6,22 @@ from typing import Any
 
 from crowdchat.corpus.models import Dataset
 from crowdchat.errors import InputError
-from evaluation.baselines.captioner import Captioner
-from evaluation.baselines.dialog import DialogModel
-from evaluation.baselines.generator import Generator
-from evaluation.baselines.model_file import MODEL_FORMAT
-from evaluation.baselines.network import best_device
-from evaluation.baselines.retriever import Retriever
-from evaluation.baselines.search_training import train_searcher
-from evaluation.baselines.searcher import Searcher
-from evaluation.baselines.settings import SYSTEMS, SearchSettings
-from evaluation.datasets import choose_training_data, read_items
 from evaluation.jobs.attempt import Attempt
 from evaluation.jobs.features import FeatureCache, blind_examples
 from evaluation.jobs.loading import load_trained
-from evaluation.leaks import portable_marks
 from evaluation.models import SavedModel
-from evaluation.saved import register_model, store_file
+from evaluation.systems.baselines.captioner import Captioner
+from evaluation.systems.baselines.dialog import DialogModel
+from evaluation.systems.baselines.generator import Generator
+from evaluation.systems.baselines.model_file import MODEL_FORMAT
+from evaluation.systems.baselines.network import best_device
+from evaluation.systems.baselines.retriever import Retriever
+from evaluation.systems.baselines.search_training import train_searcher
+from evaluation.systems.baselines.searcher import Searcher
+from evaluation.systems.baselines.settings import SYSTEMS, SearchSettings
+from evaluation.systems.datasets import choose_training_data, read_items
+from evaluation.systems.leaks import portable_marks
+from evaluation.systems.saved import register_model, store_file
 
 FAMILIES: dict[str, Any] = {"generator": Generator, "retriever": Retriever, "dialog": DialogModel}
 FAMILIES |= {"captioner": Captioner, "searcher": Searcher}

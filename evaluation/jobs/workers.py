@@ -15,9 +15,9 @@ from django.db import connection
 from django.db.models.functions import Now
 
 from crowdchat.errors import InputError
-from crowdchat.runtime.database import JOB_LOCK, JOB_WORKER_LOCK, libpq_keywords
+from crowdchat.runtime.db.connecting import JOB_LOCK, JOB_WORKER_LOCK, libpq_keywords
+from crowdchat.runtime.db.locks import lock_holders
 from crowdchat.runtime.home import Home
-from crowdchat.runtime.locks import lock_holders
 from evaluation.jobs.queue import call_worker, runnable_jobs, unfinished_jobs
 
 ROUND_SECONDS = 0.5
@@ -72,7 +72,7 @@ class LocalWorker:
             time.sleep(0.1)
 
 
-def keep_house(until_idle: bool) -> None:
+def poll_for_jobs(until_idle: bool) -> None:
     """A thread of each worker: shows that it is there, and calls it to jobs that have no message."""
     failures = 0
     while not (until_idle and failures > MOST_FAILED_CONNECTIONS):

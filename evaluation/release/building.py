@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from annotation.kinds.rating import CONTROL, LikertRating
 from crowdchat.corpus.dialogs.building import settle_dialogs
-from crowdchat.corpus.exporting import one_moment
+from crowdchat.corpus.exporting import read_snapshot
 from crowdchat.corpus.formats import FORMAT_VERSION, parquet
 from crowdchat.corpus.formats.release import (
     CHECKSUMS,
@@ -89,7 +89,7 @@ def write_release(
             with tempfile.TemporaryDirectory(
                 prefix=f".{out.resolve().name}.", dir=out.resolve().parent
             ) as draft:
-                with one_moment():
+                with read_snapshot():
                     removals = count_removals(dataset.pk)
                     released, people = _build(name, dataset, study, settings, lexicon, Path(draft))
                 with removals_held_off():

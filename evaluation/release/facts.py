@@ -17,11 +17,11 @@ from crowdchat.payments.queries import ledger_of, total
 from crowdchat.payments.wages import wage_in
 from crowdchat.studies.models import Study, StudyVersion
 from crowdchat.studies.stages import stages_of
-from evaluation.baselines.settings import SYSTEMS
 from evaluation.models import Job, Run, SavedModel
 from evaluation.release.data import Written, releasable
 from evaluation.release.sources import sources_of
-from evaluation.reports.human import LIVE
+from evaluation.scoring.ratings import LIVE
+from evaluation.systems.baselines.settings import SYSTEMS
 
 Json = dict[str, Any]
 _SECTIONS = ("chat", "pay", "splits", *KINDS)  # [recruit] can hold workers' ids, and [candidates] addresses

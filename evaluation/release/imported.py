@@ -12,21 +12,21 @@ from annotation.kinds.rating import LikertRating
 from annotation.quality.verdicts import Verdicts
 from annotation.ratings import Rating, Ratings
 from crowdchat.corpus.models import Conversation, Dataset
-from crowdchat.studies.keepers import Keeper, Rewriting, holding, rewrite_rows
+from crowdchat.studies.erasure import ErasureHandler, Rewriting, holding, rewrite_rows
 from crowdchat.studies.models import Worker
-from evaluation.datasets import items_by_conversation
 from evaluation.models import ImportedResults, ImportedRow
 from evaluation.release.data import Json, releasable
 from evaluation.reports.automatic import Written, score_automatically
 from evaluation.reports.finishes import count_outputs
 from evaluation.reports.live import with_live_scores
 from evaluation.reports.study import score_without_checks
+from evaluation.systems.datasets import items_by_conversation
 
 CANDIDATES, RATINGS = "candidates", "ratings"
 _SCORED = ("system", "rating", "criterion", "task", "split")
 
 
-class ImportedKeeper(Keeper):
+class ImportedErasure(ErasureHandler):
     def redact(self, conversation: Conversation, rewriting: Rewriting) -> int:
         return rewrite_rows(ImportedRow.objects.filter(holding(rewriting)), "text", rewriting.of_output)
 

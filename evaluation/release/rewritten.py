@@ -9,7 +9,7 @@ from evaluation.models import ImportedRow
 
 
 class Rewritten:
-    """Does to arriving rows what `ImportedKeeper` does to stored ones."""
+    """Does to arriving rows what `ImportedErasure` does to stored ones."""
 
     def __init__(self, dataset: Dataset, lines: Mapping[int, Mapping[str, str]]) -> None:
         changes = [(pk, old, new) for pk, its in lines.items() for old, new in its.items()]

@@ -6,13 +6,13 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
+from crowdchat.background.console_jobs import ask_for, errands_of
 from crowdchat.corpus.models import Image
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.runtime.clock import Tick
-from crowdchat.runtime.errands import ask_for, errands_of
 from crowdchat.runtime.models import Errand
 from crowdchat.studies.models import Study, StudyVersion
-from crowdchat.studies.stages import Knob, Stage, stages_before
+from crowdchat.studies.stages import FormField, Stage, stages_before
 from crowdchat.studies.studyfile import StudyFile, check_inside_folder
 from evaluation.analysis.lexicon import Lexicon, read_lexicon
 from evaluation.models import ReportSet
@@ -30,10 +30,10 @@ class ReportStage(Stage):
     settings_model = ReportSettings
     is_optional = True
     knobs = (
-        Knob("title", "Title of the dataset"),
-        Knob("licence", "Licence of the text", "Such as CC BY 4.0."),
-        Knob("images", "Publish the images as", choices=("files", "urls")),
-        Knob(
+        FormField("title", "Title of the dataset"),
+        FormField("licence", "Licence of the text", "Such as CC BY 4.0."),
+        FormField("images", "Publish the images as", choices=("files", "urls")),
+        FormField(
             "concreteness", "Concreteness lexicon", "Optional: the name of a table of words that you upload."
         ),
     )

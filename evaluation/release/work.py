@@ -13,9 +13,9 @@ from evaluation.reports.automatic import Written
 from evaluation.reports.finishes import count_outputs
 from evaluation.reports.live import with_live_scores
 from evaluation.reports.search import score_searches
+from evaluation.reports.search_records import runs_in
 from evaluation.reports.study import results_of, task_sets_of
 from evaluation.reports.study_bleu import candidates_in
-from evaluation.searches import runs_in
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,6 @@ from typing import Any, NamedTuple
 from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.outputs import FINISHES, LENGTH, REFUSAL
 from crowdchat.files import replacing, replacing_together
-from evaluation.baselines.items import Item
-from evaluation.metrics.bleu import Bleu, correlation
-from evaluation.metrics.tokenisers import tokeniser_for
 from evaluation.reports.layout import (
     Table,
     aligned,
@@ -24,6 +21,9 @@ from evaluation.reports.layout import (
     markdown_table,
     markdown_text,
 )
+from evaluation.scoring.bleu import Bleu, correlation
+from evaluation.scoring.tokenisers import tokeniser_for
+from evaluation.systems.baselines.items import Item
 
 BLEU_FORMAT = 1
 Group = dict[str, Any]  # one task and split

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from crowdchat.files import replacing, replacing_together
-from evaluation.reports.human import Report
 from evaluation.reports.plot import draw_scores
 from evaluation.reports.tables import as_csv, as_latex, as_markdown
+from evaluation.scoring.ratings import Report
 
 
 def write_report(report: Report, folder: Path) -> None:

@@ -10,8 +10,8 @@ from crowdchat.corpus.forms import MODEL_PREFIX
 from crowdchat.corpus.models import Dataset, Turn
 from crowdchat.corpus.outputs import FINISHES, LENGTH, REFUSAL, STOP
 from evaluation.reports.automatic import Written
-from evaluation.reports.human import LIVE
 from evaluation.reports.layout import Table, aligned, markdown_table, markdown_text
+from evaluation.scoring.ratings import LIVE
 
 Json = dict[str, Any]
 TITLE = "How the systems' outputs ended"

@@ -9,7 +9,7 @@ from annotation.ratings import Rating, Ratings
 from crowdchat.corpus.forms import MODEL_PREFIX
 from crowdchat.corpus.models import Dataset, Speaker
 from crowdchat.studies.models import Study
-from evaluation.reports.human import LIVE, as_groups, build_report
+from evaluation.scoring.ratings import LIVE, as_groups, build_report
 from lobby.queries.partners import partner_status
 
 CHAT_SCALE = (1, 5)

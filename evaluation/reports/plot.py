@@ -9,8 +9,8 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from evaluation.reports.human import Report
 from evaluation.reports.tables import Panels, pooled_panels, split_panels, systems_in, with_every_rater
+from evaluation.scoring.ratings import Report
 
 PANELS_ACROSS = 4
 TITLE_WIDTH = 34  # characters

@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 
 from annotation.ratings import Ratings
 from crowdchat.corpus.formats.table import defuse
-from evaluation.metrics.means import Estimate, SystemMeans
-from evaluation.metrics.ranking import rank_percentile
 from evaluation.reports import layout
 from evaluation.reports.files import as_json, write_files
 from evaluation.reports.plot import drawn
 from evaluation.reports.search_failures import failure_of, failures_page
-from evaluation.searches import BEFORE_IMPROVEMENT, SIMULATOR, Run, Search
+from evaluation.reports.search_records import BEFORE_IMPROVEMENT, SIMULATOR, Run, Search
+from evaluation.scoring.means import Estimate, SystemMeans
+from evaluation.scoring.recall import rank_percentile
 
 Json = dict[str, Any]
 SEARCH_FORMAT = 1

@@ -13,7 +13,7 @@ from PIL import Image
 
 from crowdchat.corpus.models import Picture
 from crowdchat.corpus.words import words_of
-from evaluation.searches import Run, Search, Shown
+from evaluation.reports.search_records import Run, Search, Shown
 
 CLOSE, EXAMPLES, SIDE = 10, 3, 200
 KINDS = {

@@ -21,15 +21,15 @@ from crowdchat.errors import InputError
 from crowdchat.files import replacing, replacing_together
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import stages_of
-from evaluation.metrics.scales import Scale
 from evaluation.reports.automatic import score_automatically, write_automatic
 from evaluation.reports.files import as_json, write_files, write_report
 from evaluation.reports.finishes import count_outputs, outputs_as_markdown
-from evaluation.reports.human import SCORES_FORMAT, build_report
 from evaluation.reports.live import CHAT_SCALE, chat_rating_rows, model_counts, with_live_scores
 from evaluation.reports.search import score_searches, write_search_report
+from evaluation.reports.search_records import runs_in
 from evaluation.reports.study_bleu import candidates_in
-from evaluation.searches import runs_in
+from evaluation.scoring.ratings import SCORES_FORMAT, build_report
+from evaluation.scoring.scales import Scale
 
 
 def report_on_study(study: Study, out: Path | None, tokenize: str | None = None) -> Json:

@@ -11,10 +11,10 @@ from annotation.kinds.rating_inputs import outputs_in
 from annotation.models import TaskSet
 from annotation.queries import answer_rows
 from crowdchat.studies.models import Study
-from evaluation.candidates import candidates_of
-from evaluation.datasets import items_by_conversation
+from evaluation.candidates.reading import candidates_of
 from evaluation.models import Job, Run
 from evaluation.reports.automatic import Written
+from evaluation.systems.datasets import items_by_conversation
 
 
 def candidates_in(study: Study) -> Iterator[Written]:

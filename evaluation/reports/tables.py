@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 
 from crowdchat.corpus.formats.table import defuse
 from crowdchat.runtime.terminal import counted
-from evaluation.reports.human import GROUPED_BY, LIVE, MEASURED_BY, Report
 from evaluation.reports.layout import (
     Table,
     aligned,
@@ -17,6 +16,7 @@ from evaluation.reports.layout import (
     markdown_text,
     printable,
 )
+from evaluation.scoring.ratings import GROUPED_BY, LIVE, MEASURED_BY, Report
 
 SIGNIFICANT = 0.05
 FEW = 5

@@ -10,21 +10,21 @@ from websockets import WebSocketException
 
 from annotation.kinds.rating import HUMAN
 from annotation.models import Item
+from crowdchat.background.console_jobs import Desk
 from crowdchat.corpus.images.samples import write_sample_images
 from crowdchat.errors import InputError
 from crowdchat.rehearsal.annotators import Workforce
+from crowdchat.rehearsal.bot_log import BotLog
 from crowdchat.rehearsal.bots import Script, work_study
 from crowdchat.rehearsal.client import Frame, UnexpectedAnswer
-from crowdchat.rehearsal.diary import Diary
-from crowdchat.rehearsal.doors import Door
+from crowdchat.rehearsal.entry_routes import Door
 from crowdchat.rehearsal.stages import work_stage
-from crowdchat.runtime.errands import Desk
 from crowdchat.runtime.home import LOCAL, Home
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study, move_study
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import stages_of
 from crowdchat.studies.studyfile import read_study_text
-from evaluation.choices import has_models_extra
+from evaluation.systems.choices import has_models_extra
 from lobby.queries.progress import places_left
 
 BOTS_AT_ONCE = 4  # so that a visitor's own chat stays quick
@@ -50,7 +50,7 @@ def make_sample(desk: Desk) -> None:
     try:
         if left := places_left(study, count_running=False):
             chatting = work_study(
-                door, [], left, 0, Diary(), lambda *_: None, script=_script(study), most_at_once=BOTS_AT_ONCE
+                door, [], left, 0, BotLog(), lambda *_: None, script=_script(study), most_at_once=BOTS_AT_ONCE
             )
             asyncio.run(chatting)
         for stage in stages_of(study.version)[1:-1]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evaluation.baselines.items import Query
+from evaluation.systems.baselines.items import Query
 
 
 class Generic:

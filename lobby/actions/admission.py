@@ -5,8 +5,8 @@ from typing import Any
 
 from django.db import connection
 
-from crowdchat.runtime.hub import hub
-from crowdchat.runtime.rows import columns_of
+from crowdchat.runtime.db.rows import columns_of
+from crowdchat.runtime.web.hub import hub
 from crowdchat.studies.links import key_in
 from crowdchat.studies.models import Participation
 from lobby.models import Attendance, Presence

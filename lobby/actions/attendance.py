@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 from crowdchat.payments.actions import record_earning
-from crowdchat.runtime.notify import notify_changed
-from crowdchat.runtime.rows import save_all
+from crowdchat.runtime.db.notify import notify_changed
+from crowdchat.runtime.db.rows import save_all
 from crowdchat.studies.actions.entry import clear_each_for_more
 from crowdchat.studies.models import Participation, StudyVersion
 from lobby.barriers import STAY_OVER

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
 from crowdchat.runtime.clock import database_now
-from crowdchat.runtime.hub import LIVE_WEB_PROCESSES
+from crowdchat.runtime.web.hub import LIVE_WEB_PROCESSES
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Participation, Study
 from crowdchat.studies.networks import networks_by_participation, note_held_back

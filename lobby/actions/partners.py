@@ -14,7 +14,7 @@ from crowdchat.corpus.text import one_line, storable
 from crowdchat.errors import InputError
 from crowdchat.runtime.clock import database_now
 from crowdchat.studies.models import Study
-from crowdchat.studies.partners import Cue, Guess, Reply, partners
+from crowdchat.studies.partners import Guess, Reply, TurnRequest, partners
 from crowdchat.studies.writing import can_be_seen
 from lobby.actions.ending import complete_room, end_room
 from lobby.actions.locked_room import LockedRoom
@@ -58,7 +58,7 @@ def play_model_turn(room: Room, reply: Reply) -> None:
     assert conversation and conversation.image.picture and room.model and chat.models
     shown = shown_so_far(conversation)
     pictures = dict(Image.objects.filter(pk__in=shown).values_list("pk", "picture__sha256"))
-    cue = Cue(
+    cue = TurnRequest(
         chat.rules.roles[chat.model_seat],
         conversation.caption,
         tuple(conversation.turns.filter(number__lt=number).values_list("text", flat=True)),

@@ -12,16 +12,16 @@ from django.db import connection
 from crowdchat.corpus.models import Turn
 from crowdchat.corpus.outputs import Output
 from crowdchat.errors import Refusal
-from crowdchat.runtime.batches import Batches
-from crowdchat.runtime.hub import hub
-from crowdchat.runtime.notify import CHANNEL, encode_notice
+from crowdchat.runtime.db.batches import Batches
+from crowdchat.runtime.db.notify import CHANNEL, encode_notice
+from crowdchat.runtime.web.hub import hub
 from lobby.actions.ending import complete_room
 from lobby.actions.rooms import BOT_PSEUDONYM
 from lobby.actions.showing import draw_image, show_unattended, shown_so_far
 from lobby.frames import TurnFrame
 from lobby.models import Room, topic_of
 from lobby.protocols.base import not_your_turn
-from lobby.queries.screen import Chair
+from lobby.queries.screen import SeatContext
 
 # A commit costs more than a turn. Under load this wait, too short to see, saves a quarter of the CPU.
 COMMITS_EVERY_SECONDS = 0.01
@@ -75,7 +75,7 @@ async def _store_together(turns: Sequence[Mapping[str, Any]]) -> list[bool]:
 _batches = Batches(_store_together, COMMITS_EVERY_SECONDS)
 
 
-async def record_turn(chair: Chair, frame: TurnFrame) -> Mapping[str, Any]:
+async def record_turn(chair: SeatContext, frame: TurnFrame) -> Mapping[str, Any]:
     """Returns the turn's notice once it is committed, by this call or an earlier one. Else raises Refusal."""
     text = chair.settings.rules.accept(chair.position, frame.number, frame.text)
     if frame.pastes and not chair.settings.allow_paste:
@@ -110,18 +110,18 @@ def store_unattended_turn(room: Room, speaker: str, output: Output) -> None:
     position = rules.speaker(number)
     if position is None or seats[position] is not None:
         return
-    chair = Chair(room.pk, position, speaker, room.settings, tuple(filter(None, seats.values())))
+    chair = SeatContext(room.pk, position, speaker, room.settings, tuple(filter(None, seats.values())))
     frame = TurnFrame(type="turn", room=room.pk, id=f"bot-{number}", number=number, text=output.text)
     store_turn(chair, frame, output)
 
 
-def store_turn(chair: Chair, frame: TurnFrame, output: Output | None = None) -> None:
+def store_turn(chair: SeatContext, frame: TurnFrame, output: Output | None = None) -> None:
     """Outside a web process, and without the rules for a worker's text."""
     with connection.cursor() as cursor:
         cursor.execute(_RECORD_WHEN_FREE, _as_json(_prepare(chair, frame, output or Output(frame.text))[1]))
 
 
-def _prepare(chair: Chair, frame: TurnFrame, output: Output) -> tuple[dict[str, Any], dict[str, Any]]:
+def _prepare(chair: SeatContext, frame: TurnFrame, output: Output) -> tuple[dict[str, Any], dict[str, Any]]:
     said = {"text": output.text, "finish": output.finish}
     notice = {"type": "turn", "room": chair.room_id, "number": frame.number, "id": frame.id, **said}
     is_last = chair.settings.rules.is_finished(frame.number)

@@ -15,9 +15,9 @@ from crowdchat.corpus.outputs import MARKS, unquoted
 from crowdchat.corpus.serving import credit_line, describe_image
 from crowdchat.payments.models import LedgerEntry
 from crowdchat.payments.money import format_money
-from crowdchat.runtime.hub import hub
 from crowdchat.runtime.models import ServiceClock
 from crowdchat.runtime.terminal import counted
+from crowdchat.runtime.web.hub import hub
 from crowdchat.sections import parse_section
 from crowdchat.studies.actions.entry import GATES
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
@@ -104,7 +104,7 @@ class Bookmark:
 
 
 @dataclass(frozen=True)
-class Chair:
+class SeatContext:
     """The facts about a seat that cannot change, which is all that sending a turn needs."""
 
     room_id: int
@@ -134,7 +134,7 @@ class Screen:
     revision: int
     study: tuple[str, int]  # its state and version, which change a screen without a new revision
     bookmark: Bookmark
-    chair: Chair | None
+    chair: SeatContext | None
 
 
 async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> Screen:
@@ -146,7 +146,7 @@ async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> 
     if row["room"]:
         people = tuple(filter(None, [participation_id, row["partner"]]))
         rules = parse_section(ChatSettings, row["room_chat"])
-        chair = Chair(row["room"], row["position"], row["pseudonym"], rules, people)
+        chair = SeatContext(row["room"], row["position"], row["pseudonym"], rules, people)
     barrier = barrier_for_one(chat, row["chats_completed"], row["chats_broken"], row["chats_disputed"])
     stay = row["stay"]
     barrier = STAY_OVER if is_over(stay, row["chats_completed"], row["worked_ms"] / 1000) else barrier
@@ -179,7 +179,7 @@ async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> 
     )
 
 
-def _step(row: Row, chair: Chair | None) -> str:
+def _step(row: Row, chair: SeatContext | None) -> str:
     if row["state"] == Attendance.State.SEATED:
         return str(row["phase"])
     if chair and chair.settings.ask_for_rating and row["ending"] == Room.Ending.COMPLETE and not row["rated"]:
@@ -225,7 +225,7 @@ def _terms(row: Row, chat: ChatSettings, newest: Pay) -> dict[str, Any]:
     }
 
 
-def _room(row: Row, chair: Chair, token: str) -> dict[str, Any]:
+def _room(row: Row, chair: SeatContext, token: str) -> dict[str, Any]:
     chat, started = chair.settings, row["image"] is not None
     sees_image = started and chat.rules.sees_image(
         chair.position, finished=chat.rules.is_finished(row["turn_count"])
@@ -264,7 +264,7 @@ def _room(row: Row, chair: Chair, token: str) -> dict[str, Any]:
     }
 
 
-def _partner_seconds_left(row: Row, chair: Chair) -> float | None:
+def _partner_seconds_left(row: Row, chair: SeatContext) -> float | None:
     """Until a dropped partner's absence ends the chat. None if they are there, or are not needed."""
     rules, theirs = chair.settings.rules, 1 - chair.position
     is_running = row["phase"] in (Room.Phase.PICKING, Room.Phase.CHATTING)

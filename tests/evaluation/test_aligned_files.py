@@ -1,7 +1,7 @@
 import pytest
 
 from crowdchat.errors import InputError
-from evaluation.aligned_files import read_aligned
+from evaluation.scoring.aligned_files import read_aligned
 from tests.support.world import write_files
 
 

@@ -11,9 +11,9 @@ import pytest
 from crowdchat.errors import InputError
 from crowdchat.studies.actions.lifecycle import move_study
 from crowdchat.studies.studyfile import check_upload, load_study_file
-from evaluation.api_keys import host_of
-from evaluation.choices import read_choice
-from evaluation.planning import Planner, resolve
+from evaluation.jobs.planning import Planner, resolve
+from evaluation.systems.api_keys import host_of
+from evaluation.systems.choices import read_choice
 from tests.support import world
 from tests.support.chat_service import chat_service, completion
 from tests.support.dialogs import dialog_study

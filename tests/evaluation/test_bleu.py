@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
 from crowdchat.errors import InputError
-from evaluation.aligned_files import read_aligned, read_numbers
-from evaluation.baselines.items import Item
-from evaluation.metrics.bleu import Bleu, correlation
-from evaluation.metrics.smoothed import consensus, smoothed_bleu, smoothed_bleu_matrix
 from evaluation.reports.automatic import Written, automatic_as_text, score_automatically, write_automatic
+from evaluation.scoring.aligned_files import read_aligned, read_numbers
+from evaluation.scoring.bleu import Bleu, correlation
+from evaluation.scoring.smoothed import consensus, smoothed_bleu, smoothed_bleu_matrix
+from evaluation.systems.baselines.items import Item
 from tests.support.processes import refusal, run_json
 from tests.support.world import write_files
 

@@ -7,14 +7,14 @@ from crowdchat.corpus.models import Turn
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Worker
 from crowdchat.studies.queries import stage_for_newcomers, study_status
-from evaluation.choices import read_choice
+from evaluation.candidates.actions import plan_when_due
+from evaluation.candidates.settings import CandidateSettings
+from evaluation.jobs.planning import Planner, resolve
 from evaluation.jobs.queue import unfinished_jobs
 from evaluation.models import Job
-from evaluation.planning import Planner, resolve
 from evaluation.reports.study import report_on_study
-from evaluation.saved import remove_model
-from evaluation.stage_actions import plan_when_due
-from evaluation.stage_settings import CandidateSettings
+from evaluation.systems.choices import read_choice
+from evaluation.systems.saved import remove_model
 from tests.support.systems import OWN_SYSTEM, coloured_picture, run_jobs, toy_dataset
 from tests.support.tasks import lease, task_set, work_through
 from tests.support.world import change, enrol, write_files

@@ -8,15 +8,15 @@ import torch
 
 from crowdchat.corpus.exporting import export_dataset
 from crowdchat.errors import InputError
-from evaluation.baselines.backbones import Backbone
-from evaluation.candidates import candidates_of
-from evaluation.choices import read_choice
+from evaluation.candidates.ranks_file import write_job_ranks
+from evaluation.candidates.reading import candidates_of
 from evaluation.jobs.loading import load_trained
+from evaluation.jobs.planning import Planner, resolve
 from evaluation.models import Features
-from evaluation.planning import Planner, resolve
-from evaluation.rankings import write_job_ranks
-from evaluation.reports.ranking import score_files
-from evaluation.saved import remove_model
+from evaluation.scoring.visdial import score_files
+from evaluation.systems.baselines.backbones import Backbone
+from evaluation.systems.choices import read_choice
+from evaluation.systems.saved import remove_model
 from tests.support.dialogs import SMALL, dialog_study, toy_dialogs
 from tests.support.processes import refusal, run_json
 from tests.support.systems import run_jobs

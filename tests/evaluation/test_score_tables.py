@@ -13,11 +13,11 @@ from annotation.quality.verdicts import Verdicts
 from annotation.ratings import Rating, Ratings
 from benchmarks.intervals import coverage
 from benchmarks.simulated import Design
-from evaluation.metrics.scales import UNKNOWN
 from evaluation.reports.files import score_tables
-from evaluation.reports.human import build_report
 from evaluation.reports.plot import draw_scores
 from evaluation.reports.tables import as_text
+from evaluation.scoring.ratings import build_report
+from evaluation.scoring.scales import UNKNOWN
 from tests.support.processes import run, run_json
 from tests.support.tasks import work_through
 from tests.support.world import enrol

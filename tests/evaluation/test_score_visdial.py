@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crowdchat.errors import InputError
-from evaluation.metrics.ranking import ndcg, ranks_from, score_ranks
-from evaluation.reports.ranking import score_files
+from evaluation.scoring.recall import ndcg, ranks_from, score_ranks
+from evaluation.scoring.visdial import score_files
 from tests.support.dialogs import toy_file, write_json
 from tests.support.processes import run_json
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 from evaluation.reports.search import score_searches, search_as_text, search_tables
 from evaluation.reports.search_failures import failure_of
-from evaluation.searches import BEFORE_IMPROVEMENT, PEOPLE, SIMULATOR, Run, Search
+from evaluation.reports.search_records import BEFORE_IMPROVEMENT, PEOPLE, SIMULATOR, Run, Search
 
 
 def search(number, ranks, among=101, seeker=None, said=None, found=None):

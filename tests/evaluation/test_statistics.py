@@ -8,8 +8,8 @@ from scipy import stats
 from annotation.ratings import Ratings
 from benchmarks.intervals import FOUR, coverage
 from benchmarks.simulated import Design
-from evaluation.metrics.agreement import ordinal_alpha
-from evaluation.metrics.means import SystemMeans, holm
+from evaluation.scoring.agreement import ordinal_alpha
+from evaluation.scoring.means import SystemMeans, holm
 
 
 @given(

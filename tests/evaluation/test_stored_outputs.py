@@ -8,10 +8,10 @@ from django.apps import apps
 
 from annotation.models import TaskSet
 from crowdchat.errors import InputError
-from evaluation.choices import read_choice
+from evaluation.jobs.planning import Planner, resolve
 from evaluation.jobs.queue import resume_job
 from evaluation.models import Job
-from evaluation.planning import Planner, resolve
+from evaluation.systems.choices import read_choice
 from tests.support import world
 from tests.support.chat_service import chat_service, completion
 from tests.support.dialogs import dialog_study

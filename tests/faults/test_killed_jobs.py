@@ -12,10 +12,10 @@ from django.db import connection
 
 from crowdchat.errors import InputError
 from crowdchat.studies.queries import study_status
-from evaluation.baselines.model_file import ModelFile
 from evaluation.jobs.queue import unfinished_jobs
 from evaluation.jobs.workers import is_any_worker_there
 from evaluation.models import Job
+from evaluation.systems.baselines.model_file import ModelFile
 from tests.support.processes import (
     Server,
     command,

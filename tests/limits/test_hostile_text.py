@@ -28,9 +28,9 @@ from crowdchat.payments.sheets import mark_sheet_paid
 from crowdchat.recruiting.single_use import read_worker_ids
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study
 from crowdchat.studies.studyfile import load_study_file
-from evaluation.aligned_files import read_aligned, read_numbers
 from evaluation.analysis.lexicon import read_lexicon
-from evaluation.ratings_file import read_ratings
+from evaluation.scoring.aligned_files import read_aligned, read_numbers
+from evaluation.scoring.ratings_file import read_ratings
 from tests.support import world
 from tests.support.hostile import json_values, scalars, texts
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crowdchat.errors import Refusal
-from crowdchat.runtime.notify import encode_notice
-from crowdchat.runtime.rates import TokenBucket
+from crowdchat.runtime.db.notify import encode_notice
+from crowdchat.runtime.web.rates import TokenBucket
 from lobby.frames import ReportFrame, parse_frame
 from lobby.models import Report
 from tests.support.hostile import FRAME_FIELDS, FRAME_TYPES, json_values

@@ -4,7 +4,7 @@ import asyncio
 
 from django.db import connection, transaction
 
-from crowdchat.runtime.hub import PLAN_BY_KEY, hub
+from crowdchat.runtime.web.hub import PLAN_BY_KEY, hub
 from lobby.queries.progress import presence_window
 from lobby.queries.screen import Bookmark, load_screen
 from lobby.roster import _RECORD_HEARTBEATS

@@ -6,7 +6,7 @@ from django.db import connection, transaction
 from django.test import Client
 
 from crowdchat.errors import InputError, Refusal
-from crowdchat.runtime.database import libpq_keywords
+from crowdchat.runtime.db.connecting import libpq_keywords
 from lobby.actions import rooms
 from lobby.actions.gallery import deal_image
 from lobby.actions.pairing import pair_waiting_workers

@@ -8,7 +8,7 @@ import pytest
 from django.core.files.storage import default_storage
 
 from crowdchat.corpus.models import Picture
-from crowdchat.runtime import pulse
+from crowdchat.runtime.processes import process_health
 from crowdchat.studies.actions.lifecycle import launch_study
 from crowdchat.studies.models import Study
 from lobby.models import Seat
@@ -60,7 +60,7 @@ def test_partners_on_different_machines_chat_about_a_photo_in_the_bucket(
 def test_with_two_tickers_and_tasks_by_redis_a_bot_speaks_once_and_a_timeout_pays_once(
     machines, make_study, open_tab
 ):
-    eventually(lambda: pulse.living_by_role() == {"web": 2, "ticker": 2, "celery": 2})
+    eventually(lambda: process_health.living_by_role() == {"web": 2, "ticker": 2, "celery": 2})
     stalling, kept_waiting = seat_two(
         open_tab, make_study(chat__timers__pick_seconds=2), *machines, phase="ready"
     )

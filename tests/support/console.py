@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.contrib.messages import get_messages
 from django.test import Client
 
-from crowdchat.runtime.errands import run_errands
+from crowdchat.background.console_jobs import run_errands
 
 
 def signed_in(name="manager", **options):

@@ -10,7 +10,7 @@ from pathlib import Path
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
     [
-        *(__name__, "crowdchat.cli", "crowdchat.runtime.postgres", "psycopg_pool", "pgmq", "environ"),
+        *(__name__, "crowdchat.cli", "crowdchat.runtime.db.postgres", "psycopg_pool", "pgmq", "environ"),
         *("django.db.migrations.executor", "django.db.backends.postgresql.base", "django.views.generic"),
         *("django.core.management.base", "django.contrib.postgres.search", "django.template.defaulttags"),
         *("celery.app.base", "celery.app.amqp", "httpx", "bs4", "markdown_it", "pillow_heif", "numpy"),

@@ -13,7 +13,7 @@ from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.payments.adjustments import give_bonus
 from crowdchat.payments.queries import money_in, payouts_of
 from crowdchat.recruiting.actions.launching import Plan, launch
-from crowdchat.recruiting.actions.tending import tend
+from crowdchat.recruiting.actions.sync import tend
 from crowdchat.recruiting.lock import holding
 from crowdchat.recruiting.offers import estimate
 from crowdchat.recruiting.queries import needing_a_person, submissions_in

@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 
-from evaluation.baselines.settings import DEFAULT_VLM, VGG
+from evaluation.systems.baselines.settings import DEFAULT_VLM, VGG
 
 BACKBONES = {"facebook/dinov2-small": 384, "microsoft/resnet-50": 2048, VGG: 4096}
 

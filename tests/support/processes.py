@@ -1,4 +1,4 @@
-"""Real `crowdchat` processes, on the tests' home unless given another."""
+"""Running `crowdchat` commands and servers, on the tests' home unless given another."""
 
 import json
 import os
@@ -7,17 +7,20 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 
 import psutil
 import pytest
+from click.testing import CliRunner
 from django.db import connection
 
+from crowdchat.cli import crowdchat
 from crowdchat.runtime.bootstrap import embedded_postgres
 from tests.support.forks import run_forked
 from tests.support.world import eventually
 
 COMMAND_SECONDS = 1800  # only ends a command that would otherwise hang
+OWN_PROCESS = ("serve", "demo", "rehearse", "emulate", "manage", "doctor", "restore", "release")
 
 
 def environment(**changes):
@@ -30,6 +33,17 @@ def command(*arguments):
 
 
 def run(*arguments, cwd=None, answer="", **variables):
+    """Call a command in this process, unless it needs an environment or a process of its own."""
+    if variables or arguments[0] in OWN_PROCESS or arguments[:2] == ("job", "run"):
+        return run_process(*arguments, cwd=cwd, answer=answer, **variables)
+    with chdir(cwd or "."):
+        done = CliRunner().invoke(
+            crowdchat, list(map(str, arguments)), answer, catch_exceptions=False, prog_name="crowdchat"
+        )
+    return subprocess.CompletedProcess(arguments, done.exit_code, done.stdout, done.stderr)
+
+
+def run_process(*arguments, cwd=None, answer="", **variables):
     """A library may read a variable as it is imported, so with any of theirs the interpreter is new."""
     if all(name.startswith(("CROWDCHAT_", "DATABASE_URL", "CELERY_", "AWS_")) for name in variables):
         return run_forked(list(map(str, arguments)), cwd, answer, environment(**variables), COMMAND_SECONDS)

@@ -6,8 +6,8 @@ from unittest.mock import patch
 import psycopg
 from django.db import connection
 
-from crowdchat.runtime.database import libpq_keywords
-from crowdchat.runtime.hub import hub
+from crowdchat.runtime.db.connecting import libpq_keywords
+from crowdchat.runtime.web.hub import hub
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation
 from lobby.queries.screen import Bookmark, load_screen

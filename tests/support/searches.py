@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 from PIL import Image
 
-from evaluation.baselines.items import Examples, Item
+from evaluation.systems.baselines.items import Examples, Item
 from lobby.actions.showing import show_image, shown_so_far
 from lobby.frames import ShowFrame
 from tests.support import world

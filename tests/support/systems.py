@@ -11,9 +11,9 @@ from crowdchat.corpus.formats import table
 from crowdchat.corpus.images.finding import PictureFinder
 from crowdchat.corpus.images.importing import attach_pictures
 from crowdchat.corpus.importing import import_conversations
-from evaluation.baselines.items import Examples, Item
 from evaluation.jobs.queue import runnable_jobs
 from evaluation.jobs.running import run_job
+from evaluation.systems.baselines.items import Examples, Item
 from tests.support.world import write_files
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220)}

@@ -27,7 +27,7 @@ from lobby.actions.waiting import finish, join_lobby
 from lobby.frames import TurnFrame
 from lobby.models import Attendance, Presence, Room
 from lobby.queries.gallery import available_items
-from lobby.queries.screen import Chair
+from lobby.queries.screen import SeatContext
 
 PROCESS_KEY = 7
 _numbers = itertools.count(1)
@@ -170,7 +170,7 @@ def take_turns(room, count, text="Is this turn {}?"):
     for number in range(room.turn_count + 1, room.turn_count + count + 1):
         position = room.settings.rules.speaker(number)
         pseudonym = room.conversation.speakers.get(position=position).pseudonym
-        chair = Chair(room.pk, position, pseudonym, room.settings, ())
+        chair = SeatContext(room.pk, position, pseudonym, room.settings, ())
         frame = TurnFrame(type="turn", room=room.pk, id=f"t{number}", number=number, text=text.format(number))
         turns.store_turn(chair, frame)
     room.refresh_from_db()

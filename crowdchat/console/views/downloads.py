@@ -9,10 +9,10 @@ from django.http import Http404, HttpRequest, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 
+from crowdchat.background.console_jobs import ask_for
 from crowdchat.console.access import Done, chosen, log, study_action, study_page
-from crowdchat.console.errands import EXPORT, export_choices
+from crowdchat.console.jobs import EXPORT, export_choices
 from crowdchat.corpus.text import MEGABYTE
-from crowdchat.runtime.errands import ask_for
 from crowdchat.runtime.models import Errand
 from crowdchat.studies.models import Study
 

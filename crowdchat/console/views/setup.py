@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 
+from crowdchat.background.console_jobs import ask_for, errands_of
 from crowdchat.console import folders
 from crowdchat.console.access import Done, action, chosen, is_script, page, typed
-from crowdchat.console.errands import SETUP
 from crowdchat.console.form import apply_form, first_text, groups_in
+from crowdchat.console.jobs import SETUP
 from crowdchat.console.merging import is_toml, merge_texts
 from crowdchat.console.shell import show
 from crowdchat.corpus.images.samples import write_sample_images
@@ -19,7 +20,6 @@ from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.text import MEGABYTE, storable
 from crowdchat.errors import InputError
-from crowdchat.runtime.errands import ask_for, errands_of
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Study
 from crowdchat.studies.settings import is_spelled_in_ascii, name_from

@@ -21,12 +21,12 @@ from crowdchat.payments.models import LedgerEntry
 from crowdchat.payments.money import format_money, read_typed_amount
 from crowdchat.recruiting.actions import workers as actions
 from crowdchat.recruiting.actions.paying import wake_recruitment
-from crowdchat.recruiting.dossiers import dossier_of
 from crowdchat.recruiting.inbox import read_unread
 from crowdchat.recruiting.models import Submission
 from crowdchat.recruiting.queries import find_participations, recruitment_of
 from crowdchat.recruiting.rejections import decide_on_work, undecided_work
-from crowdchat.runtime.planner import by_index
+from crowdchat.recruiting.worker_summary import dossier_of
+from crowdchat.runtime.db.planner import by_index
 from crowdchat.studies.actions.withdrawal import describe_withdrawal, has_work_in, withdraw
 from crowdchat.studies.models import Study, Worker
 from crowdchat.studies.stages import stage_named

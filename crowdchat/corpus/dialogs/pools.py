@@ -9,7 +9,7 @@ from typing import overload
 from crowdchat.corpus.formats import Lists
 from crowdchat.corpus.models import Dataset, Phrase, Pool, Round
 from crowdchat.corpus.text import storable
-from crowdchat.runtime.rows import copy_in
+from crowdchat.runtime.db.rows import copy_in
 
 HIDDEN = "[removed]"
 

@@ -13,7 +13,7 @@ from crowdchat.marketplaces.errors import (
     NotDone,
     Refused,
     Unknown,
-    patiently,
+    with_retries,
     without_secrets,
 )
 
@@ -63,7 +63,7 @@ def call(endpoint: str, operation: str, *, is_safe_to_repeat: bool = True, **req
         except exceptions.BotoCoreError as error:
             raise Unknown(f"MTurk did not answer ({type(error).__name__})") from None
 
-    return patiently(once, is_safe_to_repeat=is_safe_to_repeat)
+    return with_retries(once, is_safe_to_repeat=is_safe_to_repeat)
 
 
 def every(endpoint: str, operation: str, key: str, **request: Any) -> Iterator[dict[str, Any]]:

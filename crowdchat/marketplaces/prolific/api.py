@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 
 from crowdchat.marketplaces.environment import is_loopback, read_secret
-from crowdchat.marketplaces.errors import NoAccess, NotDone, Refused, Unknown, patiently, without_secrets
+from crowdchat.marketplaces.errors import NoAccess, NotDone, Refused, Unknown, with_retries, without_secrets
 
 TOKEN_VARIABLE = "CROWDCHAT_PROLIFIC_TOKEN"
 PAGE = 100
@@ -49,7 +49,9 @@ def call(
             raise Unknown(f"Prolific did not answer ({type(error).__name__})") from None
         return _read(response, token)
 
-    return patiently(once, is_safe_to_repeat=is_safe_to_repeat, within=HURRIED_SECONDS if is_hurried else inf)
+    return with_retries(
+        once, is_safe_to_repeat=is_safe_to_repeat, within=HURRIED_SECONDS if is_hurried else inf
+    )
 
 
 def every(endpoint: str, path: str, **query: str) -> Iterator[dict[str, Any]]:

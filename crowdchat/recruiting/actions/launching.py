@@ -13,7 +13,7 @@ from crowdchat.marketplaces.base import Account, Marketplace, Service
 from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.payments.money import format_money, rounded_rate, to_major, with_fee
 from crowdchat.payments.queries import budget_left, ledger_of, total, unpaid
-from crowdchat.recruiting.actions.tending import tend
+from crowdchat.recruiting.actions.sync import tend
 from crowdchat.recruiting.lock import holding
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.recruiting.offers import Estimate, base_reward, cost_to_admit, estimate, shortest_stay

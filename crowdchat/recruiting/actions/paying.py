@@ -15,7 +15,7 @@ from crowdchat.payments.money import with_fee
 from crowdchat.payments.payouts import UNSENT, find_payouts, settle_payout
 from crowdchat.payments.wages import Stint, top_up, top_ups_to
 from crowdchat.recruiting.actions import bonuses, decisions
-from crowdchat.recruiting.actions.tending import has_work_due, read_listings, tend
+from crowdchat.recruiting.actions.sync import has_work_due, read_listings, tend
 from crowdchat.recruiting.lock import holding
 from crowdchat.recruiting.models import Recruitment, Submission
 from crowdchat.recruiting.pace import back_off

@@ -12,7 +12,7 @@ from crowdchat.runtime.terminal import counted
 from crowdchat.studies.actions.review import redact
 from crowdchat.studies.actions.withdrawal import erase_lines, repeat_withdrawals
 from crowdchat.studies.copies import Line, anonymous_lines, copies_of
-from crowdchat.studies.option_keeping import clear_options
+from crowdchat.studies.option_erasure import clear_options
 
 
 def repeat_removals(dataset: Dataset) -> list[str]:

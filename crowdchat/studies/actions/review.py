@@ -12,8 +12,8 @@ from crowdchat.corpus.text import one_line
 from crowdchat.corpus.tombstones import record_removal, record_words
 from crowdchat.errors import InputError
 from crowdchat.studies.copies import copies_of
-from crowdchat.studies.keepers import Rewriting, keepers, rewrite_rows
-from crowdchat.studies.option_keeping import clear_copied_options
+from crowdchat.studies.erasure import Rewriting, keepers, rewrite_rows
+from crowdchat.studies.option_erasure import clear_copied_options
 from crowdchat.studies.removals import discard_downloads, note_removal
 
 

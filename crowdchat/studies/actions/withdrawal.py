@@ -7,20 +7,20 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Coalesce, Now
 
+from crowdchat.background.console_jobs import discard_files
 from crowdchat.corpus.forms import MODEL_PREFIX
 from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, Tombstone, Turn
 from crowdchat.corpus.screening import screen_all
 from crowdchat.corpus.text import WITHDRAWN, WITHDRAWN_TEXT, one_line
 from crowdchat.corpus.tombstones import record_removal
 from crowdchat.errors import InputError, Refusal
-from crowdchat.runtime.errands import discard_files
 from crowdchat.studies.actions.entry import end_participation
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.actions.review import plan_rewriting
 from crowdchat.studies.copies import Line, anonymous_lines, attribute, copies_of
-from crowdchat.studies.keepers import keepers
+from crowdchat.studies.erasure import keepers
 from crowdchat.studies.models import PSEUDONYM, Participation, Study, Worker
-from crowdchat.studies.option_keeping import clear_copied_options
+from crowdchat.studies.option_erasure import clear_copied_options
 from crowdchat.studies.removals import note_removal
 
 _MEASURES = (

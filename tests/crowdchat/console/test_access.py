@@ -11,9 +11,9 @@ from django.urls import URLResolver, get_resolver
 from websockets import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from crowdchat.background.console_jobs import errands_of
 from crowdchat.console import accounts, guessing
 from crowdchat.console.models import LogEntry
-from crowdchat.runtime.errands import errands_of
 from crowdchat.studies.links import personal_path, token_for
 from lobby.actions import rooms
 from tests.support import world

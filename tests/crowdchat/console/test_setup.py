@@ -10,8 +10,8 @@ import pytest
 from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from crowdchat.background.console_jobs import errands_of, run_errands
 from crowdchat.console.folders import folder_of, uploads_in
-from crowdchat.runtime.errands import errands_of, run_errands
 from crowdchat.studies.models import Study
 from tests.support.console import Console
 from tests.support.threads import together

@@ -11,7 +11,7 @@ from crowdchat.corpus.formats.guessing import guess_format
 from crowdchat.corpus.formats.published import join_texts, split_texts
 from crowdchat.corpus.importing import import_conversations
 from crowdchat.errors import InputError
-from evaluation.datasets import read_items
+from evaluation.systems.datasets import read_items
 from tests.support.processes import run_json
 from tests.support.world import picture, write_files
 

@@ -7,7 +7,7 @@ import pytest
 
 from crowdchat.corpus.images import catalogue
 from crowdchat.corpus.queries import find_dataset
-from evaluation.datasets import read_items
+from evaluation.systems.datasets import read_items
 from tests.support import world
 from tests.support.dialogs import write_json
 from tests.support.processes import refusal, run_json

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from crowdchat.corpus.commands import THREAD_FILTERS
+from crowdchat.cli.datasets import THREAD_FILTERS
 from crowdchat.corpus.dates import read_dates
 from crowdchat.corpus.formats.records import Record
 from crowdchat.corpus.models import Turn

@@ -2,12 +2,12 @@
 
 import pytest
 
+from crowdchat.cli.recruiting import read_amount
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.emulators.books import Payment
 from crowdchat.marketplaces.errors import Refused
 from crowdchat.recruiting.actions import workers
 from crowdchat.recruiting.actions.auditing import audit_study
-from crowdchat.recruiting.commands.shared import read_amount
 from tests.support import world
 from tests.support.markets import BASE, CHAT, visit
 from tests.support.processes import refusal, run, run_json

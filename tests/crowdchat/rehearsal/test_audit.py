@@ -7,7 +7,7 @@ import pytest
 
 from crowdchat.corpus.exporting import export_dataset
 from crowdchat.rehearsal.audit import audit
-from crowdchat.rehearsal.diary import Diary, Ending, SentTurn
+from crowdchat.rehearsal.bot_log import BotLog, Ending, SentTurn
 from tests.support import world
 
 A, B, C, D = SENT = [SentTurn(1, 1, "a"), SentTurn(1, 2, "b"), SentTurn(2, 1, "c"), SentTurn(2, 2, "d")]
@@ -56,7 +56,7 @@ def faults_in(found):
     ],
 )
 def test_the_audit_notices_each_kind_of_damage(exported, lost, duplicated, garbled):
-    found = audit(Diary(SENT), records(exported), *PAY)
+    found = audit(BotLog(SENT), records(exported), *PAY)
     assert (found.turns_lost, found.turns_duplicated, found.chats_garbled) == (lost, duplicated, garbled)
 
 
@@ -79,19 +79,19 @@ def test_the_audit_notices_each_kind_of_damage(exported, lost, duplicated, garbl
     ],
 )
 def test_the_audit_notices_each_wrong_done_to_a_worker(noted, fault):
-    found = audit(Diary(SENT, **noted), records(["1a 2b", "1c 2d"]), *PAY)
+    found = audit(BotLog(SENT, **noted), records(["1a 2b", "1c 2d"]), *PAY)
     assert faults_in(found) == ({fault: 1} if fault else {})
 
 
 @pytest.mark.parametrize("minutes", [((0, 2), (1, 3)), ((0, None), (1, 3))])
 def test_the_audit_notices_a_worker_in_two_rooms(minutes):
-    found = audit(Diary(SENT), records(["1a 2b", "1c 2d"], minutes), *PAY)
+    found = audit(BotLog(SENT), records(["1a 2b", "1c 2d"], minutes), *PAY)
     assert faults_in(found) == {"workers_in_two_rooms": 1}
 
 
 def test_the_audit_notices_a_turn_removed_from_the_database(web_process, make_study, tmp_path):
     room, *_ = world.complete_chat(study := make_study())
-    diary = Diary([SentTurn(room.pk, number, f"Is this turn {number}?") for number in range(1, 7)])
+    diary = BotLog([SentTurn(room.pk, number, f"Is this turn {number}?") for number in range(1, 7)])
 
     def check():
         export_dataset(study.dataset, "jsonl", tmp_path / "all.jsonl", status="all")

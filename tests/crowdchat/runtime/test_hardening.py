@@ -10,7 +10,7 @@ from websockets import InvalidStatus
 from websockets.sync.client import connect
 
 from crowdchat.runtime.logs import DiscreetFormatter
-from crowdchat.runtime.pulse import counters
+from crowdchat.runtime.processes.process_health import counters
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation
 from tests.support.console import Console

@@ -4,7 +4,7 @@ from unittest.mock import AsyncMock
 
 from django.db import connection
 
-from crowdchat.runtime.hub import Hub
+from crowdchat.runtime.web.hub import Hub
 from tests.support.world import eventually
 
 

@@ -5,7 +5,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from crowdchat.console.tasks import recount_study
 from crowdchat.errors import InputError
-from crowdchat.runtime.broker import pgmq_options
+from crowdchat.runtime.db.broker import pgmq_options
 from crowdchat.runtime.failures import StorageHealth, explained
 from tests.support.processes import refusal
 

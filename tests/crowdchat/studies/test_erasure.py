@@ -18,17 +18,17 @@ from crowdchat.corpus.exporting import export_dataset
 from crowdchat.corpus.models import Conversation
 from crowdchat.corpus.screening import screen_all
 from crowdchat.errors import InputError
-from crowdchat.runtime.backups import write_backup
+from crowdchat.runtime.db.backups import write_backup
 from crowdchat.studies.actions.review import redact
 from crowdchat.studies.actions.withdrawal import withdraw
 from crowdchat.studies.links import personal_path
 from crowdchat.studies.models import Worker
+from evaluation.candidates.actions import plan_when_due
 from evaluation.models import Release
 from evaluation.release import building
 from evaluation.release.privacy import Scrubber
 from evaluation.release.settings import ReportSettings
 from evaluation.reports.study import report_on_study
-from evaluation.stage_actions import plan_when_due
 from lobby.actions.rooms import report_partner
 from tests.support import world
 from tests.support.chat_service import chat_service, completion

@@ -1,8 +1,8 @@
 import pytest
 
 from annotation.actions.opening import advance
+from crowdchat.background import console_jobs
 from crowdchat.recruiting.status import full_status
-from crowdchat.runtime import errands
 from crowdchat.runtime.models import Errand
 from crowdchat.studies.models import Study
 from crowdchat.studies.queries import stage_for_newcomers
@@ -50,7 +50,7 @@ def test_it_goes_on_after_the_server_is_killed_between_stages_and_during_the_rep
     with Server("serve", log=tmp_path / "log") as server:
         world.eventually(lambda: task_set(study, "context").state == "open")
         work_through(world.enrol(study))
-        report = errands.errands_of(study.name, "release")
+        report = console_jobs.errands_of(study.name, "release")
         world.eventually(report.filter(state="running").exists)
         [writer] = [each for each in server.child("ticker").children() if "errands" in each.cmdline()]
         writer.kill()
@@ -64,8 +64,10 @@ def test_it_goes_on_after_the_server_is_killed_between_stages_and_during_the_rep
 
 def test_an_errand_that_keeps_being_cut_off_fails_and_lets_the_next_run(task_study):
     study = task_study("[best]")
-    stuck, later = (errands.ask_for("export", study.name, format=f, status="all") for f in ("jsonl", "table"))
-    Errand.objects.filter(pk=stuck.pk).update(state="running", attempt=errands.MOST_ATTEMPTS)
-    errands.run_errands()
+    stuck, later = (
+        console_jobs.ask_for("export", study.name, format=f, status="all") for f in ("jsonl", "table")
+    )
+    Errand.objects.filter(pk=stuck.pk).update(state="running", attempt=console_jobs.MOST_ATTEMPTS)
+    console_jobs.run_errands()
     assert "cut off 5 times" in Errand.objects.get(pk=stuck.pk).error
     assert list(Errand.objects.get(pk=later.pk).files) == [f"{study.name}-all.csv"]

@@ -9,9 +9,9 @@ from crowdchat.corpus.models import Dataset, Phrase
 from crowdchat.studies.actions.review import redact
 from crowdchat.studies.actions.withdrawal import withdraw
 from crowdchat.studies.models import Worker
-from evaluation.choices import read_choice
 from evaluation.jobs import generation
-from evaluation.planning import Planner, resolve
+from evaluation.jobs.planning import Planner, resolve
+from evaluation.systems.choices import read_choice
 from tests.support import world
 from tests.support.dialogs import dialog_study, toy_file, write_json
 from tests.support.processes import run_json

@@ -4,13 +4,13 @@ from django.core.files.storage import default_storage
 
 from annotation.actions.opening import advance
 from annotation.queries import answer_rows, status_of
+from crowdchat.background.console_jobs import errands_of
 from crowdchat.payments.models import LedgerEntry
-from crowdchat.runtime.errands import errands_of
 from crowdchat.studies.actions.withdrawal import withdraw
 from crowdchat.studies.models import Worker
-from evaluation.choices import read_choice
+from evaluation.jobs.planning import Planner, resolve
 from evaluation.models import SavedModel
-from evaluation.planning import Planner, resolve
+from evaluation.systems.choices import read_choice
 from tests.support import world
 from tests.support.console import Console
 from tests.support.processes import run_json

@@ -83,9 +83,10 @@ def command(*arguments):
 
 async def chat(door, answers, chats):
     """Returns the link of one more worker, who stays in the lobby."""
+    from crowdchat.rehearsal.diary import Diary
+
     from crowdchat.rehearsal.bots import work_study
     from crowdchat.rehearsal.client import enter, patient_http
-    from crowdchat.rehearsal.diary import Diary
 
     async with patient_http() as http:
         link = await enter(http, door.url, answers)
@@ -94,8 +95,9 @@ async def chat(door, answers, chats):
 
 
 def work(name, url):
-    from crowdchat.rehearsal.annotators import Workforce
     from crowdchat.rehearsal.doors import Door
+
+    from crowdchat.rehearsal.annotators import Workforce
     from crowdchat.rehearsal.stages import work_stages
     from crowdchat.studies.models import Study
 

@@ -4,7 +4,7 @@ from typing import Any
 from celery import current_app
 from daphne.management.commands.runserver import Command as DaphneCommand
 
-from crowdchat.runtime.ticker import run_ticker
+from crowdchat.background.ticker import run_ticker
 
 
 class Command(DaphneCommand):  # type: ignore[misc]

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from crowdchat.runtime.ticker import run_ticker
+from crowdchat.background.ticker import run_ticker
 
 
 class Command(BaseCommand):

@@ -1,0 +1,226 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crowdchat.cli.recruiting import (
+    confirm,
+    explained,
+    opened_study,
+    read_amount,
+    show,
+    yes_option,
+)
+from crowdchat.cli.shared import force_option, json_option, report
+from crowdchat.errors import InputError
+from crowdchat.payments.holds import hold_on, lift_hold, why_held
+from crowdchat.payments.payouts import unmark_payouts
+from crowdchat.payments.sheets import mark_sheet_paid, write_sheet
+from crowdchat.recruiting.actions.auditing import audit_study
+from crowdchat.recruiting.actions.bonuses import open_bonuses
+from crowdchat.recruiting.actions.paying import commit_pay_run, plan_pay_run, send_what_is_due, settle_payouts
+from crowdchat.recruiting.queries import recruitment_of
+from crowdchat.recruiting.status import aligned, describe_matters, describe_pay, full_status
+from crowdchat.runtime.terminal import counted, note, progress
+from crowdchat.studies.models import Study
+
+MOST_ROWS_SHOWN = 30
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--top-up-to", "wage", metavar="WAGE", help="Add what brings each worker up to this hourly wage."
+)
+@click.option(
+    "--sheet", type=click.Path(path_type=Path), help="Write what link workers are owed to this CSV file."
+)
+@click.option(
+    "--mark-paid",
+    "marked",
+    type=click.Path(path_type=Path),
+    help='Read a sheet back: rows with "paid" filled in.',
+)
+@click.option("--all", "every_row", is_flag=True, help="With --mark-paid: unmarked rows are paid too.")
+@click.option(
+    "--unmark", metavar="REFERENCE", multiple=True, help="Undo the mark on this payout. May be repeated."
+)
+@click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
+@yes_option
+@force_option
+@json_option
+def pay(
+    name: str,
+    wage: str | None,
+    sheet: Path | None,
+    marked: Path | None,
+    every_row: bool,
+    unmark: tuple[str, ...],
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Show what workers are owed, ask, and send it; or keep the payout sheet of a study by link."""
+    if every_row and not marked:
+        raise InputError("--all goes with --mark-paid FILE.")
+    if dry_run and (sheet or marked or unmark):
+        raise InputError(
+            "--dry-run cannot go with --sheet, --mark-paid or --unmark, which send no money anyway."
+        )
+    if unmark and marked:
+        raise InputError("--unmark cannot go with --mark-paid, whose sheet may hold the same mark.")
+    with opened_study(name) as study:
+        found: dict[str, Any] = {"dry_run": dry_run}
+        lines = []
+        if unmark:
+            found["unmarked"] = unmark_payouts(study, unmark)
+            lines.append(
+                f"{show(found['unmarked'], study)} is owed again. "
+                "Take the mark off your sheet too, or reading it again puts it back."
+            )
+        if marked:
+            done = mark_sheet_paid(study, marked, every_row=every_row)
+            found["marked"] = asdict(done)
+            lines.append(
+                f"Marked {counted(done.rows, 'row')} as paid, {show(done.amount, study)} in all; "
+                f"{done.already_paid:,} had been before. Left unpaid, as blank or marked no: "
+                f"{done.left_unpaid:,}."
+            )
+            lines += [done.left_out(study.version.settings.pay.currency)] if done.unknown_amount else []
+        if why := why_held(study):
+            note(f"{why}.")
+        only_records = bool((unmark or (why and marked)) and not (sheet or wage))  # more may follow
+        if why and not (dry_run or only_records):
+            confirm("Is that done?", yes=yes)
+            lift_hold(study)
+            note("The hold is lifted.")
+        found |= _send(
+            study, read_amount(wage, study) if wage else None, dry_run=dry_run or only_records, yes=yes
+        )
+        if sheet:
+            written = write_sheet(study, sheet)
+            found["sheet"] = asdict(written) | {"out": str(sheet)}
+            lines.append(
+                f"Wrote {counted(written.rows, 'payout')} to {sheet}, {show(written.amount, study)} in all."
+            )
+            if written.listed_before:
+                lines.append(
+                    f"{written.listed_before:,} of them were on an earlier sheet "
+                    "and are not marked as paid: do not pay those twice."
+                )
+            if written.rows:
+                lines.append(
+                    'Pay them, write yes under "paid", and run: '
+                    f"crowdchat pay {study.name} --mark-paid {sheet}"
+                )
+        status, summary = _summary(study)
+        if not sheet and status["recruiting"]["marketplace"] == "link" and status["money"]["outstanding"]:
+            summary += f"\nTo pay it by your own means: crowdchat pay {study.name} --sheet payouts.csv"
+    report(
+        as_json,
+        found | {key: status[key] for key in ("money", "wage", "needs_a_person")},
+        "\n".join([*lines, summary]),
+    )
+
+
+def _send(study: Study, wage: int | None, *, dry_run: bool, yes: bool) -> dict[str, Any]:
+    run = plan_pay_run(study, wage)
+    rows, amount, listed = run.rows, run.amount, run.with_fees is not None
+    for row in rows[:MOST_ROWS_SHOWN]:
+        parts = (
+            f"{key.replace('_', '-')} {show(row[key], study)}"
+            for key in ("reward", "bonus", "top_up")
+            if row.get(key)
+        )
+        note(f"  {row['worker']}: {', '.join(parts)}")
+    if rows[MOST_ROWS_SHOWN:]:
+        note(f"  and {len(rows) - MOST_ROWS_SHOWN:,} more, which --json lists")
+    if rows:
+        fees = f", or about {show(run.with_fees, study)} with fees" if run.with_fees else ""
+        note(f"{show(amount, study)} for {counted(len({row['worker'] for row in rows}), 'worker')}{fees}.")
+    elif wage or listed:
+        note("Everyone who has finished is at that wage or above." if wage else "There is nothing to send.")
+    if rows and not dry_run:
+        confirm("Send it?" if listed else "Add it to what they are owed?", yes=yes)
+    if not dry_run:
+        commit_pay_run(study, run)
+        deliver(study)
+    return {"payments": rows, "amount": amount}
+
+
+def deliver(study: Study) -> None:
+    """Send what has been decided, if the study is on a marketplace."""
+    if recruitment_of(study):
+        after = (
+            f"Nothing is lost or paid twice: the server keeps trying, as would `crowdchat pay {study.name}`."
+        )
+        with explained("Not everything could be sent.", after):
+            send_what_is_due(study)
+
+
+def _summary(study: Study) -> tuple[dict[str, Any], str]:
+    status = full_status(study)
+    lines = describe_pay(status)
+    if waiting := open_bonuses(study).filter(state__in=["sent", "unknown"], needs_person=False).count():
+        lines.append(
+            ("Under way", f"{waiting:,} sent as a bonus, to count as paid once the marketplace shows it")
+        )
+    if hold_on(study) and (later := open_bonuses(study).filter(state="planned", needs_person=False).count()):
+        lines.append(
+            ("Waiting", f"{later:,} to be sent once any bonus from before the restore has had time to show")
+        )
+    return status, aligned(lines + describe_matters(status))
+
+
+@click.command()
+@click.argument("name")
+@click.argument("references", nargs=-1, required=True)
+@click.option("--paid", "outcome", flag_value="paid", help="The worker has it.")
+@click.option("--resend", "outcome", flag_value="resend", help="The worker does not have it, so send it now.")
+@json_option
+def settle(name: str, references: tuple[str, ...], outcome: str | None, as_json: bool) -> None:
+    """Say how a payout ended that the marketplace's API could not settle. Look on its site first."""
+    if not outcome:
+        raise InputError("Say which: --paid or --resend.")
+    with opened_study(name) as study:
+        settled = settle_payouts(study, references, were_paid=outcome == "paid")
+        deliver(study)
+        status, summary = _summary(study)
+    report(
+        as_json,
+        {"settled": settled, "money": status["money"], "needs_a_person": status["needs_a_person"]},
+        summary,
+    )
+
+
+@click.command()
+@click.argument("name")
+@json_option
+def audit(name: str, as_json: bool) -> None:
+    """Compare the ledger with the marketplace, worker by worker. Sends nothing; fails if they differ."""
+    with opened_study(name) as study, progress("Submissions") as on_progress:
+        found = audit_study(study, on_progress)
+        status, summary = _summary(study)
+        lines = [summary]
+        if found["received"] is None:
+            lines.append(
+                "There is no marketplace to compare with, so only the ledger's own sums were checked."
+            )
+        else:
+            by_hand = (
+                f", and {show(found['paid_by_hand'], study)} was paid by hand"
+                if found["paid_by_hand"]
+                else ""
+            )
+            lines.append(
+                f"The marketplace shows {show(found['received'], study)} paid "
+                f"over all {counted(found['workers'], 'worker')} that it lists{by_hand}."
+            )
+        for each in found["differences"]:
+            there = "" if each["received"] is None else f", marketplace {show(each['received'], study)}"
+            lines.append(f"  {each['worker']}: ledger {show(each['paid'], study)}{there}. {each['problem']}")
+        lines += [] if found["differences"] else ["The records agree."]
+    report(as_json, found | {"needs_a_person": status["needs_a_person"]}, "\n".join(lines))
+    if found["differences"]:
+        raise click.ClickException(f"The records differ for {counted(len(found['differences']), 'worker')}.")

@@ -1,0 +1,159 @@
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crowdchat.cli.shared import force_option, json_option, private_urls_option, report
+from crowdchat.cli.study_files import importing_images, study_file_argument
+from crowdchat.errors import InputError
+from crowdchat.marketplaces.settings import NAMES
+from crowdchat.payments.money import format_money
+from crowdchat.runtime.bootstrap import open_home
+from crowdchat.runtime.home import Home
+from crowdchat.runtime.terminal import counted
+
+# Each of these would point the rehearsal at something outside itself.
+_REAL_SERVICES = (
+    "DATABASE_URL",
+    "CELERY_BROKER_URL",
+    "CROWDCHAT_S3_BUCKET",
+    "CROWDCHAT_PUBLIC_URL",
+    "CROWDCHAT_RUN_JOBS",
+)
+POLL_SECONDS = 0.5
+
+
+@click.command()
+@study_file_argument
+@click.option(
+    "--chats", type=click.IntRange(1, 1_000_000), required=True, help="Replaces the study's target."
+)
+@click.option(
+    "--out", type=click.Path(path_type=Path), required=True, help="The folder for conversations.jsonl."
+)
+@click.option(
+    "--stages",
+    type=click.Choice(["chat", "all"]),
+    default="chat",
+    show_default=True,
+    help="`all` goes on through the annotation stages, with planted systems and spammers, to a release.",
+)
+@click.option(
+    "--marketplace",
+    type=click.Choice(NAMES, case_sensitive=False),
+    help=(
+        "Recruit and pay through its emulator, and check the money. "
+        "Default: the study's own, unless that is link."
+    ),
+)
+@click.option(
+    "--faults",
+    is_flag=True,
+    help="Cut sockets, kill processes, crash PostgreSQL, feign a full disk, lose calls, have bots vanish.",
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="Seeds the bots and the faults.")
+@private_urls_option
+@force_option
+@json_option
+def rehearse(
+    study_file: Path,
+    chats: int,
+    out: Path,
+    stages: str,
+    marketplace: str | None,
+    faults: bool,
+    seed: int,
+    allow_private_urls: bool,
+    as_json: bool,
+) -> None:
+    """Have bots work a study on a real server with a throwaway database, then check the results."""
+    with _throwaway_home() as home:
+        from crowdchat.rehearsal.running import Rehearsal
+
+        with importing_images(allow_private_urls) as (options, _):
+            rehearsal = Rehearsal(
+                home,
+                study_file,
+                chats,
+                seed,
+                options,
+                all_stages=stages == "all",
+                marketplace=marketplace,
+                has_faults=faults,
+            )
+        _make_folder(out)
+        found, failure = rehearsal.run(out)
+    report(
+        as_json,
+        found | {"passed": not failure},
+        _describe(found, out, rehearsal.study.version.settings.pay.currency),
+    )
+    if failure:
+        raise click.ClickException(f"The rehearsal failed: {failure}.")
+
+
+def _describe(found: dict[str, Any], out: Path, currency: str) -> str:
+    lines = [
+        f"{counted(found['workers'], 'bot')} completed {counted(found['chats_completed'], 'chat')}.",
+        f"Turns: {found['turns_acknowledged']:,} acknowledged, {found['turns_lost']} lost, "
+        f"{found['turns_duplicated']} doubled.",
+        f"Most chats by one worker: {found['most_chats_by_one_worker']}.",
+    ]
+    if "answers_stored" in found:
+        lines.append(
+            f"Answers: {found['answers_acknowledged']:,} acknowledged, {found['answers_stored']:,} stored."
+        )
+    if "systems" in found:
+        for table in found["overall"]:
+            means = ", ".join(f"{system} {score['mean']:.2f}" for system, score in table["systems"].items())
+            lines.append(f"Ratings, {', '.join(filter(None, (table['task'], table['criterion'])))}: {means}.")
+        lines += [
+            f"The planted order was {'' if found['order_recovered'] else 'not '}recovered.",
+            f"Excluded {found['spammers_excluded']} of {counted(found['spammers'], 'spammer')}, "
+            f"and {counted(found['honest_excluded'], 'honest rater')}.",
+        ]
+    if money := found.get("money"):
+        amounts = (
+            f"{format_money(money[key], currency)} {key}"
+            for key in ("earned", "received", "outstanding", "overpaid")
+        )
+        lines.append(f"Money, in {counted(money['payments'], 'payment')}: {', '.join(amounts)}.")
+        if money["in_doubt"]:
+            lines.append(
+                "What is outstanding met a fault that only a person can settle, with `crowdchat settle`."
+            )
+    if found["faults"]:
+        lines.append(
+            f"Bots timed out: {found['workers_timed_out']}, underpaid: {found['workers_underpaid']}, "
+            f"in two rooms: {found['workers_in_two_rooms']}. Rooms stuck: {found['rooms_stuck']}."
+        )
+        lines.append(
+            f"Faults: {', '.join(f'{kind} {count:,}' for kind, count in found['faults'].items())}.".replace(
+                "_", " "
+            )
+        )
+    return "\n".join([*lines, f"Took {found['seconds']} s. The results are in {out}."])
+
+
+@contextmanager
+def _throwaway_home() -> Iterator[Home]:
+    for name in _REAL_SERVICES:
+        os.environ.pop(name, None)
+    with tempfile.TemporaryDirectory(prefix="crowdchat-rehearsal-") as folder:
+        os.environ.update(CROWDCHAT_HOME=folder, CROWDCHAT_POLL_SECONDS=str(POLL_SECONDS))
+        os.environ["CROWDCHAT_STARTS_PER_HOUR"] = "1e9"  # every bot has one address
+        with open_home() as home:
+            yield home
+
+
+def _make_folder(out: Path) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{out} cannot be used as a folder ({error.strerror}); choose another --out."
+        ) from error

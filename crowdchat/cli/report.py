@@ -1,0 +1,90 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crowdchat.cli import shared
+from crowdchat.cli.shared import force_option
+from crowdchat.cli.tokenising import tokenize_option
+from crowdchat.runtime import terminal
+from crowdchat.runtime.bootstrap import open_home
+from crowdchat.studies.queries import find_study
+from evaluation.reports.automatic import automatic_as_text
+from evaluation.reports.finishes import outputs_as_text
+from evaluation.reports.search import search_as_text
+from evaluation.reports.study import report_on_study
+from evaluation.reports.tables import as_text
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--out", type=click.Path(path_type=Path), help="A folder for every answer, and the tables and plots."
+)
+@tokenize_option
+@force_option
+@shared.json_option
+def report(name: str, out: Path | None, tokenize: str | None, as_json: bool) -> None:
+    """Filter spammers, and report what a study's stages, models and searches show so far."""
+    with open_home(create=False):
+        results = report_on_study(find_study(name), out, tokenize)
+    below = results["scores"] and results["scores"]["excluded"]
+    parts = [
+        _describe(stage, found, has_reasons_below=found["excluded"] == below)
+        for stage, found in results["stages"].items()
+    ]
+    parts += [
+        show(results[key])
+        for key, show in (
+            ("scores", as_text),
+            ("outputs", outputs_as_text),
+            ("models", _models),
+            ("bleu", automatic_as_text),
+            ("search", search_as_text),
+        )
+        if results[key]
+    ]
+    shared.report(
+        as_json,
+        results,
+        "\n\n".join(parts) or "There is nothing to report yet; see `crowdchat study status`.",
+    )
+    if out and parts:
+        terminal.note(f"Wrote the answers and tables to {out}.")
+
+
+def _models(counts: dict[str, Any]) -> str:
+    return "\n".join(
+        f"{name}: {terminal.counted(found['complete'], 'complete chat')}, "
+        f"and {found['failed']:,} in which it failed"
+        for name, found in counts.items()
+    )
+
+
+def _describe(stage: str, found: dict[str, Any], *, has_reasons_below: bool) -> str:
+    lines = [f"{stage.title()}: {found['state']}, {found['answers']:,} of {found['wanted']:,} answers"]
+    if "kept" in found:
+        lines.append(f"Kept {len(found['kept']):,} of {found['judged']:,} openings")
+    if "captions" in found:
+        lines.append(
+            f"{terminal.counted(found['captions'], 'caption')} for {terminal.counted(found['pairs'], 'pair')}"
+        )
+    if "rounds_scored" in found:
+        lines.append(
+            f"Scored {terminal.counted(found['rounds_scored'], 'round')}; "
+            f"a worker marks {found['marked']:.1f} options on average"
+            + (
+                f", and the true answer {true:.0%} of the time"
+                if (true := found["true_marked"]) is not None
+                else ""
+            )
+        )
+    for key in ("needs_image", "needs_text", "overlap"):
+        if key in found:
+            shares = ", ".join(
+                f"{label.replace('_is_', ' = ')} {share:.0%}" for label, share in found[key].items()
+            )
+            lines.append(f"{key.replace('_', ' ').capitalize()}: {shares}")
+    if not has_reasons_below:
+        lines += [f"Excluded {worker}: {why}." for worker, why in found["excluded"].items()]
+    return "\n  ".join(lines)

@@ -1,0 +1,111 @@
+"""Saved models."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crowdchat.cli.shared import force_option, json_option, report
+from crowdchat.corpus.text import NAME
+from crowdchat.errors import InputError
+from crowdchat.runtime.bootstrap import open_home
+from crowdchat.runtime.terminal import counted
+from crowdchat.studies.settings import name_from
+from evaluation.models import SavedModel
+from evaluation.systems.baselines.settings import PAPER_TASKS, plural_of
+from evaluation.systems.choices import INSTALL_THE_EXTRA, has_models_extra, read_choice
+from evaluation.systems.saved import add_model, describe_model, export_model, find_model, remove_model
+
+
+def check_model_name(context: click.Context, option: click.Parameter, name: str) -> str:
+    if name and (not NAME.fullmatch(name) or read_choice(name, {}, {}).kind):
+        raise InputError(
+            f'"{name}" cannot name a model; use up to 64 letters, digits, - or _, and no system\'s name.'
+        )
+    return name
+
+
+def model_as_text(card: dict[str, Any]) -> str:
+    data = card["data"]
+    lines = [
+        f'"{card["name"]}": {card["system"]} for {plural_of(card["task"])}, with seed {card["seed"]}',
+        f"Trained on {counted(data['references'], 'reference')} of {counted(data['items'], 'item')} "
+        f'of "{data["name"]}" (fingerprint {data["fingerprint"][:12]})',
+    ]
+    if data["without_picture"]:
+        lines.append(f"Left out {counted(data['without_picture'], 'item')} without a picture")
+    if data["validated_on"]:
+        lines.append(f"Tuned on {counted(data['validation_items'], 'item')}: {data['validated_on']}")
+    else:
+        lines.append(
+            "It had no validation data, so it ran every epoch"
+            + " and cannot rerank" * (card["task"] in PAPER_TASKS)
+        )
+    if card.get("simulator"):
+        lines.append(f'Its simulator was "{card["simulator"]}"')
+    if card.get("perplexity"):
+        best = min(card["history"], key=lambda epoch: epoch["validation_loss"])["epoch"]
+        lines.append(
+            f"Validation perplexity {card['perplexity']:.2f}, at epoch {best} of {len(card['history'])}"
+        )
+    for key, label in (
+        ("tuned", "Chosen"),
+        ("smoothed_bleu", "Smoothed BLEU in tuning"),
+        ("validation", "In validation"),
+    ):
+        if key in card:
+            lines.append(f"{label}: {', '.join(f'{name} {value:.4g}' for name, value in card[key].items())}")
+    return "\n  ".join(lines)
+
+
+@click.group()
+def model() -> None:
+    """List, export, add and remove saved models."""
+
+
+@model.command("list")
+@json_option
+def list_models(as_json: bool) -> None:
+    """Every saved model, with how it was made."""
+    with open_home(create=False):
+        cards = list(map(describe_model, SavedModel.objects.order_by("pk")))
+    nothing = "No model has been saved yet; `crowdchat train` makes one."
+    report(as_json, {"models": cards}, "\n".join(map(model_as_text, cards)) or nothing)
+
+
+@model.command()
+@click.argument("name")
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="The .safetensors file to write.")
+@force_option
+@json_option
+def export(name: str, out: Path, as_json: bool) -> None:
+    """Copy a model to one file, with its settings, seed and data fingerprint."""
+    with open_home(create=False):
+        export_model(find_model(name), out)
+    report(as_json, {"name": name, "out": str(out)}, f'Wrote "{name}" to {out}.')
+
+
+@model.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--name", default="", callback=check_model_name, help="Default: the file's name.")
+@json_option
+def add(file: Path, name: str, as_json: bool) -> None:
+    """Add a model that was exported from another home."""
+    name = name or name_from(file.stem)
+    if read_choice(name, {}, {}).kind:  # a system's name would never lead to it
+        name += "-model"
+    if not has_models_extra():
+        raise InputError(INSTALL_THE_EXTRA)
+    with open_home():
+        card = describe_model(add_model(file, name))
+    report(as_json, card, f"Added {model_as_text(card)}")
+
+
+@model.command()
+@click.argument("name")
+@json_option
+def remove(name: str, as_json: bool) -> None:
+    """Delete a model's file. The candidates that it wrote are kept."""
+    with open_home(create=False):
+        remove_model(find_model(name))
+    report(as_json, {"name": name}, f'Removed "{name}".')

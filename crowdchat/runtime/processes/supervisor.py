@@ -1,0 +1,134 @@
+"""Keeps daphne, the ticker, a Celery worker and the embedded database running."""
+
+import errno
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import httpx
+
+from crowdchat.errors import InputError
+from crowdchat.runtime.bootstrap import embedded_postgres
+from crowdchat.runtime.failures import explained
+from crowdchat.runtime.terminal import note
+
+START_SECONDS = 90
+STOP_SECONDS = 8
+WATCH_SECONDS = 0.25
+RESTART_PAUSE_SECONDS = 3  # between starts of a process that keeps dying
+
+
+class Child:
+    def __init__(self, role: str, listener: socket.socket | None = None) -> None:
+        self.role = role
+        self.descriptors = [listener.fileno()] if listener else []
+        self.start()
+
+    def start(self) -> None:
+        self.started_at = time.monotonic()
+        self.process = subprocess.Popen(
+            # -P: a folder named `lobby` in the researcher's own directory must not shadow ours.
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "crowdchat.runtime.processes.child",
+                self.role,
+                *map(str, self.descriptors),
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,  # only banners; logs go to standard error
+            pass_fds=self.descriptors,
+            start_new_session=True,
+        )
+
+    def restart_if_dead(self) -> None:
+        status = self.process.poll()
+        if status is not None and time.monotonic() - self.started_at > RESTART_PAUSE_SECONDS:
+            note(f"The {self.role} process ended with status {status}; starting it again.")
+            self.start()
+
+    def finish(self, deadline: float) -> None:
+        try:
+            self.process.wait(max(0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            note(f"The {self.role} process did not stop when asked, and was killed.")
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+
+class Supervisor:
+    def __init__(self, local_url: str, children: list[Child]) -> None:
+        self.local_url = local_url
+        self.children = children
+        self.postgres = embedded_postgres()
+
+    def wait_until_healthy(self) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline and all(child.process.poll() is None for child in self.children):
+            with suppress(httpx.TransportError):
+                if httpx.get(f"{self.local_url}/readyz", timeout=2, trust_env=False).is_success:
+                    return
+            time.sleep(0.1)
+        raise InputError("The server did not start; the reason is printed above.")
+
+    def watch(self) -> None:
+        while True:
+            self.restart_the_dead()
+            time.sleep(WATCH_SECONDS)
+
+    def restart_the_dead(self) -> None:
+        if self.postgres and not self.postgres.process():
+            note("PostgreSQL ended; starting it again.")
+            try:
+                with explained():
+                    self.postgres.ensure_running()
+            except InputError as error:  # a full disk, say: it is tried again until there is room
+                note(str(error))
+        for child in self.children:
+            child.restart_if_dead()
+
+
+@contextmanager
+def supervise(listener: socket.socket, web_processes: int) -> Iterator[Supervisor]:
+    """Start every process, and yield once the site answers. The home must be open."""
+    host, port = listener.getsockname()
+    children: list[Child] = []
+    try:
+        children.extend(Child("web", listener) for _ in range(web_processes))
+        children.extend(Child(role) for role in ("ticker", "celery"))
+        supervisor = Supervisor(f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}", children)
+        supervisor.wait_until_healthy()
+        yield supervisor
+    finally:
+        for child in children:
+            child.process.terminate()
+        deadline = time.monotonic() + STOP_SECONDS
+        for child in children:
+            child.finish(deadline)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Bind the socket that the web processes share. Connections queue on it while one restarts."""
+    deadline = time.monotonic() + 2  # a killed supervisor's children let go of it within moments
+    while True:
+        try:
+            listener = socket.create_server((host, port), backlog=2048)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise InputError(
+                    f"Cannot listen on {host}:{port}; give --host an IPv4 address of this machine, "
+                    "and --port a number that you may use."
+                ) from error
+            if time.monotonic() > deadline:
+                raise InputError(f"Port {port} is in use; choose another with --port.") from error
+            time.sleep(0.1)
+        else:
+            listener.setblocking(False)
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener

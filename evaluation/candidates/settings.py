@@ -1,0 +1,43 @@
+"""The study file's [candidates]."""
+
+from collections import Counter
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from annotation.kinds.base import Splits, Tasks
+from annotation.kinds.rating_inputs import CONTROL, GOLD, HUMAN, MOST_SYSTEMS
+from crowdchat.sections import Limit, Line, Section
+from evaluation.systems.choices import Choice, share_settings
+
+
+class CandidateSettings(Section):
+    systems: list[Choice] = Field(min_length=1, max_length=MOST_SYSTEMS)
+    data: Line | None = None  # to train on; without it, the study's own train split
+    validation: Line | None = None
+    settings: dict[str, Any] = {}
+    # Without these, those of [rating]:
+    tasks: Tasks | None = None
+    splits: Splits | None = None
+    sample: Limit = None
+
+    @field_validator("systems")
+    @classmethod
+    def _told_apart(cls, systems: list[Choice]) -> list[Choice]:
+        names = Counter(name.casefold() for name in (HUMAN, CONTROL, GOLD, *(each.label for each in systems)))
+        if taken := [name for name, uses in names.items() if uses > 1]:
+            raise ValueError(
+                f'uses the name "{taken[0]}", which is taken; give that system a name of its own'
+            )
+        return systems
+
+    @property
+    def choices(self) -> list[Choice]:
+        """Each with what the section says for all."""
+        usual = {key: value for key in ("data", "validation") if (value := getattr(self, key))}
+        return [
+            Choice.model_validate(usual | each.model_dump(exclude_none=True))
+            if each.kind and each.kind.is_trained and not each.model
+            else each
+            for each in share_settings(self.systems, self.settings)
+        ]

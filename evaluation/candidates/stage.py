@@ -1,0 +1,132 @@
+"""The stage in which systems write the candidates that raters will see."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.conf import settings as django_settings
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from crowdchat.corpus.models import Image
+from crowdchat.errors import InputError
+from crowdchat.studies.models import Study, StudyVersion
+from crowdchat.studies.stages import FormField, Stage
+from crowdchat.studies.studyfile import StudyFile
+from evaluation.candidates.actions import NAME, plan_when_due, prepare_candidates, settings_of
+from evaluation.candidates.settings import CandidateSettings
+from evaluation.jobs.queue import describe_jobs
+from evaluation.jobs.watching import with_training
+from evaluation.jobs.workers import is_any_worker_there
+from evaluation.models import CandidateSet, Job, Run
+from evaluation.reports.jobs import job_progress
+from evaluation.systems.baselines.settings import SYSTEMS
+from evaluation.systems.choices import INSTALL_THE_EXTRA, check_uploaded, has_models_extra
+
+
+class CandidateStage(Stage):
+    name = NAME
+    label = "Candidates"
+    summary = "Baseline models are trained on the train split, and write a line for each item to be rated."
+    settings_model = CandidateSettings
+    is_optional = True
+    protocol = "igc"
+    knobs = (
+        FormField(
+            "systems",
+            "Systems",
+            "All but t-gen download an image model.",
+            [name for name, kind in SYSTEMS.items() if "question" in kind.tasks],
+            ["t-gen", "vt-ret"],
+        ),
+    )
+
+    def spends_money(self, version: StudyVersion) -> bool:
+        choices = CandidateSettings.model_validate(version.values[NAME]).choices
+        return any(choice.settings.get("endpoint") for choice in choices)
+
+    def follow_go_ahead(self, study: Study) -> None:
+        plan_when_due(study.pk)
+
+    def obstacle(self, status: dict[str, Any]) -> str:
+        return _progress(status).removeprefix("stopped: ") if status["problem"] else ""
+
+    def check_upload(self, section: CandidateSettings) -> None:
+        check_uploaded(section.choices, NAME)
+        if django_settings.CROWDCHAT_RUN_JOBS and not has_models_extra():
+            raise InputError(INSTALL_THE_EXTRA)
+
+    def is_used(self, version: StudyVersion) -> bool:
+        return version.values.get(NAME) is not None
+
+    def complete(self, values: dict[str, Any]) -> None:
+        if values.get(NAME) is not None and isinstance(values.get("rating"), dict):
+            values["rating"] = {"candidates": []} | values["rating"]
+
+    def prepare(self, study: Study, file: StudyFile, images: Sequence[Image]) -> None:
+        rating = study.version.values.get("rating")
+        if rating and not (rating["candidates"] or self.is_used(study.version)):
+            raise InputError(f"rating.candidates is empty; name a file, or add [{NAME}].")
+        prepare_candidates(study, file.path.parent, images)
+
+    def for_rehearsal(self, section: CandidateSettings) -> dict[str, Any] | None:
+        """A throwaway home has no other dataset and no saved model, and an endpoint would cost money."""
+        kept = [
+            choice.model_dump(exclude={"data", "validation"})
+            for choice in section.choices
+            if choice.kind
+            and not (choice.kind.is_trained and choice.model)
+            and not choice.settings.get("endpoint")
+        ]
+        return section.model_dump(include={"tasks", "splits", "sample"}) | {"systems": kept} if kept else None
+
+    def is_done(self, study: Study) -> bool:
+        found = CandidateSet.objects.filter(study=study, is_planned=True).first()
+        return found is not None and not found.runs.exclude(job__state=Job.State.DONE).exists()
+
+    def hands_on(self, study: Study) -> dict[str, Any]:
+        runs = Run.objects.filter(candidate_set__study=study, job__state=Job.State.DONE)
+        return {
+            "systems": [choice.label for choice in settings_of(study).systems],
+            "generated": runs.values_list(
+                *("job__candidates__conversation__public_id", "task", "job__candidates__text", "system"),
+                *("job__candidates__finish", "job__candidates__model_version"),
+            ),
+        }
+
+    def status(self, study: Study) -> dict[str, Any]:
+        found = CandidateSet.objects.get(study=study)
+        jobs = describe_jobs(with_training(list(Job.objects.filter(runs__candidate_set=found))))
+        stopped = next((job for job in jobs if job["state"] in (Job.State.FAILED, Job.State.CANCELLED)), None)
+        problem = found.problem or (stopped and f"job {stopped['id']} is {stopped['state']}")
+        is_running = any(job["state"] != Job.State.DONE for job in jobs)
+        state = (
+            "stopped" if problem else "running" if is_running else "done" if found.is_planned else "waiting"
+        )
+        about = {"state": state, "problem": problem or None, "has_worker": is_any_worker_there()}
+        return about | {"jobs": jobs, "notes": found.notes}
+
+    def console_panel(self, study: Study, status: dict[str, Any]) -> SafeString:
+        done = sum(job["state"] == Job.State.DONE for job in status["jobs"])
+        context = {"study": study, "progress": _progress(status), "status": status, "done": done}
+        return render_to_string("evaluation/candidates.html", context)
+
+    def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
+        jobs = [f"job {job['id']}: {job['title']}: {job_progress(job)}" for job in status["jobs"]]
+        return [("Candidates", _progress(status)), *(("", line) for line in [*status["notes"], *jobs])]
+
+
+def candidate_stages() -> list[Stage]:
+    return [CandidateStage()]
+
+
+def _progress(status: dict[str, Any]) -> str:
+    if status["problem"]:
+        return f"stopped: {status['problem'].rstrip('.')}; `crowdchat study update` tries again"
+    if status["state"] == "waiting":
+        return "waiting for the stages before it"
+    done = (
+        f"{sum(job['state'] == Job.State.DONE for job in status['jobs'])} of {len(status['jobs'])} jobs done"
+    )
+    if status["state"] == "running" and not status["has_worker"]:
+        return f"{done}; the rest run under `crowdchat job watch` or `crowdchat serve`"
+    return done

@@ -1,0 +1,93 @@
+"""The slow work behind the console's Results page."""
+
+import shutil
+import zipfile
+from pathlib import Path
+
+from crowdchat.background.console_jobs import Desk
+from crowdchat.corpus.exporting import read_snapshot
+from crowdchat.studies.queries import find_study
+from evaluation.analysis.datasets import analyse_datasets, write_analysis
+from evaluation.analysis.measures import Json
+from evaluation.analysis.tables import caption, statistics_table
+from evaluation.release.building import write_release
+from evaluation.release.stage import lexicon_of, report_settings
+from evaluation.reports import finishes
+from evaluation.reports.automatic import bleu_table, group_label
+from evaluation.reports.search import grids_of
+from evaluation.reports.study import results_of, review_stages, write_results
+from evaluation.reports.tables import (
+    BY_SPLIT,
+    agreement_row,
+    pooled_panels,
+    score_caption,
+    score_grid,
+    split_panels,
+)
+
+_COMPRESSED = (".jpg", ".png", ".parquet")
+
+
+def make_release(desk: Desk) -> None:
+    study = find_study(desk.errand.subject)
+    folder = desk.folder / f"{study.name}-release"
+    place = "any copy downloaded from the console"
+    released = write_release(study.name, folder, report_settings(study), lexicon_of(study), place)
+    desk.result = {"tables": _tables(released.results, released.analysis), "warnings": released.warnings}
+    _pack(folder, folder / "figures")
+
+
+def make_results(desk: Desk) -> None:
+    study = find_study(desk.errand.subject)
+    folder = desk.folder / f"{study.name}-results"
+    review_stages(study)
+    with read_snapshot():
+        analysis = analyse_datasets([study.name, *desk.errand.arguments["compare"]], lexicon_of(study))
+        write_results(study, results := results_of(study), folder)
+    write_analysis(analysis, folder, folder)
+    desk.result = {"tables": _tables(results, analysis)}
+    _pack(folder, folder)
+
+
+def _tables(results: Json | None, analysis: Json) -> list[Json]:
+    """As they are shown, so that the page has nothing to work out."""
+    tables: list[Json] = []
+    if scores := results and results["scores"]:
+        for title, shown, text in (
+            ("Human ratings", pooled_panels(scores), score_caption(scores).replace("is bold", "has a star")),
+            ("Human ratings by split", split_panels(scores), BY_SPLIT),
+        ):
+            if shown:
+                rows = [*score_grid(shown, str, "★ {}".format), agreement_row(shown)]
+                tables.append({"title": title, "rows": rows, "caption": text})
+    if outputs := results and results["outputs"]:
+        rows = finishes.outputs_table(outputs, str)
+        tables.append({"title": finishes.TITLE, "rows": rows, "caption": finishes.CAPTION})
+    for group in results["bleu"] if results else ():
+        text = "With 95% intervals from resampling the images."
+        tables.append(
+            {"title": f"BLEU: {group_label(group)}", "rows": bleu_table(group, str), "caption": text}
+        )
+    if search := results and results["search"]:
+        text = " ".join([search["method"], *search["remarks"]])
+        grids = (grid for group in search["seekers"] for grid in grids_of(group, str))
+        tables += [{"title": title, "rows": rows, "caption": ""} for title, rows in grids]
+        tables[-1]["caption"] = text
+    if results and results["models"]:
+        rows = [[name, *map(str, found.values())] for name, found in results["models"].items()]
+        header, text = ["Model", "Complete", "Failed"], "A chat in which the model failed has no rating."
+        tables.append({"title": "Chats with models", "rows": [header, *rows], "caption": text})
+    return [
+        *tables,
+        {"title": "Dataset statistics", "rows": statistics_table(analysis), "caption": caption(analysis)},
+    ]
+
+
+def _pack(folder: Path, figures: Path) -> None:
+    """Leaves the zip beside the folder, with the figures to be shown."""
+    with zipfile.ZipFile(folder.with_name(f"{folder.name}.zip"), "w") as archive:
+        for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+            how = zipfile.ZIP_STORED if path.suffix in _COMPRESSED else zipfile.ZIP_DEFLATED
+            archive.write(path, path.relative_to(folder.parent), how)
+    for figure in (*figures.glob("*.svg"), *figures.glob("*.pdf")):
+        shutil.copy(figure, folder.parent)

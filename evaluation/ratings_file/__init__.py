@@ -1,5 +1,0 @@
-"""Reading ratings that were gathered elsewhere."""
-
-from evaluation.ratings_file.reading import RatingsFile, read_ratings
-
-__all__ = ["RatingsFile", "read_ratings"]

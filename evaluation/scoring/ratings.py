@@ -1,0 +1,169 @@
+"""The human-evaluation report, as plain data. The other modules here only lay it out."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from annotation.quality.filters import judge
+from annotation.quality.verdicts import Verdicts
+from annotation.ratings import Labels, Ratings, combine
+from crowdchat.errors import InputError
+from evaluation.scoring.agreement import ordinal_alpha
+from evaluation.scoring.means import CONFIDENCE, SystemMeans, holm
+from evaluation.scoring.scales import Scale, evident_scale
+
+SCORES_FORMAT = 1
+MOST_SYSTEMS = 200
+MOST_GROUPS = 200
+MEASURED_BY = ("task", "criterion")  # ratings that differ in these are not of one quantity
+GROUPED_BY = ("task", "split", "criterion")
+LIVE = "live chat"  # the task of the ratings that workers give their own chats
+
+Report = dict[str, Any]
+
+
+def judge_raters(
+    ratings: Ratings,
+    filter: str,
+    *,
+    controls: Collection[str] = (),
+    keep: Collection[str] = (),
+    exclude: Collection[str] = (),
+) -> Verdicts:
+    """The filter's verdicts, overruled by the researcher's `keep` and `exclude`."""
+    # A small study may have drawn none of its own controls.
+    controls = [name for name in controls if name != "(control)" or name in ratings.system.names]
+    controls = _known(ratings.system, controls, "--control", "system")
+    keep, exclude = (
+        _known(ratings.rater, keep, "--keep", "rater"),
+        _known(ratings.rater, exclude, "--exclude", "rater"),
+    )
+    if both := set(keep) & set(exclude):
+        raise InputError(f'"{min(both)}" is given to both --keep and --exclude; choose one.')
+    found = judge(ratings, filter, controls)
+    excluded = {rater: reason for rater, reason in found.excluded.items() if rater not in keep}
+    excluded |= dict.fromkeys(exclude, "the researcher excluded them")
+    undecided = {rater: why for rater, why in found.undecided.items() if rater not in {*keep, *exclude}}
+    return Verdicts(dict(sorted(excluded.items())), dict(sorted(undecided.items())))
+
+
+def build_report(ratings: Ratings, verdicts: Verdicts, scale: Scale | None = None) -> Report:
+    """Score the systems for each task and criterion, with and without the excluded raters.
+
+    Without a `scale`, each table keeps its intervals within the ends that its ratings show.
+    """
+    if len(ratings.system.names) > MOST_SYSTEMS:
+        raise InputError(f"There are more than {MOST_SYSTEMS} systems; check which column --system names.")
+    is_excluded = np.array([name in verdicts.excluded for name in ratings.rater.names])
+    kept = ratings[~is_excluded[ratings.rater.codes]]
+    if not len(kept):
+        rater, reason = next(iter(verdicts.excluded.items()))
+        raise InputError(
+            f'Every rater is excluded, such as "{rater}" because {reason}, so there is nothing to score; '
+            "pass --filter none or --keep."
+        )
+    scales = {
+        (names["task"], names["criterion"]): scale or evident_scale(rows, ratings)
+        for names, rows in _groups(ratings, MEASURED_BY)
+    }
+    filtered = _tables(kept, scales)
+    return {
+        **filtered,
+        "excluded": verdicts.excluded,
+        "undecided": verdicts.undecided,
+        "unfiltered": _tables(ratings, scales) if verdicts.excluded else filtered,
+        "scale": scale and list(scale),
+        "confidence": CONFIDENCE,
+        "format_version": SCORES_FORMAT,
+    }
+
+
+def as_groups(tables: Sequence[Report]) -> list[Report]:
+    """Name the split of tables that each have only one."""
+    return [table | {"split": table["splits"][0]} for table in tables]
+
+
+def _known(labels: Labels, wanted: Collection[str], flag: str, kind: str) -> list[str]:
+    names = {name.casefold(): name for name in labels.names}
+    for name in wanted:
+        if name.casefold() not in names:
+            raise InputError(
+                f'{flag} names "{name}", but no {kind} has that name; one that exists is "{labels.names[0]}".'
+            )
+    return [names[name.casefold()] for name in wanted]
+
+
+def _tables(ratings: Ratings, scales: Mapping[tuple[str, str], Scale]) -> Report:
+    """`overall` pools the splits and `groups` does not. Nothing pools tasks or criteria."""
+
+    def tables(columns: Sequence[str]) -> list[Report]:
+        return [
+            names | _scores(rows, scales[names["task"], names["criterion"]])
+            for names, rows in _groups(ratings, columns)
+        ]
+
+    overall = tables(MEASURED_BY)
+    groups = tables(GROUPED_BY) if any(len(table["splits"]) > 1 for table in overall) else as_groups(overall)
+    headline = overall[0] if len(overall) == 1 else {"systems": {}, "comparisons": [], "alpha": None}
+    return {
+        **{key: headline[key] for key in ("systems", "comparisons", "alpha")},
+        **_counts(ratings),
+        "overall": overall,
+        "groups": groups if any(len(getattr(ratings, name).names) > 1 for name in GROUPED_BY) else [],
+    }
+
+
+def _groups(ratings: Ratings, by: Sequence[str]) -> Iterator[tuple[dict[str, str], Ratings]]:
+    columns: dict[str, Labels] = {name: getattr(ratings, name) for name in by}
+    group = combine(*(labels.codes for labels in columns.values()))
+    if group.max() >= MOST_GROUPS:
+        raise InputError(
+            f"Task, split and criterion make more than {MOST_GROUPS} groups; "
+            'if one of those columns holds something else, ignore it as with --task "".'
+        )
+    firsts = np.unique(group, return_index=True)[1]
+    named = [{name: labels.names[labels.codes[row]] for name, labels in columns.items()} for row in firsts]
+    order = sorted(range(len(named)), key=lambda n: (named[n]["task"], _test_last(named[n].get("split", ""))))
+    for number in order:
+        yield named[number], ratings[group == number] if len(named) > 1 else ratings
+
+
+def _test_last(split: str) -> tuple[bool, str]:
+    return split == "test", split
+
+
+def _counts(ratings: Ratings) -> Report:
+    return {
+        "ratings": len(ratings),
+        "raters": int(np.count_nonzero(ratings.rater.total())),
+        "items": int(np.count_nonzero(ratings.item.total())),
+    }
+
+
+def _scores(ratings: Ratings, scale: Scale) -> Report:
+    means, names = SystemMeans(ratings, scale), ratings.system.names
+    splits = [ratings.split.names[split] for split in np.flatnonzero(ratings.split.total()).tolist()]
+    estimates = {system: means.mean(system) for system in means.systems}
+    differences = means.differences()
+    corrected = holm([difference.p for difference in differences.values()])
+    return {
+        "systems": {
+            names[system]: {
+                "mean": found.value,
+                "low": found.low,
+                "high": found.high,
+                "n": int(means.counts[system]),
+            }
+            for system, found in estimates.items()
+        },
+        "comparisons": [
+            {"a": names[a], "b": names[b], "difference": found.value, "low": found.low, "high": found.high}
+            | {"p": found.p, "p_holm": p_holm}
+            for ((a, b), found), p_holm in zip(differences.items(), corrected, strict=True)
+        ],
+        "alpha": ordinal_alpha(ratings.unit, ratings.value),
+        **_counts(ratings),
+        "splits": sorted(splits, key=_test_last),
+        "scale": list(scale),
+    }

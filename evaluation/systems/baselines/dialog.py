@@ -1,0 +1,142 @@
+"""vd-concat, vd-attention and vd-text: training both decoders at once, ranking options, and answering."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import chain
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from crowdchat.corpus.outputs import Output
+from evaluation.scoring.recall import ranks_from, score_ranks
+from evaluation.systems.baselines.decoding import Search
+from evaluation.systems.baselines.dialog_network import DialogNetwork
+from evaluation.systems.baselines.items import Examples, Item
+from evaluation.systems.baselines.monitor import Monitor
+from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, NeuralModel
+from evaluation.systems.baselines.settings import DialogSettings, Kind
+from evaluation.systems.baselines.training import Training
+from evaluation.systems.baselines.words import END, Vocabulary
+
+OPTIONS_AT_ONCE = 2048
+
+
+class DialogModel(NeuralModel[DialogSettings, DialogNetwork]):
+    def __init__(self, kind: Kind, settings: DialogSettings, vocabulary: Vocabulary, features: int) -> None:
+        super().__init__(kind, settings, vocabulary, features)
+        self._answer_tokens = cache(lambda text: tuple(vocabulary.encode(text)[:MOST_TARGET_TOKENS]))
+        self._encoded: dict[tuple[int, ...], Tensor] = {}  # options, once the weights have stopped changing
+
+    def _new_network(self, kind: Kind) -> DialogNetwork:
+        sizes = (self.settings.hidden_size, self.settings.dropout)
+        return DialogNetwork(len(self.vocabulary), self.features, kind.sees_regions, *sizes)
+
+    @classmethod
+    def train(
+        cls, kind: Kind, settings: DialogSettings, train: Examples, validation: Examples, monitor: Monitor
+    ) -> "DialogModel":
+        model = cls(
+            kind, settings, Vocabulary.of(_texts(train), settings.vocabulary), train.features.shape[1]
+        )
+        if image := model.network.image:
+            sample = train.features_of(slice(None, None, math.ceil(len(train) / CALIBRATION_SAMPLE)))
+            image.calibrate(torch.from_numpy(sample).view(-1, model.network.region_width))
+        history = Training(model.network, settings, monitor).run(
+            len(train), lambda chosen: model._loss(train, chosen), lambda: model.loss(validation)
+        )
+        model.figures = {"vocabulary": len(model.vocabulary), "history": history}
+        ranked = (
+            (ranks, item.truth, None)
+            for part in model._parts(validation)
+            for item, ranks in zip(part.items, model.rank(part, "ranking"), strict=True)
+        )
+        if (found := score_ranks(ranked))["rounds"]:
+            model.figures["validation"] = {name: found[name] for name in ("mrr", "r@1", "mean_rank")}
+        return model
+
+    @torch.no_grad()
+    def write(self, examples: Examples, decoding: str) -> list[Output]:
+        search = Search(self.network.decoder, self.settings.max_tokens * self.vocabulary.tokens_a_word)
+        contexts = self._contexts(examples, range(len(examples)))
+        return self._outputs(search, contexts, search.best(contexts, decoding, self.settings.beam_size))
+
+    @torch.no_grad()
+    def rank(self, examples: Examples, decoder: str) -> list[list[int]]:
+        """The generating decoder ranks by the probability that it gives each option."""
+        contexts, items = self._contexts(examples, range(len(examples))), examples.items
+        distinct, places = self._distinct_options(items)
+        if not distinct:
+            return [[] for _ in items]
+        if decoder == "ranking":
+            fresh = [option for option in distinct if option not in self._encoded]
+            for start in range(0, len(fresh), OPTIONS_AT_ONCE):
+                part = fresh[start : start + OPTIONS_AT_ONCE]
+                self._encoded |= zip(part, self._encode_options(part), strict=True)
+            encoded = torch.stack([self._encoded[option] for option in distinct])
+            scores = self.network.match(contexts, encoded, places).tolist()
+        else:
+            scores = [self._likelihoods(*each) for each in zip(contexts, items, strict=True)]
+        return [ranks_from(row[: len(item.options)]) for row, item in zip(scores, items, strict=True)]
+
+    @torch.no_grad()
+    def loss(self, examples: Examples) -> float | None:
+        total = sum(float(self._loss(part, range(len(part)))) * len(part) for part in self._parts(examples))
+        return total / len(examples) if len(examples) else None
+
+    def _parts(self, examples: Examples) -> Iterator[Examples]:
+        return (
+            examples[start : start + self.batch_size] for start in range(0, len(examples), self.batch_size)
+        )
+
+    def _loss(self, examples: Examples, chosen: Sequence[int]) -> Tensor:
+        """The cross-entropy of the answer's words, plus that of the true option where there are options."""
+        contexts, items = self._contexts(examples, chosen), [examples.items[place] for place in chosen]
+        answers = [self._answer_tokens(item.references[0]) for item in items]
+        loss = self.network.decoder.forward(contexts, answers)[0].mean()
+        if known := [row for row, item in enumerate(items) if item.truth is not None]:
+            distinct, places = self._distinct_options([items[row] for row in known])
+            scores = self.network.match(contexts[known], self._encode_options(distinct), places)
+            truths = torch.tensor([items[row].truth for row in known], device=self.device)
+            loss = loss + nn.functional.cross_entropy(scores, truths)
+        return loss
+
+    def _contexts(self, examples: Examples, chosen: Sequence[int]) -> Tensor:
+        features = torch.from_numpy(examples.features_of(list(chosen))).to(self.device)
+        items, encode = [examples.items[place] for place in chosen], self.vocabulary.encode_turns
+        histories = [encode(item.context, *map(_unmarked, item.history)) for item in items]
+        contexts: Tensor = self.network(
+            features, histories, [encode(_unmarked(each.question)) for each in items]
+        )
+        return contexts
+
+    def _distinct_options(self, items: Sequence[Item]) -> tuple[list[tuple[int, ...]], Tensor]:
+        """Each option's tokens once, and for each round where its own stand among those."""
+        distinct: dict[tuple[int, ...], int] = {}
+        rows = [
+            torch.tensor(
+                [distinct.setdefault(each, len(distinct)) for each in map(self._answer_tokens, item.options)]
+            )
+            for item in items
+        ]
+        return list(distinct), pad_sequence([row.long() for row in rows], True, -1).to(self.device)
+
+    def _encode_options(self, options: Sequence[Sequence[int]]) -> Tensor:
+        encoded: Tensor = self.network.options([[*tokens, END] for tokens in options])
+        return encoded
+
+    def _likelihoods(self, context: Tensor, item: Item) -> list[float]:
+        options = list(map(self._answer_tokens, item.options))
+        states = context.expand(len(options), -1)
+        return self.network.decoder.log_probabilities(states, options).tolist() if options else []
+
+
+def _unmarked(text: str) -> str:
+    """VisDial's questions have no question mark, and those of a live chat mostly do."""
+    return text.rstrip("?？ ")
+
+
+def _texts(examples: Examples) -> Iterator[str]:
+    for item in examples.items:
+        yield from chain(item.references, [_unmarked(item.question)], [item.context] * (not item.history))

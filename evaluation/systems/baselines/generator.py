@@ -1,0 +1,135 @@
+"""v-gen, t-gen, vt-bow-gen and vt-rnn-gen: training one, and writing with it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from crowdchat.corpus.outputs import Output
+from evaluation.scoring.smoothed import smoothed_bleu
+from evaluation.systems.baselines.decoding import Hypothesis, Search
+from evaluation.systems.baselines.items import Examples
+from evaluation.systems.baselines.model_file import ModelFile
+from evaluation.systems.baselines.monitor import Monitor
+from evaluation.systems.baselines.network import Network
+from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, NeuralModel
+from evaluation.systems.baselines.reranking import NBest, Reranker, tune_reranker
+from evaluation.systems.baselines.settings import GeneratorSettings, Kind
+from evaluation.systems.baselines.training import Training
+from evaluation.systems.baselines.words import UNKNOWN, Vocabulary, tokenise
+
+
+class Generator(NeuralModel[GeneratorSettings, Network]):
+    reranker: Reranker | None = None
+
+    def _new_network(self, kind: Kind) -> Network:
+        sizes = (self.settings.hidden_size, self.settings.dropout)
+        return Network(len(self.vocabulary), self.features, kind.reads_text, *sizes)
+
+    @classmethod
+    def train(
+        cls, kind: Kind, settings: GeneratorSettings, train: Examples, validation: Examples, monitor: Monitor
+    ) -> "Generator":
+        vocabulary = Vocabulary.of(_texts(kind, train), settings.vocabulary)
+        model = cls(kind, settings, vocabulary, train.features.shape[1])
+        if model.network.image:
+            sample = train.features_of(slice(None, None, math.ceil(len(train) / CALIBRATION_SAMPLE)))
+            model.network.image.calibrate(torch.from_numpy(sample))
+        pairs = train.lines()
+
+        def loss_of(chosen: Sequence[int]) -> Tensor:
+            return model._losses(train, [pairs[place] for place in chosen])[0].mean()
+
+        history = Training(model.network, settings, monitor).run(
+            len(pairs), loss_of, lambda: model.loss(validation)
+        )
+        loss = model.loss(validation)
+        model.figures = {
+            "vocabulary": len(vocabulary),
+            "history": history,
+            "perplexity": loss and math.exp(loss),
+        }
+        if len(validation):
+            model._tune(validation, monitor)
+        return model
+
+    def _restore(self, file: ModelFile) -> None:
+        super()._restore(file)
+        self.reranker = file.texts["reranker"] and Reranker(**file.texts["reranker"])
+
+    def to_file(self) -> ModelFile:
+        file = super().to_file()
+        return replace(file, texts=file.texts | {"reranker": self.reranker and asdict(self.reranker)})
+
+    def write(self, examples: Examples, decoding: str) -> list[Output]:
+        search, states = self._search(), self._states(examples, range(len(examples)))
+        if decoding != "reranked":
+            chosen = search.best(states, decoding, self.settings.beam_size)
+        else:
+            assert self.reranker, "reranking is refused for a model that was not tuned"
+            lists = search.beam(states, self.settings.beam_size, self.settings.n_best)
+            chosen = [found[self.reranker.choose(self._spelt(found))].tokens for found in lists]
+        return self._outputs(search, states, chosen)
+
+    @torch.no_grad()
+    def loss(self, examples: Examples) -> float | None:
+        """The mean over the references' known words: <UNK> is never written, so it is not scored."""
+        pairs, total, count = examples.lines(), 0.0, 0
+        for start in range(0, len(pairs), self.batch_size):
+            losses, words = self._losses(examples, pairs[start : start + self.batch_size])
+            total, count = (
+                total + float(losses[words != UNKNOWN].sum()),
+                count + int((words != UNKNOWN).sum()),
+            )
+        return total / count if count else None
+
+    def _tune(self, validation: Examples, monitor: Monitor) -> None:
+        lists: list[NBest] = []
+        for start in range(0, len(validation), self.batch_size):
+            part = validation[start : start + self.batch_size]
+            lists += map(self._spelt, self._n_best(part))
+            monitor.progress("Tuning", len(lists), len(validation))
+        references = [list(map(tokenise, item.references)) for item in validation.items]
+        self.reranker = reranker = tune_reranker(lists, references)
+        bleu = [
+            [smoothed_bleu(found[place][0], wanted) for place in (0, reranker.choose(found))]
+            for found, wanted in zip(lists, references, strict=True)
+        ]
+        self.figures["tuned"] = dict(zip(("idf", "length", "verbs"), reranker.weights, strict=True))
+        self.figures["smoothed_bleu"] = dict(
+            zip(("beam", "reranked"), (100 * np.mean(bleu, 0)).tolist(), strict=True)
+        )
+
+    def _search(self) -> Search:
+        return Search(self.network.decoder, self.settings.max_tokens * self.vocabulary.tokens_a_word)
+
+    def _n_best(self, examples: Examples) -> list[list[Hypothesis]]:
+        states = self._states(examples, range(len(examples)))
+        return self._search().beam(states, self.settings.beam_size, self.settings.n_best)
+
+    def _spelt(self, n_best: Sequence[Hypothesis]) -> NBest:
+        return [(self.vocabulary.tokens(tokens), score) for tokens, score in n_best]
+
+    def _states(self, examples: Examples, places: Sequence[int]) -> Tensor:
+        features = torch.from_numpy(examples.features_of(list(places))).to(self.device)
+        items = (examples.items[place] for place in places)
+        states: Tensor = self.network(
+            features, [self.vocabulary.encode_turns(i.context, i.question) for i in items]
+        )
+        return states
+
+    def _losses(self, examples: Examples, pairs: Sequence[tuple[int, str]]) -> tuple[Tensor, Tensor]:
+        states = self._states(examples, [place for place, _ in pairs])
+        return self.network.decoder.forward(
+            states, [self.vocabulary.encode(text)[:MOST_TARGET_TOKENS] for _, text in pairs]
+        )
+
+
+def _texts(kind: Kind, examples: Examples) -> Iterator[str]:
+    for item in examples.items:
+        yield from item.references
+        if kind.reads_text:
+            yield from (item.context, item.question)
