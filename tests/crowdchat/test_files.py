@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from crowdchat.cli import main
+from crowdchat.cli import crowdchat
 from crowdchat.corpus.exporting import export_dataset
 from crowdchat.errors import InputError
 from crowdchat.files import replacing, replacing_together
@@ -112,11 +112,13 @@ def test_a_report_leaves_a_folder_as_it_was_if_one_of_its_names_is_taken(tmp_pat
 
 def test_every_command_that_writes_a_named_file_can_be_told_to_replace_it():
     def commands(group):
-        for command in group.commands.values():
+        for command in (group.get_command(None, name) for name in group.list_commands(None)):
             yield from commands(command) if isinstance(command, click.Group) else [command]
 
-    flags = {each.name: {flag for option in each.params for flag in option.opts} for each in commands(main)}
-    writers = [each for each in commands(main) if {"--out", "--sheet"} & flags[each.name]]
+    flags = {
+        each.name: {flag for option in each.params for flag in option.opts} for each in commands(crowdchat)
+    }
+    writers = [each for each in commands(crowdchat) if {"--out", "--sheet"} & flags[each.name]]
     lacking = [each.name for each in writers if not any("--force" in option.opts for option in each.params)]
     assert sorted(lacking) == ["candidates", "release"], "those two never write into what is not theirs"
 
