@@ -14,13 +14,15 @@ from crowdchat.corpus.models import Conversation
 from crowdchat.corpus.text import WITHDRAWN
 from crowdchat.corpus.words import gist
 from crowdchat.studies.actions.lifecycle import lock_study
-from crowdchat.studies.erasure import ErasureHandler, Rewriting
+from crowdchat.studies.erasure import ErasureHandler, LockOrder, Rewriting
 from crowdchat.studies.models import Worker
 
 EXCLUDED = Conversation.Review.EXCLUDED
 
 
 class ItemErasure(ErasureHandler):
+    locks = LockOrder.STUDIES_AND_ITEMS
+
     def follow_review(self, conversation: Conversation) -> None:
         _lock_studies(conversation)
         items = list(_showing([conversation.pk]).exclude(retired_for=WITHDRAWN))

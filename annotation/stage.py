@@ -37,20 +37,16 @@ from crowdchat.studies.stages import (
     Demand,
     FormField,
     Pace,
+    Phase,
     Preview,
     Progress,
     Rates,
-    Stage,
     WaitingTask,
     WorkerStage,
 )
 from crowdchat.studies.studyfile import StudyFile, check_inside_folder
 
-_COLLECTING = (
-    "best",
-    "references",
-    "relative",
-)  # they add to the dataset, so they come before any model is run
+_COLLECTING = ("best", "references", "relative")
 
 
 class TaskStage(WorkerStage):
@@ -60,6 +56,7 @@ class TaskStage(WorkerStage):
     def __init__(self, name: str) -> None:
         kind = KINDS[name]
         self.name, self.settings_model = name, kind.settings_model
+        self.phase = Phase.COLLECT if name in _COLLECTING else Phase.JUDGE
         self.label, self.summary, self.protocol = kind.label, kind.summary, kind.protocol
         self.knobs = (
             FormField("answers_per_item", "Workers for each item"),
@@ -194,14 +191,6 @@ class TaskStage(WorkerStage):
     def _settings(self, version: StudyVersion) -> TaskSettings:
         settings: TaskSettings = KINDS[self.name].settings_model.model_validate(version.values[self.name])
         return settings
-
-
-def collecting_stages() -> list[Stage]:
-    return [TaskStage(name) for name in _COLLECTING]
-
-
-def judging_stages() -> list[Stage]:
-    return [TaskStage(name) for name in KINDS if name not in _COLLECTING]
 
 
 def _progress(status: dict[str, Any]) -> str:

@@ -7,10 +7,11 @@ from annotation.actions.opening import has_new_chats, is_due
 from annotation.models import Lease, TaskSet
 from annotation.tasks import advance_task_set, stock_task_set
 from crowdchat.background.dispatch import CALL_AGAIN_AFTER, claim_call
-from crowdchat.runtime.clock import Outage, Tick
+from crowdchat.runtime.clock import OUTAGE_HANDLERS, SLOW_SWEEPS, Outage, OutageHandler, Tick
 from crowdchat.studies.models import Study
 
 
+@SLOW_SWEEPS.add
 def take_back_overdue_items(tick: Tick) -> None:
     for lease_id in Lease.objects.filter(state=Lease.State.HELD, deadline__lte=tick.now).values_list(
         "pk", flat=True
@@ -18,6 +19,7 @@ def take_back_overdue_items(tick: Tick) -> None:
         give_back(lease_id, tick)
 
 
+@SLOW_SWEEPS.add
 def advance_stages(tick: Tick) -> None:
     """Making items and reviewing workers can take seconds, so Celery does them. The row is the job."""
     unfinished = TaskSet.objects.filter(study__state=Study.State.OPEN).exclude(state=TaskSet.State.DONE)
@@ -39,3 +41,6 @@ def _is_to_be_stocked(task_set: TaskSet) -> bool:
 
 def extend_deadlines(outage: Outage) -> None:
     Lease.objects.filter(state=Lease.State.HELD).update(deadline=outage.extended("deadline", F("leased_at")))
+
+
+OUTAGE_HANDLERS.add(OutageHandler(extend_deadlines, locks_studies=False))

@@ -39,21 +39,6 @@ CROWDCHAT_JOB_QUEUE = "crowdchat_models"
 CROWDCHAT_PARTNER_QUEUE = "crowdchat_partners"
 
 # How the lower layer reaches the apps above it.
-CROWDCHAT_STAGES = [
-    "lobby.stage.chat_stages",
-    "annotation.stage.collecting_stages",
-    "evaluation.candidates.stage.candidate_stages",
-    "annotation.stage.judging_stages",
-    "evaluation.release.stage.report_stages",
-]
-CROWDCHAT_KEEPERS = [
-    "lobby.erasure.ChatErasure",
-    "annotation.erasure.ItemErasure",
-    "crowdchat.studies.option_erasure.OptionErasure",  # after the studies are locked
-    "evaluation.erasure.ModelErasure",
-    "evaluation.release.imported.ImportedErasure",
-]
-CROWDCHAT_PARTNERS = "evaluation.systems.seats.SystemPartners"
 CROWDCHAT_RESULTS_IMPORTER = "evaluation.release.importing.import_results"
 CROWDCHAT_REMOVAL_REPEATER = "crowdchat.studies.actions.reimport.repeat_removals"
 CROWDCHAT_ERRANDS = {
@@ -63,47 +48,8 @@ CROWDCHAT_ERRANDS = {
     "release": "evaluation.console_jobs.make_release",
     "sample": "evaluation.sample.making.make_sample",
 }
-# A study's pages in the console: the label, the route, and the stages of which it needs one.
-CROWDCHAT_CONSOLE_TABS: list[tuple[str, str, tuple[str, ...]]] = [
-    ("Overview", "console:study", ()),
-    ("Conversations", "console:conversations", ()),
-    ("Reports", "lobby_console:reports", ("chat",)),
-    ("Workers", "console:workers", ()),
-    (
-        "Raters",
-        "annotation_console:raters",
-        ("best", "references", "relative", "rating", "context", "frames", "relevance"),
-    ),
-    ("Models", "evaluation_console:jobs", ("candidates",)),
-    ("Pay", "console:pay", ()),
-    ("Results", "evaluation_console:results", ()),
-    ("Set-up", "console:setup", ()),
-    ("Preview", "console:preview", ()),
-]
-CROWDCHAT_SWEEPS = [
-    "lobby.sweeps.end_overdue_rooms",
-    "lobby.sweeps.release_overdue_waiters",
-    "lobby.sweeps.pair_in_every_lobby",
-    "lobby.sweeps.call_models",
-    "crowdchat.recruiting.sweeps.call_on_marketplaces",
-]
-CROWDCHAT_SLOW_SWEEPS = [
-    "lobby.sweeps.call_practice_bots",
-    "lobby.sweeps.start_partner_worker",
-    "annotation.sweeps.take_back_overdue_items",
-    "annotation.sweeps.advance_stages",
-    "evaluation.sweeps.start_candidate_stages",
-    "evaluation.sweeps.start_job_worker",
-    "evaluation.release.stage.start_reports",
-    "crowdchat.background.console_jobs.start_errands",
-    "crowdchat.console.sweeps.call_for_screening",
-    "crowdchat.console.sweeps.call_for_tallies",
-    "crowdchat.payments.sweeps.release_idle_reservations",
-]
-CROWDCHAT_GAUGES = ["lobby.queries.watching.gauges", "crowdchat.recruiting.queries.gauges"]
 # Requests that may be larger than usual, in bytes.
 CROWDCHAT_UPLOAD_ROUTES = {r"/console/studies/[\w-]+/(setup/upload|pay/mark-paid)/": 501 * 2**20}
-CROWDCHAT_OUTAGE_HANDLERS = ["lobby.sweeps.extend_deadlines", "annotation.sweeps.extend_deadlines"]
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("CROWDCHAT_ALLOWED_HOSTS", default=[])]
 if CROWDCHAT_PUBLIC_URL:

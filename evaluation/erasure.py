@@ -6,14 +6,16 @@ from typing import Any
 from django.db.models import Q
 
 from crowdchat.corpus.models import Conversation, Dataset
-from crowdchat.studies.erasure import ErasureHandler, Rewriting, holding, rewrite_rows
+from crowdchat.studies.erasure import ErasureHandler, LockOrder, Rewriting, holding, rewrite_rows
 from crowdchat.studies.models import Worker
-from evaluation.models import Candidate, Job, Release, SavedModel
+from evaluation.models import Candidate, ImportedResults, ImportedRow, Job, Release, SavedModel
 from evaluation.systems.datasets import image_origin
 from evaluation.systems.leaks import marks_of
 
 
 class ModelErasure(ErasureHandler):
+    locks = LockOrder.MODEL_OUTPUTS
+
     def redact(self, conversation: Conversation, rewriting: Rewriting) -> int:
         _forget_read_out_captions([conversation.dataset_id])
         return rewrite_rows(Candidate.objects.filter(holding(rewriting)), "text", rewriting.of_output)
@@ -31,6 +33,24 @@ class ModelErasure(ErasureHandler):
                 for each in releases
             ],
         }
+
+
+class ImportedErasure(ErasureHandler):
+    locks = LockOrder.IMPORTED_RESULTS
+
+    def redact(self, conversation: Conversation, rewriting: Rewriting) -> int:
+        return rewrite_rows(ImportedRow.objects.filter(holding(rewriting)), "text", rewriting.of_output)
+
+    def holds_answers(self, dataset: Dataset, pseudonym: str) -> bool:
+        return ImportedRow.objects.filter(results__dataset=dataset, rater=pseudonym).exists()
+
+    def forget(self, worker: Worker, rewriting: Rewriting) -> dict[str, list[str]]:
+        ImportedRow.objects.filter(Q(rater=worker.pseudonym) | holding(rewriting)).delete()
+        for kept in ImportedResults.objects.select_for_update():
+            for finding in ("excluded", "undecided"):
+                kept.verdicts[finding].pop(worker.pseudonym, None)
+            kept.save(update_fields=["verdicts"])
+        return {}
 
 
 def _forget_read_out_captions(datasets: Iterable[Any]) -> None:

@@ -3,19 +3,21 @@
 from datetime import timedelta
 
 from crowdchat.background.dispatch import CALL_AGAIN_AFTER, claim_call
-from crowdchat.runtime.clock import Tick
+from crowdchat.runtime.clock import SLOW_SWEEPS, Tick
 from crowdchat.runtime.processes.supervisor import Child
 from crowdchat.studies.models import Study
 from evaluation.candidates.actions import is_due
 from evaluation.jobs.queue import runnable_jobs
 from evaluation.jobs.workers import needs_local_worker
 from evaluation.models import CandidateSet
+from evaluation.release.stage import start_reports
 from evaluation.tasks import plan_candidates
 
 HEAD_START = timedelta(seconds=8)  # for a command's own worker, which has that command's environment
 _started: list[Child] = []
 
 
+@SLOW_SWEEPS.add
 def start_candidate_stages(tick: Tick) -> None:
     waiting = CandidateSet.objects.filter(study__state=Study.State.OPEN, is_planned=False, problem="")
     for due in filter(
@@ -25,8 +27,12 @@ def start_candidate_stages(tick: Tick) -> None:
             plan_candidates.apply_async([due.study_id], retry=False)
 
 
+@SLOW_SWEEPS.add
 def start_job_worker(tick: Tick) -> None:
     """Only while there are jobs, so that an idle server holds no model in memory. It ends with the ticker."""
     _started[:] = [child for child in _started if child.process.poll() is None]
     if not _started and needs_local_worker() and runnable_jobs().exclude(called_at__gt=tick.now - HEAD_START):
         _started.append(Child("jobs"))
+
+
+SLOW_SWEEPS.add(start_reports)

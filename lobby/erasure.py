@@ -1,13 +1,15 @@
 """The lobby's part in a redaction or a withdrawal: reports, and a chat that is still running."""
 
 from crowdchat.corpus.models import Conversation
-from crowdchat.studies.erasure import ErasureHandler, Rewriting, rewrite_rows
+from crowdchat.studies.erasure import ErasureHandler, LockOrder, Rewriting, rewrite_rows
 from crowdchat.studies.models import Participation, Worker
 from lobby.actions.rooms import leave_room
 from lobby.models import Report, Seat
 
 
 class ChatErasure(ErasureHandler):
+    locks = LockOrder.ROOMS
+
     def redact(self, conversation: Conversation, rewriting: Rewriting) -> int:
         reports = Report.objects.filter(seat__room__conversation=conversation)
         return rewrite_rows(reports, "details", rewriting.of_line)

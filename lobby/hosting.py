@@ -18,7 +18,7 @@ from crowdchat.corpus.outputs import Output
 from crowdchat.errors import InputError
 from crowdchat.runtime.clock import database_now
 from crowdchat.runtime.failures import may_be_retried
-from crowdchat.studies.partners import Guess, Reply, TurnRequest, partners
+from crowdchat.studies.partners import PARTNERS, Guess, Reply, TurnRequest
 from lobby.actions.partners import due_room, fail_model, play_model_turn, rest_partner
 from lobby.models import ModelPartner
 from lobby.queries.partners import CANNOT_LOAD, wanted_partners
@@ -101,7 +101,7 @@ def _key(partner: ModelPartner) -> str:
 def _loading(partner: ModelPartner) -> Future[Reply]:
     with _lock:
         if (key := _key(partner)) not in _loaded:
-            _loaded[key] = _apart(partial(partners().load, partner.spec))
+            _loaded[key] = _apart(partial(PARTNERS.one().load, partner.spec))
         return _loaded[key]
 
 

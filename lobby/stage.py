@@ -17,16 +17,16 @@ from crowdchat.runtime.terminal import counted
 from crowdchat.studies.actions.review import review_conversation
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
-from crowdchat.studies.partners import partners
+from crowdchat.studies.partners import PARTNERS
 from crowdchat.studies.stages import (
     Briefing,
     Demand,
     FormField,
     Pace,
+    Phase,
     Preview,
     Progress,
     Rates,
-    Stage,
     WorkerStage,
     stages_of,
     worker_stages_of,
@@ -53,6 +53,7 @@ RATING_LABELS = ("Very poor", "Poor", "Fair", "Good", "Very good")
 
 class ChatStage(WorkerStage):
     name = "chat"
+    phase = Phase.CHAT
     label = "Chat"
     summary = "Workers are paired in a lobby, and talk about a photo."
     settings_model = ChatSettings
@@ -83,12 +84,12 @@ class ChatStage(WorkerStage):
 
     def check_upload(self, section: ChatSettings) -> None:
         if section.models:
-            partners().check_upload(section.models.systems)
+            PARTNERS.one().check_upload(section.models.systems)
 
     def for_rehearsal(self, section: ChatSettings) -> dict[str, Any]:
         values = section.model_dump(mode="json", exclude_unset=True)
         if section.models:
-            values["models"]["systems"] = partners().for_rehearsal(section.models.systems)
+            values["models"]["systems"] = PARTNERS.one().for_rehearsal(section.models.systems)
         return values
 
     def obstacle(self, status: dict[str, Any]) -> str:
@@ -278,7 +279,3 @@ class ChatStage(WorkerStage):
 def _describe_model(name: str, found: dict[str, Any]) -> str:
     counts = f"{name}: {found['state']}, {found['complete']:,} complete, {found['failed']:,} failed"
     return ". ".join(filter(None, [counts, found["note"], found["problem"]]))
-
-
-def chat_stages() -> list[Stage]:
-    return [ChatStage()]

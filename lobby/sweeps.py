@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db.models import Case, F, Q, When
 from django.db.models.functions import Coalesce, Now
 
-from crowdchat.runtime.clock import Outage, Tick
+from crowdchat.runtime.clock import OUTAGE_HANDLERS, SLOW_SWEEPS, SWEEPS, Outage, OutageHandler, Tick
 from crowdchat.runtime.failures import may_be_retried
 from crowdchat.runtime.processes.supervisor import Child
 from crowdchat.studies.actions.lifecycle import lock_study
@@ -30,6 +30,7 @@ CALL_MODEL_AGAIN_AFTER = timedelta(seconds=3)
 _started: list[Child] = []
 
 
+@SWEEPS.add
 def end_overdue_rooms(tick: Tick) -> None:
     due = set(Room.objects.filter(deadline__lte=tick.now).values_list("pk", flat=True))
     silent = Seat.objects.filter(
@@ -48,6 +49,7 @@ def end_overdue_rooms(tick: Tick) -> None:
             end_if_overdue(room_id, tick)
 
 
+@SWEEPS.add
 def release_overdue_waiters(tick: Tick) -> None:
     for study in _studies_with_waiters():
         barrier = study_barrier(study)
@@ -57,12 +59,14 @@ def release_overdue_waiters(tick: Tick) -> None:
                     release_if_due(attendance.pk, tick)
 
 
+@SWEEPS.add
 def pair_in_every_lobby(tick: Tick) -> None:
     for study in _studies_with_waiters():
         with _alone(f"study {study.name}"):
             pair_waiting_workers(study.pk)
 
 
+@SLOW_SWEEPS.add
 def call_practice_bots(tick: Tick) -> None:
     """The room is the job and the message a hint, sent again until the bot has spoken."""
     uncalled = (
@@ -84,6 +88,7 @@ def call_practice_bots(tick: Tick) -> None:
             practice_turn.apply_async([seat.room_id], retry=False)
 
 
+@SWEEPS.add
 def call_models(tick: Tick) -> None:
     """As for the practice bot. The time of an outage of ours does not count toward a model's lateness."""
     rooms = Room.objects.filter(deadline__isnull=False, model__isnull=False, phase=Room.Phase.CHATTING)
@@ -100,6 +105,7 @@ def call_models(tick: Tick) -> None:
             model_turn.apply_async([room.pk, number], retry=False)
 
 
+@SLOW_SWEEPS.add
 def start_partner_worker(tick: Tick) -> None:
     """Unless one runs elsewhere. It ends when no open study has a model, or with the ticker."""
     has_died = any(child.process.poll() for child in _started)
@@ -122,6 +128,9 @@ def extend_deadlines(outage: Outage) -> None:
         ),
         revision=F("revision") + 1,
     )
+
+
+OUTAGE_HANDLERS.add(OutageHandler(extend_deadlines, locks_studies=True))
 
 
 def _studies_with_waiters() -> list[Study]:

@@ -6,12 +6,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
 
-from django.conf import settings
 from django.db import connection
-from django.utils.module_loading import import_string
 from kombu.exceptions import OperationalError as BrokerError
 
-from crowdchat.runtime.clock import begin_tick
+from crowdchat.runtime.clock import SLOW_SWEEPS, SWEEPS, Sweep, begin_tick
 from crowdchat.runtime.failures import may_be_retried
 from crowdchat.runtime.processes import process_health
 from crowdchat.runtime.tasks import take_pulse
@@ -20,19 +18,19 @@ TICK_SECONDS = 0.5
 logger = logging.getLogger(__name__)
 
 
-def run_sweeps(sweeps: Iterable[str]) -> None:
+def run_sweeps(sweeps: Iterable[Sweep]) -> None:
     if (tick := begin_tick()) is None:
         return
     for sweep in sweeps:
         try:
-            import_string(sweep)(tick)
+            sweep(tick)
         except BrokerError as error:  # the row is the job, so a later tick sends it again
-            logger.warning("The sweep %s cannot reach the broker: %s", sweep, error)
+            logger.warning("The sweep %s cannot reach the broker: %s", sweep.__name__, error)
         except Exception as error:  # one faulty sweep must not stop the others
             if may_be_retried(error):
                 raise
             process_health.counters["sweep_failures_total"] += 1
-            logger.exception("The sweep %s failed", sweep)
+            logger.exception("The sweep %s failed", sweep.__name__)
 
 
 def _report() -> None:
@@ -44,7 +42,7 @@ def _report() -> None:
 def run_ticker() -> None:
     for tick in count():
         try:
-            run_sweeps([*settings.CROWDCHAT_SWEEPS, *settings.CROWDCHAT_SLOW_SWEEPS[tick % 3 :: 3]])
+            run_sweeps([*SWEEPS, *list(SLOW_SWEEPS)[tick % 3 :: 3]])
             if tick % round(process_health.SECONDS / TICK_SECONDS) == 0:
                 _report()
         except Exception as error:

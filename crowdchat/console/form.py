@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from crowdchat.corpus.text import storable
 from crowdchat.marketplaces.settings import NAMES
 from crowdchat.studies.settings import STUDY_FORMAT, StudySettings
-from crowdchat.studies.stages import FormField, Stage, all_stages
+from crowdchat.studies.stages import STAGES, FormField, Stage
 
 _FOR_CHATS = (
     FormField("title", "Title that workers see"),
@@ -94,9 +94,9 @@ def first_text(name: str, dataset: str) -> str:
 def groups_in(text: str) -> list[Group]:
     """`text` is valid TOML."""
     values, groups = tomllib.loads(text), []
-    for stage in all_stages():
+    for stage in STAGES:
         stage.complete(values)
-    for stage in all_stages():
+    for stage in STAGES:
         fields = list(_fields(stage.knobs, stage.settings_model, values, stage.name))
         if stage.is_optional:
             groups.append(Group(stage.label, fields, stage, stage.name in values))

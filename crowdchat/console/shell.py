@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.contrib.messages import get_messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
 from crowdchat.console.access import is_manager, is_script
+from crowdchat.console.tabs import TABS
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import stages_of
 
@@ -20,9 +20,9 @@ def show(request: HttpRequest, study: Study | None, template: str, /, **context:
     if study:
         used = {stage.name for stage in stages_of(study.version)}
         tabs = [
-            (label, reverse(route, args=[study.name]))
-            for label, route, stages in settings.CROWDCHAT_CONSOLE_TABS
-            if not stages or used.intersection(stages)
+            (tab.label, reverse(tab.route, args=[study.name]))
+            for tab in TABS
+            if not tab.stages or used.intersection(tab.stages)
         ]
         here = max(
             (tab for tab in tabs if request.path.startswith(tab[1])),

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from django.conf import settings
-from django.utils.module_loading import import_string
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from crowdchat.runtime.gauges import GAUGES
 from crowdchat.runtime.processes import process_health
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -41,7 +40,7 @@ class _Installation(Collector):
                 if only_of in (None, each.role):
                     family.add_metric([each.role, each.name], each.counters.get(name, 0))
             yield family
-        for gauge in (each for source in settings.CROWDCHAT_GAUGES for each in import_string(source)()):
+        for gauge in (each for source in GAUGES for each in source()):
             family = GaugeMetricFamily(f"crowdchat_{gauge.name}", gauge.meaning, labels=["study"])
             for study, value in gauge.by_study.items():
                 family.add_metric([study], value)

@@ -18,7 +18,7 @@ from crowdchat.runtime.db.connecting import BUDGET_LOCK
 from crowdchat.runtime.db.locks import lock_until_commit
 from crowdchat.runtime.db.rows import save_all
 from crowdchat.studies.models import Participation, Study
-from crowdchat.studies.stages import WorkerStage, all_stages
+from crowdchat.studies.stages import STAGES, WorkerStage
 
 _EARNED = f"""
     SELECT participation_id, kind, sum(amount)::bigint FROM {LedgerEntry._meta.db_table}
@@ -116,7 +116,7 @@ def drop_floor(participation: Participation) -> None:
 
 def rewarded_kinds(participation: Participation) -> list[str]:
     """The earnings that a listed reward covers. Bonuses and items done while waiting come on top."""
-    stages = (stage for stage in all_stages() if isinstance(stage, WorkerStage))
+    stages = (stage for stage in STAGES if isinstance(stage, WorkerStage))
     own = (kind for stage in stages if stage.name == participation.stage for kind in stage.earning_kinds)
     return [BASE, MAKE_UP, *own]
 

@@ -6,13 +6,14 @@ from django.db import transaction
 
 from crowdchat.payments.budget import release
 from crowdchat.payments.models import Reservation
-from crowdchat.runtime.clock import Tick
+from crowdchat.runtime.clock import SLOW_SWEEPS, Tick
 from crowdchat.studies.stages import stage_named
 
 IDLE_AFTER = timedelta(minutes=20)
 MOST_IN_ONE_TICK = 50
 
 
+@SLOW_SWEEPS.add
 def release_idle_reservations(tick: Tick) -> None:
     """A worker who comes back is reserved for again, so this takes nothing from them."""
     idle = Reservation.objects.filter(renewed_at__lt=tick.now - IDLE_AFTER)

@@ -3,9 +3,10 @@
 from crowdchat.background.dispatch import CALL_AGAIN_AFTER, claim_call
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.recruiting.tasks import tend_study
-from crowdchat.runtime.clock import Tick
+from crowdchat.runtime.clock import SWEEPS, Tick
 
 
+@SWEEPS.add
 def call_on_marketplaces(tick: Tick) -> None:
     due = Recruitment.objects.filter(due_at__lte=tick.now).exclude(called_at__gt=tick.now - CALL_AGAIN_AFTER)
     for study_id in due.values_list("pk", flat=True):

@@ -38,8 +38,7 @@ from crowdchat.runtime.terminal import progress
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study, update_study
 from crowdchat.studies.links import join_url
 from crowdchat.studies.models import Study
-from crowdchat.studies.stages import all_stages as known_stages
-from crowdchat.studies.stages import worker_stages_of
+from crowdchat.studies.stages import STAGES, worker_stages_of
 from crowdchat.studies.studyfile import load_study_file
 
 PAPER_STAGES = ("best", "references", "rating", "relevance", "relative")  # each for its own protocol
@@ -72,18 +71,14 @@ class Rehearsal:
         self.marketplace, self.has_faults = marketplace, has_faults
         self.faults = Faults(seed, RATES if has_faults else {})
         self.money: dict[str, int] = {}
-        later = [stage.name for stage in known_stages() if stage.is_optional]
+        later = [stage.name for stage in STAGES if stage.is_optional]
         wanted = [name for name in later if getattr(written, name) and name != REPORT]
         self.overrides: dict[str, Any] = {} if all_stages else dict.fromkeys(later)
         if all_stages and not wanted:
             protocol = written.model_dump()["chat"]["protocol"]
-            wanted = [
-                each.name
-                for each in known_stages()
-                if each.name in PAPER_STAGES and each.protocol == protocol
-            ]
+            wanted = [each.name for each in STAGES if each.name in PAPER_STAGES and each.protocol == protocol]
             self.overrides |= {name: {} for name in wanted} | {"splits.train": 0}  # nothing trains
-        for stage in known_stages():
+        for stage in STAGES:
             if (all_stages or not stage.is_optional) and getattr(written, stage.name):
                 self.overrides[stage.name] = stage.for_rehearsal(getattr(written, stage.name))
         self.overrides |= money.recruiting_overrides(written, marketplace)

@@ -1,15 +1,16 @@
 """Database time, and the outages that must not be charged to workers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
-from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import DateTimeField, DurationField, ExpressionWrapper, F, Value
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Greatest, Least, Now
-from django.utils.module_loading import import_string
 
+from crowdchat.hooks import Registry
 from crowdchat.runtime.db.connecting import WEB_PROCESS_LOCK
 from crowdchat.runtime.failures import storage
 from crowdchat.runtime.models import ServiceClock
@@ -85,6 +86,18 @@ class Outage:
         )
 
 
+class OutageHandler(NamedTuple):
+    extend_deadlines: Callable[[Outage], None]
+    locks_studies: bool  # the lock order puts studies first, so such a handler runs before the rest
+
+
+Sweep = Callable[[Tick], None]
+# Only the ticker reads these. They call Celery tasks, so an app fills them from its sweeps.py.
+SWEEPS = Registry[Sweep](filled_in="sweeps")  # run at every tick
+SLOW_SWEEPS = Registry[Sweep](filled_in="sweeps")  # run at every third
+OUTAGE_HANDLERS = Registry[OutageHandler](order=lambda handler: not handler.locks_studies, filled_in="sweeps")
+
+
 def database_now() -> datetime:
     with connection.cursor() as cursor:
         cursor.execute("SELECT statement_timestamp()")
@@ -104,8 +117,8 @@ def begin_tick() -> Tick | None:
         if clock is None or now - clock.last_beat_at > OUTAGE_AFTER:
             return None
         if clock.downtime:
-            for handler in settings.CROWDCHAT_OUTAGE_HANDLERS:
-                import_string(handler)(Outage(clock.downtime, clock.time_to_reconnect, now))
+            for handler in OUTAGE_HANDLERS:
+                handler.extend_deadlines(Outage(clock.downtime, clock.time_to_reconnect, now))
             clock.downtime = clock.time_to_reconnect = timedelta()
             clock.save(update_fields=["downtime", "time_to_reconnect"])
     # The last moment at which we are known to have been up: an outage may have just begun.

@@ -1,18 +1,17 @@
-"""What an app provides if it keeps copies of the corpus's text. CROWDCHAT_KEEPERS names them."""
+"""What an app provides if it keeps copies of the corpus's text."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
+from enum import IntEnum
 
-from django.conf import settings
 from django.db.models import Model, Q
 from django.db.models.lookups import In
-from django.utils.module_loading import import_string
 
 from crowdchat.corpus.models import Conversation, Dataset
 from crowdchat.corpus.queries import one_line_of
 from crowdchat.corpus.redacting import without
 from crowdchat.corpus.text import WITHDRAWN_TEXT, one_line
+from crowdchat.hooks import Registry
 from crowdchat.studies.models import Participation, Worker
 
 
@@ -39,8 +38,20 @@ class Rewriting:
         return self.of_output(text) if one_line(text) in self.own_lines else text
 
 
+class LockOrder(IntEnum):
+    """What an erasure handler locks. Handlers run in this order, so that two erasures cannot deadlock."""
+
+    ROOMS = 1
+    STUDIES_AND_ITEMS = 2
+    DATASETS = 3
+    MODEL_OUTPUTS = 4
+    IMPORTED_RESULTS = 5
+
+
 class ErasureHandler:
     """All but `holds_answers` and `interrupt` run inside the action's transaction."""
+
+    locks: LockOrder
 
     def follow_review(self, conversation: Conversation) -> None:
         """It has been excluded, or taken back in."""
@@ -61,9 +72,7 @@ class ErasureHandler:
         return {}
 
 
-@cache
-def keepers() -> list[ErasureHandler]:
-    return [import_string(path)() for path in settings.CROWDCHAT_KEEPERS]
+ERASURE_HANDLERS = Registry[ErasureHandler](order=lambda handler: handler.locks)
 
 
 def rewrite_rows(rows: Iterable[Model], field: str, rewrite: Callable[[str], str]) -> int:

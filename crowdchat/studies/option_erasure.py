@@ -10,11 +10,13 @@ from crowdchat.corpus.models import Conversation, Dataset, Dialog, Phrase, Speak
 from crowdchat.corpus.queries import lock_dataset
 from crowdchat.corpus.text import WITHDRAWN_TEXT, one_line
 from crowdchat.corpus.tombstones import LONG_LINE, Tombstones
-from crowdchat.studies.erasure import ErasureHandler, Rewriting
+from crowdchat.studies.erasure import ErasureHandler, LockOrder, Rewriting
 from crowdchat.studies.models import PSEUDONYM, Worker
 
 
 class OptionErasure(ErasureHandler):
+    locks = LockOrder.DATASETS
+
     def follow_review(self, conversation: Conversation) -> None:
         """The options of an imported VisDial file stand, since they are a benchmark's."""
         if conversation.protocol == DIALOG:

@@ -1,4 +1,4 @@
-"""What a higher app provides to put a model in a seat. CROWDCHAT_PARTNERS names it."""
+"""What a higher app provides to put a model in a seat."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from django.conf import settings
-from django.utils.module_loading import import_string
 from numpy.typing import ArrayLike, NDArray
 
 from crowdchat.corpus.models import Image
 from crowdchat.corpus.outputs import Output
 from crowdchat.errors import InputError
+from crowdchat.hooks import Registry
 
 Written = Sequence[str | dict[str, Any]]  # systems, as a study file lists them
 
@@ -92,6 +91,4 @@ class Partners(ABC):
         """Slow. What it returns is called from several threads at once."""
 
 
-def partners() -> Partners:
-    found: Partners = import_string(settings.CROWDCHAT_PARTNERS)()
-    return found
+PARTNERS = Registry[Partners]()

@@ -1,18 +1,17 @@
-"""What a higher app provides to become a stage of a study. CROWDCHAT_STAGES names their makers."""
+"""What a higher app provides to become a stage of a study."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from enum import IntEnum
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Protocol
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.utils.module_loading import import_string
 from django.utils.safestring import SafeString
 
+from crowdchat.hooks import Registry
 from crowdchat.sections import Section
 from crowdchat.studies.settings import Quiz
 
@@ -106,8 +105,19 @@ class FormField:
 Preview = Callable[[HttpRequest], HttpResponse]
 
 
+class Phase(IntEnum):
+    """When a stage runs. The stages of one phase belong to one app, and run in the order it adds them."""
+
+    CHAT = 1
+    COLLECT = 2  # adds to the dataset, so it comes before any model is run
+    GENERATE = 3
+    JUDGE = 4
+    REPORT = 5
+
+
 class Stage(ABC):
     name: str  # also its section of the study file
+    phase: Phase
     label: str
     summary: str  # for a researcher who is choosing stages
     knobs: Sequence[FormField] = ()
@@ -249,14 +259,12 @@ class WorkerStage(Stage):
         """What a personal link shows between the quiz and the completion code."""
 
 
-@cache
-def all_stages() -> list[Stage]:
-    return [stage for path in settings.CROWDCHAT_STAGES for stage in import_string(path)()]
+STAGES = Registry[Stage](order=lambda stage: stage.phase)
 
 
 def stages_of(version: "StudyVersion") -> list[Stage]:
     """In the order in which they run."""
-    return [stage for stage in all_stages() if stage.is_used(version)]
+    return [stage for stage in STAGES if stage.is_used(version)]
 
 
 def stages_before(version: "StudyVersion", name: str) -> list[Stage]:
@@ -269,4 +277,4 @@ def worker_stages_of(version: "StudyVersion") -> list[WorkerStage]:
 
 def stage_named(name: str) -> WorkerStage:
     """The stage of a participation."""
-    return next(stage for stage in all_stages() if stage.name == name and isinstance(stage, WorkerStage))
+    return next(stage for stage in STAGES if stage.name == name and isinstance(stage, WorkerStage))

@@ -13,7 +13,7 @@ from crowdchat.corpus.images.sources import leaves_its_folder
 from crowdchat.corpus.text import MEGABYTE, decode
 from crowdchat.errors import InputError
 from crowdchat.studies.settings import StudySettings, name_from
-from crowdchat.studies.stages import all_stages
+from crowdchat.studies.stages import STAGES
 from crowdchat.studies.validation_errors import explain
 
 MAX_STUDY_FILE_BYTES = MEGABYTE
@@ -61,7 +61,7 @@ def read_study_text(path: Path, text: str, overrides: Mapping[str, Any] | None =
 def check_upload(settings: StudySettings) -> None:
     """A study from the console may use only what was uploaded with it."""
     check_inside_folder("images", settings.images)
-    for stage in all_stages():
+    for stage in STAGES:
         if section := getattr(settings, stage.name):
             stage.check_upload(section)
 
@@ -115,13 +115,13 @@ def _syntax_remedy(line: str) -> str:
 
 def _validate(path: Path, values: Mapping[str, Any]) -> StudySettings:
     values = dict(values)
-    for stage in all_stages():
+    for stage in STAGES:
         stage.complete(values)
     sections: dict[str, Any] = {
         stage.name: (stage.settings_model | None, None)
         if stage.is_optional
         else (stage.settings_model, stage.settings_model())
-        for stage in all_stages()
+        for stage in STAGES
     }
     model = create_model("WholeStudySettings", __base__=StudySettings, **sections)
     try:

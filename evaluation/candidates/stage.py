@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 from crowdchat.corpus.models import Image
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study, StudyVersion
-from crowdchat.studies.stages import FormField, Stage
+from crowdchat.studies.stages import FormField, Phase, Stage
 from crowdchat.studies.studyfile import StudyFile
 from evaluation.candidates.actions import NAME, plan_when_due, prepare_candidates, settings_of
 from evaluation.candidates.settings import CandidateSettings
@@ -25,6 +25,7 @@ from evaluation.systems.choices import INSTALL_THE_EXTRA, check_uploaded, has_mo
 
 class CandidateStage(Stage):
     name = NAME
+    phase = Phase.GENERATE
     label = "Candidates"
     summary = "Baseline models are trained on the train split, and write a line for each item to be rated."
     settings_model = CandidateSettings
@@ -113,10 +114,6 @@ class CandidateStage(Stage):
     def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
         jobs = [f"job {job['id']}: {job['title']}: {job_progress(job)}" for job in status["jobs"]]
         return [("Candidates", _progress(status)), *(("", line) for line in [*status["notes"], *jobs])]
-
-
-def candidate_stages() -> list[Stage]:
-    return [CandidateStage()]
 
 
 def _progress(status: dict[str, Any]) -> str:

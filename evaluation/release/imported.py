@@ -6,15 +6,10 @@ from dataclasses import replace
 from functools import cache, partial
 from statistics import fmean
 
-from django.db.models import Q
-
 from annotation.kinds.rating import LikertRating
 from annotation.quality.verdicts import Verdicts
 from annotation.ratings import Rating, Ratings
-from crowdchat.corpus.models import Conversation, Dataset
-from crowdchat.studies.erasure import ErasureHandler, Rewriting, holding, rewrite_rows
-from crowdchat.studies.models import Worker
-from evaluation.models import ImportedResults, ImportedRow
+from evaluation.models import ImportedResults
 from evaluation.release.data import Json, releasable
 from evaluation.reports.automatic import Written, score_automatically
 from evaluation.reports.finishes import count_outputs
@@ -24,22 +19,6 @@ from evaluation.systems.datasets import items_by_conversation
 
 CANDIDATES, RATINGS = "candidates", "ratings"
 _SCORED = ("system", "rating", "criterion", "task", "split")
-
-
-class ImportedErasure(ErasureHandler):
-    def redact(self, conversation: Conversation, rewriting: Rewriting) -> int:
-        return rewrite_rows(ImportedRow.objects.filter(holding(rewriting)), "text", rewriting.of_output)
-
-    def holds_answers(self, dataset: Dataset, pseudonym: str) -> bool:
-        return ImportedRow.objects.filter(results__dataset=dataset, rater=pseudonym).exists()
-
-    def forget(self, worker: Worker, rewriting: Rewriting) -> dict[str, list[str]]:
-        ImportedRow.objects.filter(Q(rater=worker.pseudonym) | holding(rewriting)).delete()
-        for kept in ImportedResults.objects.select_for_update():
-            for finding in ("excluded", "undecided"):
-                kept.verdicts[finding].pop(worker.pseudonym, None)
-            kept.save(update_fields=["verdicts"])
-        return {}
 
 
 def results_of(kept: ImportedResults) -> Json:

@@ -12,7 +12,7 @@ from crowdchat.corpus.queries import find_dataset
 from crowdchat.runtime.clock import Tick
 from crowdchat.runtime.models import Errand
 from crowdchat.studies.models import Study, StudyVersion
-from crowdchat.studies.stages import FormField, Stage, stages_before
+from crowdchat.studies.stages import FormField, Phase, Stage, stages_before
 from crowdchat.studies.studyfile import StudyFile, check_inside_folder
 from evaluation.analysis.lexicon import Lexicon, read_lexicon
 from evaluation.models import ReportSet
@@ -23,6 +23,7 @@ NAME, RELEASE = "report", "release"
 
 class ReportStage(Stage):
     name = NAME
+    phase = Phase.REPORT
     label = "Report"
     summary = (
         "At the end, the dataset is written with its card, scores, tables and figures, ready to publish."
@@ -86,10 +87,6 @@ class ReportStage(Stage):
             "done": "done; the release is in the console, under Results",
         }
         return [("Report", self.obstacle(status) or texts.get(status["state"], "being written"))]
-
-
-def report_stages() -> list[Stage]:
-    return [ReportStage()]
 
 
 def report_settings(study: Study) -> ReportSettings:

@@ -14,7 +14,7 @@ from crowdchat.corpus.queries import find_dataset
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study, StudyVersion
 from crowdchat.studies.pipeline import stages_to_launch
-from crowdchat.studies.stages import Stage, all_stages, stages_of
+from crowdchat.studies.stages import STAGES, Stage, stages_of
 from crowdchat.studies.studyfile import StudyFile
 
 _State = Study.State
@@ -54,7 +54,7 @@ def create_study(
         raise InputError(f'{file.path}: an imported dataset is named "{name}"; change name.')
 
     def check(image_count: int) -> None:
-        for stage in all_stages():
+        for stage in STAGES:
             stage.check(getattr(file.settings, stage.name), image_count)
 
     dataset, report = _import(file, options, check)
@@ -133,9 +133,9 @@ def launch_study(study: Study, stages: Sequence[Stage] | None = None) -> Study:
 
 def _prepare_stages(study: Study, file: StudyFile, report: ImportReport) -> None:
     if not stages_of(study.version):
-        sections = ", ".join(f"[{stage.name}]" for stage in all_stages() if stage.is_optional)
+        sections = ", ".join(f"[{stage.name}]" for stage in STAGES if stage.is_optional)
         raise InputError(f"there is nothing to do with the dataset; add one of {sections}.")
-    for stage in all_stages():
+    for stage in STAGES:
         stage.prepare(study, file, report.images)
 
 

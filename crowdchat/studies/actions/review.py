@@ -12,7 +12,7 @@ from crowdchat.corpus.text import one_line
 from crowdchat.corpus.tombstones import record_removal, record_words
 from crowdchat.errors import InputError
 from crowdchat.studies.copies import copies_of
-from crowdchat.studies.erasure import Rewriting, keepers, rewrite_rows
+from crowdchat.studies.erasure import ERASURE_HANDLERS, Rewriting, rewrite_rows
 from crowdchat.studies.option_erasure import clear_copied_options
 from crowdchat.studies.removals import discard_downloads, note_removal
 
@@ -26,8 +26,8 @@ def review_conversation(conversation_id: int, review: str) -> None:
     conversation.save(update_fields=["review"])
     if was_excluded != (review == Conversation.Review.EXCLUDED):
         note_removal(conversation.dataset_id)
-        for keeper in keepers():
-            keeper.follow_review(conversation)
+        for handler in ERASURE_HANDLERS:
+            handler.follow_review(conversation)
         discard_downloads(conversation.dataset_id)
 
 
@@ -54,7 +54,7 @@ def _redact(conversation: Conversation, words: str) -> int:
     rewriting = plan_rewriting([conversation.pk], lines, words)
     record_words(conversation.pk, words)
     record_removal(lines, rewriting.own_lines, Tombstone.Kind.REDACTED)
-    held = sum(keeper.redact(conversation, rewriting) for keeper in keepers())
+    held = sum(handler.redact(conversation, rewriting) for handler in ERASURE_HANDLERS)
     held += rewrite_rows(lines, "text", rewriting.of_line)
     held += rewrite_rows(conversation.speakers.all(), "comment", rewriting.of_line)
     clear_copied_options(rewriting)

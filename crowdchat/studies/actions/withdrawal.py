@@ -18,7 +18,7 @@ from crowdchat.studies.actions.entry import end_participation
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.actions.review import plan_rewriting
 from crowdchat.studies.copies import Line, anonymous_lines, attribute, copies_of
-from crowdchat.studies.erasure import keepers
+from crowdchat.studies.erasure import ERASURE_HANDLERS
 from crowdchat.studies.models import PSEUDONYM, Participation, Study, Worker
 from crowdchat.studies.option_erasure import clear_copied_options
 from crowdchat.studies.removals import note_removal
@@ -41,8 +41,8 @@ class Withdrawal:
 def withdraw(worker: Worker) -> Withdrawal:
     """Safe to repeat, and a repeat names the same models and releases."""
     for participation in worker.participations.exclude(step=Participation.Step.FINISHED):
-        for keeper in keepers():
-            keeper.interrupt(participation)
+        for handler in ERASURE_HANDLERS:
+            handler.interrupt(participation)
         try:
             end_participation(participation)
         except Refusal:
@@ -60,7 +60,7 @@ def has_work_in(dataset: Dataset, pseudonym: str) -> bool:
     within = {"conversation__dataset": dataset}
     return bool(PSEUDONYM.fullmatch(pseudonym)) and (
         any(model.objects.filter(speaker=pseudonym, **within).exists() for model in (Turn, Reference))
-        or any(keeper.holds_answers(dataset, pseudonym) for keeper in keepers())
+        or any(handler.holds_answers(dataset, pseudonym) for handler in ERASURE_HANDLERS)
     )
 
 
@@ -117,8 +117,8 @@ def _erase(worker: Worker) -> Withdrawal:
     rewriting = plan_rewriting(spoken_in, written)
     record_removal(written, rewriting.own_lines, Tombstone.Kind.WITHDRAWN)
     held_by = dict(Worker.objects.get(pk=worker.pk).was_held_by)
-    for keeper in keepers():
-        for kind, holders in keeper.forget(worker, rewriting).items():
+    for handler in ERASURE_HANDLERS:
+        for kind, holders in handler.forget(worker, rewriting).items():
             held_by[kind] = list(dict.fromkeys([*held_by.get(kind, []), *holders]))
     touched.filter(pk__in=spoken_in).update(status=Conversation.Status.UNFINISHED, reason=WITHDRAWN)
     turn_count = turns.update(speaker=WITHDRAWN, text=WITHDRAWN_TEXT, **dict.fromkeys(_MEASURES))

@@ -1,0 +1,42 @@
+"""Typed registries, through which a lower package reaches the apps above it without importing them.
+
+A registry is declared beside the interface that it holds, and each app fills it from its own hooks.py:
+
+    STAGES = Registry[Stage](order=lambda stage: stage.phase)  # crowdchat/studies/stages.py
+    STAGES.add(ChatStage())  # lobby/hooks.py
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Generic, TypeVar
+
+from django.utils.module_loading import autodiscover_modules
+
+Entry = TypeVar("Entry")
+_import_from_every_app = cache(autodiscover_modules)
+
+
+class Registry(Generic[Entry]):
+    """Holds what the apps have added. Reading it first imports the module `filled_in` of every app.
+
+    Nearly every command imports each hooks.py, so a registry whose entries need Celery or another heavy
+    library names a module of its own.
+    """
+
+    def __init__(self, *, order: Callable[[Entry], int] = lambda entry: 0, filled_in: str = "hooks") -> None:
+        self._entries: list[Entry] = []
+        self._order, self._filled_in = order, filled_in
+
+    def add(self, entry: Entry) -> Entry:
+        """Register the entry and return it, so that this also serves as a decorator."""
+        self._entries = sorted([*self._entries, entry], key=self._order)
+        return entry
+
+    def __iter__(self) -> Iterator[Entry]:
+        _import_from_every_app(self._filled_in)
+        return iter(self._entries)
+
+    def one(self) -> Entry:
+        """Return the entry of a registry that exactly one app fills."""
+        [entry] = self
+        return entry
