@@ -17,7 +17,8 @@ from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, Lease, Sighting, TaskSet
 from annotation.ratings import Rating, Ratings
 from crowdchat.studies.models import Participation, Study, Worker
-from crowdchat.studies.stages import Demand, Pace, Progress, stages_before
+from crowdchat.studies.results import Pace
+from crowdchat.studies.stages import Demand, Progress, stages_before
 from crowdchat.studies.stays import is_over
 
 ANSWERED = (Lease.State.ANSWERED, Lease.State.SURPLUS)

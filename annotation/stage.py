@@ -32,11 +32,11 @@ from crowdchat.runtime.terminal import counted
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.pipeline import has_go_ahead
+from crowdchat.studies.results import Pace
 from crowdchat.studies.stages import (
     Briefing,
     Demand,
     FormField,
-    Pace,
     Phase,
     Preview,
     Progress,

@@ -18,11 +18,11 @@ from crowdchat.studies.actions.review import review_conversation
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.partners import PARTNERS
+from crowdchat.studies.results import Pace
 from crowdchat.studies.stages import (
     Briefing,
     Demand,
     FormField,
-    Pace,
     Phase,
     Preview,
     Progress,

@@ -18,11 +18,11 @@ from crowdchat.corpus.items import TASKS, read_openings
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
+from crowdchat.recruiting.status import study_summary
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import note
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, give_go_ahead, update_study
 from crowdchat.studies.models import Study
-from crowdchat.studies.queries import study_status
 from crowdchat.studies.settings import STUDY_FORMAT, default_text, name_from
 from crowdchat.studies.studyfile import load_study_file
 from evaluation.candidates.actions import open_ratings_after
@@ -93,7 +93,7 @@ def candidates(
         if not job_options.wait_or_detach(jobs, own, detach, as_json):
             return
         open_ratings_after(jobs[0].pk)
-        status, groups = study_status(study), score_automatically(candidates_in(study))
+        status, groups = study_summary(study).as_json(), score_automatically(candidates_in(study))
     lines = [
         f'The study "{study.name}" has {status["rating"]["items"]:,} items to rate.',
         f"Its consent text, pay and quota are set in {out / 'study.toml'}.",

@@ -69,7 +69,7 @@ def _open_demo_study(home: Home, images: Path | None, allow_private_urls: bool) 
     if not (folder / "study.toml").exists():
         write_starter(folder, "igc")
     file = load_study_file(folder, DEMO_SETTINGS | ({"images": str(images.resolve())} if images else {}))
-    with importing_images(allow_private_urls) as (options, _):
+    with importing_images(allow_private_urls) as options:
         if study:
             update_study(study, file, options)
         else:

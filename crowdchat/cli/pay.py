@@ -4,16 +4,11 @@ from typing import Any
 
 import click
 
-from crowdchat.cli.recruiting import (
-    confirm,
-    explained,
-    opened_study,
-    read_amount,
-    show,
-    yes_option,
-)
+from crowdchat.cli.recruiting import confirm, opened_study, read_amount, show, yes_option
 from crowdchat.cli.shared import force_option, json_option, report
+from crowdchat.cli.status_text import describe_matters, describe_pay
 from crowdchat.errors import InputError
+from crowdchat.marketplaces.errors import explained
 from crowdchat.payments.holds import hold_on, lift_hold, why_held
 from crowdchat.payments.payouts import unmark_payouts
 from crowdchat.payments.sheets import mark_sheet_paid, write_sheet
@@ -21,8 +16,8 @@ from crowdchat.recruiting.actions.auditing import audit_study
 from crowdchat.recruiting.actions.bonuses import open_bonuses
 from crowdchat.recruiting.actions.paying import commit_pay_run, plan_pay_run, send_what_is_due, settle_payouts
 from crowdchat.recruiting.queries import recruitment_of
-from crowdchat.recruiting.status import aligned, describe_matters, describe_pay, full_status
-from crowdchat.runtime.terminal import counted, note, progress
+from crowdchat.recruiting.status import study_status
+from crowdchat.runtime.terminal import aligned, counted, note, progress
 from crowdchat.studies.models import Study
 
 MOST_ROWS_SHOWN = 30
@@ -160,8 +155,8 @@ def deliver(study: Study) -> None:
 
 
 def _summary(study: Study) -> tuple[dict[str, Any], str]:
-    status = full_status(study)
-    lines = describe_pay(status)
+    status = study_status(study)
+    lines = list(describe_pay(status))
     if waiting := open_bonuses(study).filter(state__in=["sent", "unknown"], needs_person=False).count():
         lines.append(
             ("Under way", f"{waiting:,} sent as a bonus, to count as paid once the marketplace shows it")
@@ -170,7 +165,7 @@ def _summary(study: Study) -> tuple[dict[str, Any], str]:
         lines.append(
             ("Waiting", f"{later:,} to be sent once any bonus from before the restore has had time to show")
         )
-    return status, aligned(lines + describe_matters(status))
+    return status.as_json(), aligned([*lines, *describe_matters(status)])
 
 
 @click.command()

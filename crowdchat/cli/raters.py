@@ -2,8 +2,9 @@ import click
 
 from annotation.actions.review import rule_on_rater
 from crowdchat.cli.shared import json_option, report
+from crowdchat.recruiting.status import study_summary
 from crowdchat.runtime.bootstrap import open_home
-from crowdchat.studies.queries import find_study, study_status
+from crowdchat.studies.queries import find_study
 
 
 @click.command()
@@ -20,7 +21,7 @@ def rater(ruling: str, name: str, worker: str, stage: str | None, as_json: bool)
     with open_home(create=False):
         study = find_study(name)
         found, stages = rule_on_rater(study, worker, ruling, stage)
-        status = study_status(study)
+        status = study_summary(study).as_json()
     who = found.pseudonym
     outcomes = [
         f"{who} is {'excluded' if who in status[each]['excluded'] else 'kept'} in {each}, "

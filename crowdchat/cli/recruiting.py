@@ -5,7 +5,7 @@ import click
 
 from crowdchat.cli.study_files import named_study
 from crowdchat.errors import InputError
-from crowdchat.marketplaces.errors import MarketplaceError
+from crowdchat.marketplaces.errors import explained
 from crowdchat.payments.money import format_money, read_typed_amount
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.studies.models import Study
@@ -17,14 +17,6 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 def opened_study(name: str) -> Iterator[Study]:
     with open_home(create=False), explained():
         yield named_study(name)
-
-
-@contextmanager
-def explained(before: str = "", after: str = "") -> Iterator[None]:
-    try:
-        yield
-    except MarketplaceError as error:
-        raise InputError(" ".join(filter(None, [before, f"{error}.", after]))) from error
 
 
 def confirm(question: str, *, yes: bool) -> None:

@@ -74,7 +74,7 @@ def rehearse(
     with _throwaway_home() as home:
         from crowdchat.rehearsal.running import Rehearsal
 
-        with importing_images(allow_private_urls) as (options, _):
+        with importing_images(allow_private_urls) as options:
             rehearsal = Rehearsal(
                 home,
                 study_file,

@@ -1,33 +1,22 @@
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
-from crowdchat.cli.recruiting import confirm, explained, opened_study, show, yes_option
+from crowdchat.cli.recruiting import confirm, opened_study, show, yes_option
 from crowdchat.cli.shared import force_option, json_option, report
+from crowdchat.cli.status_text import describe_recruiting, describe_status
 from crowdchat.cli.study_files import create, named_study, update
-from crowdchat.errors import InputError
-from crowdchat.files import is_forced
+from crowdchat.marketplaces.base import Service
 from crowdchat.marketplaces.settings import MARKETPLACE_NOTE
-from crowdchat.recruiting.actions import launching
-from crowdchat.recruiting.actions.launching import catch_up, move_and_wake
-from crowdchat.recruiting.advice import describe_pipeline
-from crowdchat.recruiting.plans import describe_plan, plan_as_json
-from crowdchat.recruiting.single_use import read_worker_ids, write_links
-from crowdchat.recruiting.status import (
-    aligned,
-    describe_matters,
-    describe_pay,
-    describe_recruiting,
-    full_status,
-)
+from crowdchat.recruiting.actions import studies
+from crowdchat.recruiting.actions.launching import Plan
+from crowdchat.recruiting.plans import describe_plan
+from crowdchat.recruiting.status import study_status
 from crowdchat.runtime.bootstrap import open_home
-from crowdchat.runtime.terminal import counted, note
-from crowdchat.studies.actions.entry import new_code
+from crowdchat.runtime.terminal import aligned, counted, note
 from crowdchat.studies.models import Study
-from crowdchat.studies.queries import find_study
-from crowdchat.studies.stages import stages_of
+from crowdchat.studies.results import StudyStatus
 
 
 @click.group(commands=[create, update])
@@ -48,40 +37,31 @@ def study() -> None:
 @json_option
 def launch(name: str, stages: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool) -> None:
     """Open a study, and give its next stage the go-ahead. On a marketplace: check, ask, and list it."""
-    with opened_study(name) as found:
-        is_listed = found.version.settings.recruit.marketplace != "link"
-        plan = launching.plan_launch(found, stages)
+
+    def review(plan: Plan) -> None:
+        is_listed = isinstance(plan.marketplace, Service)
         if is_listed:
             note(MARKETPLACE_NOTE)
         note(aligned(describe_plan(plan)))
-        if not dry_run:
-            if is_listed:
-                confirm(f"List it on {plan.marketplace.label}?", yes=yes)
-            launching.launch(plan)
-            with explained(
-                "The study is open, but not listed yet.", "The server keeps trying, as would this command."
-            ):
-                launching.catch_up(found)
-        status, text = _outcome(found)
-    report(
-        as_json,
-        status | {"dry_run": dry_run, "plan": plan_as_json(plan)},
-        "Nothing was changed." if dry_run else text,
-    )
+        if is_listed and not dry_run:
+            confirm(f"List it on {plan.marketplace.label}?", yes=yes)
+
+    with opened_study(name) as found:
+        result = studies.launch(found, stages, dry_run=dry_run, review=review)
+        report(as_json, result.as_json(), "Nothing was changed." if dry_run else _outcome(found, result))
 
 
-def _outcome(before: Study) -> tuple[dict[str, Any], str]:
-    found = find_study(before.name)
-    status, text = full_status(found), f'"{found.name}" is {found.state}.'
-    if found.state == "open":
+def _outcome(found: Study, status: StudyStatus) -> str:
+    text = f'"{found.name}" is {status.state}.'
+    if status.state == Study.State.OPEN:
         text += " Workers can join while `crowdchat serve` runs."
-    if found.state == "open" or status["recruiting"]["listings"]:
+    if status.state == Study.State.OPEN or status.recruiting.listings:
         text += "".join(
             f"\n{label and label + ': '}{value}" for label, value in describe_recruiting(found, status)
         )
-    if found.state == "closed" and (owed := status["money"]["outstanding"]):
+    if status.state == Study.State.CLOSED and (owed := status.money.outstanding):
         text += f"\nWorkers are owed {show(owed, found)}; see `crowdchat pay {found.name}`."
-    return status, text
+    return text
 
 
 def _add_move(verb: str, help: str) -> None:
@@ -92,11 +72,8 @@ def _add_move(verb: str, help: str) -> None:
         with opened_study(name) as found:
             if verb == "close" and sys.stdin.isatty() and not as_json:
                 click.confirm(f'Close "{found.name}" for good? `pause` can be undone', abort=True, err=True)
-            move_and_wake(found, verb)
-            state = "may not be up" if verb == "resume" else "may still be up"
-            with explained(f"That is done here, but the listings {state}.", "Run this again."):
-                catch_up(found)
-            report(as_json, *_outcome(found))
+            status = studies.move(found, verb)
+            report(as_json, status.as_json(), _outcome(found, status))
 
 
 _add_move(
@@ -112,30 +89,13 @@ _add_move("close", "End a study for good, and withdraw its listings. Running cha
 def status(name: str | None, as_json: bool) -> None:
     """Show where one study stands, or all of them."""
     with open_home(create=not name) as home:
-        studies = [named_study(name)] if name else list(Study.objects.order_by("name"))
-        every = [full_status(each) for each in studies]
-        nothing = f"{home.path} holds no study yet. Start one with `crowdchat init DIR`."
-        report(
-            as_json,
-            every[0] if name else {"studies": every},
-            "\n\n".join(map(_describe, studies, every)) or nothing,
-        )
-
-
-def _describe(found: Study, status: dict[str, Any]) -> str:
-    workers = dict(status["workers"])
-    total = workers.pop("total")
-    steps = ", ".join(f"{step.replace('_', ' ')} {count:,}" for step, count in workers.items() if count)
-    return aligned(
-        [
-            ("Study", f"{status['name']} ({status['state']}, version {status['version']})"),
-            *describe_recruiting(found, status),
-            *(line for stage in stages_of(found.version) for line in stage.describe(status[stage.name])),
-            ("Workers", f"{total:,} ({steps})" if total else "0"),
-            *describe_pay(status),
-            *describe_matters(status),
-            *describe_pipeline(status),
-        ]
+        found = [named_study(name)] if name else list(Study.objects.order_by("name"))
+        every = list(map(study_status, found))
+        text = "\n\n".join(map(describe_status, found, every))
+    report(
+        as_json,
+        every[0].as_json() if name else {"studies": [each.as_json() for each in every]},
+        text or f"{home.path} holds no study yet. Start one with `crowdchat init DIR`.",
     )
 
 
@@ -150,23 +110,8 @@ def _describe(found: Study, status: dict[str, Any]) -> str:
 @json_option
 def links(name: str, count: int | None, ids: Path | None, out: Path, as_json: bool) -> None:
     """Write links that each admit one worker."""
-    if bool(count) == bool(ids):
-        raise InputError("Give either --count or --ids.")
     with opened_study(name) as found:
-        if not found.version.settings.recruit.admits_single_use_links:
-            raise InputError(
-                f'"{found.name}" does not use such links; '
-                "recruit by link with recruit.link.single_use = true, "
-                "and run `crowdchat study update`."
-            )
-        if count and out.is_file() and not is_forced():
-            raise InputError(
-                f"{out} exists, and its links could not be listed again; choose another --out or add --force."
-            )
-        listed = read_worker_ids(ids) if ids else [f"L-{new_code()}" for _ in range(count or 0)]
-        if len(workers := list(dict.fromkeys(listed))) < len(listed):
-            note(f"Left out {counted(len(listed) - len(workers), 'row')} whose id an earlier row has.")
-        write_links(found, workers, out)
-    report(
-        as_json, {"links": len(workers), "out": str(out)}, f"Wrote {counted(len(workers), 'link')} to {out}."
-    )
+        done = studies.make_links(found, out, count=count, ids=ids)
+    if done.repeats:
+        note(f"Left out {counted(done.repeats, 'row')} whose id an earlier row has.")
+    report(as_json, {"links": done.links, "out": done.out}, f"Wrote {counted(done.links, 'link')} to {out}.")

@@ -1,17 +1,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import click
 
 from crowdchat.cli.shared import json_option, private_urls_option, report
-from crowdchat.corpus.images.importing import ImportReport
+from crowdchat.recruiting.actions import studies
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, note, progress
-from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, update_study
+from crowdchat.studies.actions.lifecycle import ImageOptions
 from crowdchat.studies.models import Study
-from crowdchat.studies.queries import find_study, study_status
+from crowdchat.studies.queries import find_study
+from crowdchat.studies.results import CreateResult
 from crowdchat.studies.stages import WorkerStage, stages_of
 from crowdchat.studies.studyfile import load_study_file
 
@@ -19,23 +19,15 @@ study_file_argument = click.argument("study_file", type=click.Path(path_type=Pat
 
 
 @contextmanager
-def importing_images(allow_private_urls: bool) -> Iterator[tuple[ImageOptions, dict[str, Any]]]:
-    """Options that show progress and list what was left out, and the summary that they fill in."""
-    summary: dict[str, Any] = {}
-
-    def summarise(done: ImportReport) -> None:
-        summary.update(
-            usable=len(done.images), added=done.added, duplicates=done.duplicates, problems=done.problems
-        )
-
+def importing_images(allow_private_urls: bool) -> Iterator[ImageOptions]:
+    """Yield options that show progress, and afterwards list the images that were left out."""
+    options = ImageOptions(allow_private_urls)
     try:
-        with progress("Images") as on_progress:
-            yield ImageOptions(allow_private_urls, on_progress, summarise), summary
+        with progress("Images") as options.on_progress:
+            yield options
     finally:
-        for duplicate in summary.get("duplicates", []):
-            note(f"Left out {duplicate['image']}: it is the same picture as {duplicate['same_as']}.")
-        for problem in summary.get("problems", []):
-            note(f"Left out {problem['image']}: {problem['reason']}.")
+        for line in options.summary.left_out if options.summary else ():
+            note(f"Left out {line}.")
 
 
 @click.command()
@@ -45,15 +37,10 @@ def importing_images(allow_private_urls: bool) -> Iterator[tuple[ImageOptions, d
 def create(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
     """Read a study file and import its images. If interrupted, run it again to go on."""
     with open_home():
-        file = load_study_file(study_file)
-        with importing_images(allow_private_urls) as (options, images):
-            created = create_study(file, options)
-        report(
-            as_json,
-            study_status(created) | {"images": images},
-            f'Created "{created.name}" with {_material(created, images)}.\n'
-            f"{_terms(created)}\nNext: crowdchat study launch {created.name}",
-        )
+        with importing_images(allow_private_urls) as options:
+            created = studies.create(study_file, options)
+        text = f'Created "{created.name}" with {_material(created)}.\n{_terms(created)}'
+    report(as_json, created.as_json(), f"{text}\nNext: crowdchat study launch {created.name}")
 
 
 @click.command()
@@ -63,26 +50,23 @@ def create(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
 def update(study_file: Path, allow_private_urls: bool, as_json: bool) -> None:
     """Apply an edited study file, and changes to its images. Running chats keep their rules."""
     with open_home(create=False):
-        file = load_study_file(study_file)
-        found = find_study(file.settings.name)
-        with importing_images(allow_private_urls) as (options, images):
-            updated, changed = update_study(found, file, options)
-        report(
-            as_json,
-            study_status(updated) | {"changed": changed, "images": images},
-            f'"{updated.name}" is at version {updated.version.number}, '
-            f"with {_material(updated, images)}.\n"
-            f"Settings changed: {', '.join(changed) or 'none'}.\n{_terms(updated)}",
+        with importing_images(allow_private_urls) as options:
+            updated = studies.update(study_file, options)
+        text = (
+            f'"{updated.name}" is at version {updated.version}, with {_material(updated)}.\n'
+            f"Settings changed: {', '.join(updated.changed) or 'none'}.\n{_terms(updated)}"
         )
+    report(as_json, updated.as_json(), text)
 
 
-def _terms(study: Study) -> str:
+def _terms(result: CreateResult) -> str:
+    study = find_study(result.name)
     lines = []
     for stage in stages_of(study.version):
         if stage.is_optional:
             lines += [
                 f"{label}: {value}" if label else f"  {value}"
-                for label, value in stage.describe(stage.status(study))
+                for label, value in stage.describe(result.by_stage[stage.name])
             ]
         if isinstance(stage, WorkerStage):
             lines.append(f"In {stage.name}, workers are told:")
@@ -98,10 +82,10 @@ def _terms(study: Study) -> str:
     return "\n".join(lines)
 
 
-def _material(study: Study, images: dict[str, Any]) -> str:
-    if not images:
-        return f'the dataset "{study.dataset.name}"'
-    return f"{counted(images['usable'], 'image')} ({images['added']:,} new)"
+def _material(result: CreateResult) -> str:
+    if not result.images:
+        return f'the dataset "{find_study(result.name).dataset.name}"'
+    return f"{counted(result.images.usable, 'image')} ({result.images.added:,} new)"
 
 
 def named_study(name: str) -> Study:

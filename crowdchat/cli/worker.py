@@ -6,19 +6,13 @@ from typing import Any
 import click
 
 from crowdchat.cli.pay import deliver
-from crowdchat.cli.recruiting import (
-    confirm,
-    explained,
-    opened_study,
-    read_amount,
-    show,
-    yes_option,
-)
+from crowdchat.cli.recruiting import confirm, opened_study, read_amount, show, yes_option
 from crowdchat.cli.shared import json_option, report
 from crowdchat.cli.study_files import study_name
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.text import storable
 from crowdchat.errors import InputError
+from crowdchat.marketplaces.errors import explained
 from crowdchat.payments.adjustments import give_bonus
 from crowdchat.recruiting.actions import compensation
 from crowdchat.recruiting.actions.launching import catch_up
@@ -133,15 +127,15 @@ def reject(
 
     def ask_about_the_work(study: Study) -> str:
         pseudonym, answer = worker_named(study, who).pseudonym, work
-        theirs = [each for each in undecided_work(study) if each["worker"] == pseudonym]
-        if not (held := " and ".join(each["work"] for each in theirs)):
+        theirs = [each for each in undecided_work(study) if each.worker == pseudonym]
+        if not (held := " and ".join(each.work for each in theirs)):
             return ""
         if not (answer or yes):
             with suppress(click.Abort):
                 choices = click.Choice(WORK_ANSWERS, case_sensitive=False)
                 answer = click.prompt(f"The data holds {held} of theirs. What now?", type=choices, err=True)
         if not answer:
-            return f"The data holds {held} of theirs, so a release waits for:\n  {theirs[0]['command']}"
+            return f"The data holds {held} of theirs, so a release waits for:\n  {theirs[0].command}"
         decide_on_work(study, who, stage, answer)
         return f"{'Kept' if answer == 'keep' else 'Excluded'} their {held}."
 

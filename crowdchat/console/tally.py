@@ -1,6 +1,7 @@
 """The overview's figures. A small study is counted for each look, and a large one in the background."""
 
 import time
+from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
@@ -8,10 +9,11 @@ from django.db.models import Count, Q
 from django.db.models.functions import Now
 
 from crowdchat.console.models import Tally
-from crowdchat.recruiting.status import full_status
+from crowdchat.recruiting.status import how_workers_join, study_status
 from crowdchat.runtime.clock import database_now
 from crowdchat.studies import pipeline
 from crowdchat.studies.models import Participation, Study
+from crowdchat.studies.results import StudyStatus
 from crowdchat.studies.stages import worker_stages_of
 
 SMALL = 500  # participations, and conversations
@@ -63,8 +65,8 @@ def recount(study_id: int) -> None:
 
 
 def count(study: Study) -> dict[str, Any]:
-    status = full_status(study)
-    matters = status["needs_a_person"]
+    status = study_status(study)
+    matters = status.needs_a_person
     groups = list((_FUNNEL | _DROP_OUTS).items())
     sizes = study.participations.aggregate(
         **{f"n{n}": Count("pk", filter=which) for n, (_, which) in enumerate(groups)}
@@ -72,7 +74,8 @@ def count(study: Study) -> dict[str, Any]:
     counts = [(label, sizes[f"n{n}"]) for n, (label, _) in enumerate(groups)]
     return {
         "terms": _terms(study),
-        "status": status | {"needs_a_person": matters[:MOST_MATTERS]},
+        "status": status.as_json() | {"needs_a_person": list(map(asdict, matters[:MOST_MATTERS]))},
+        "joining": how_workers_join(study, status),
         "matters": len(matters),
         "funnel": counts[: len(_FUNNEL)],
         "drop_outs": [each for each in counts[len(_FUNNEL) :] if each[1]],
@@ -85,9 +88,9 @@ def _terms(study: Study) -> list[Any]:
     return [study.state, study.version.number, study.go_ahead]
 
 
-def _pace(study: Study, status: dict[str, Any]) -> dict[str, Any] | None:
+def _pace(study: Study, status: StudyStatus) -> dict[str, Any] | None:
     """Of the stage that is taking workers."""
-    running = [step["stage"] for step in status["pipeline"] if step["state"] == pipeline.RUNNING]
+    running = [step.stage for step in status.pipeline if step.state == pipeline.RUNNING]
     for stage in (each for each in worker_stages_of(study.version) if each.name in running):
         now = database_now()
         progress = stage.progress(study, now - PACE_WINDOW)

@@ -3,8 +3,11 @@
 import math
 import random
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
+
+from crowdchat.errors import InputError
 
 PAUSES = (0.05, 0.15, 0.5, 1.5)  # seconds; after these the caller backs off for longer
 MOST_MESSAGE_CHARACTERS = 500
@@ -33,6 +36,15 @@ class NoAccess(NotDone):
 
 class Unknown(MarketplaceError):
     """It may or may not have been done."""
+
+
+@contextmanager
+def explained(before: str = "", after: str = "") -> Iterator[None]:
+    """Turn a MarketplaceError into an InputError, whose message has these sentences around its own."""
+    try:
+        yield
+    except MarketplaceError as error:
+        raise InputError(" ".join(filter(None, [before, f"{error}.", after]))) from error
 
 
 def with_retries(call: Callable[[], T], *, is_safe_to_repeat: bool, within: float = math.inf) -> T:

@@ -7,6 +7,7 @@ from django.db.models import QuerySet, Sum
 from crowdchat.payments.actions import SPLIT
 from crowdchat.payments.models import LedgerEntry, Payout
 from crowdchat.studies.models import Study
+from crowdchat.studies.results import Money
 
 
 def total(rows: QuerySet[Any], column: str = "amount") -> int:
@@ -43,13 +44,13 @@ def budget_left(study: Study) -> int | None:
     return None if pay.budget is None else pay.minor(pay.budget) - total(study.reservations.all(), "cost")
 
 
-def money_in(study: Study) -> dict[str, Any]:
+def money_in(study: Study) -> Money:
     pay = study.version.settings.pay
-    return {
-        "currency": pay.currency,
-        "earned": total(ledger_of(study)),
-        "paid": total(payouts_of(study).filter(state=Payout.State.PAID)),
-        "outstanding": total(unpaid(ledger_of(study))),
-        "committed": total(study.reservations.all(), "cost"),
-        "budget": None if pay.budget is None else pay.minor(pay.budget),
-    }
+    return Money(
+        currency=pay.currency,
+        earned=total(ledger_of(study)),
+        paid=total(payouts_of(study).filter(state=Payout.State.PAID)),
+        outstanding=total(unpaid(ledger_of(study))),
+        committed=total(study.reservations.all(), "cost"),
+        budget=None if pay.budget is None else pay.minor(pay.budget),
+    )

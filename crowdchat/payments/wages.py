@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from math import ceil
 from statistics import median
-from typing import Any
 
 from django.db import transaction
 
 from crowdchat.payments.adjustments import REJECTION, grant
 from crowdchat.payments.queries import ledger_of, totals_by
 from crowdchat.studies.models import Participation, Study
+from crowdchat.studies.results import Wage
 from crowdchat.studies.stages import worker_stages_of
 
 LONGEST_READING = timedelta(minutes=10)  # of consent, instructions and quiz; more is taken for a break
@@ -55,18 +55,17 @@ def stints_in(study: Study) -> list[Stint]:
     ]
 
 
-def wage_in(study: Study) -> dict[str, Any] | None:
-    """Minor units an hour."""
+def wage_in(study: Study) -> Wage | None:
     if not (stints := stints_in(study)):
         return None
     hourly, seconds = [stint.hourly for stint in stints], sum(stint.seconds for stint in stints)
-    return {
-        "workers": len(stints),
-        "hours": round(seconds / HOUR, 3),
-        "overall": round(sum(stint.earned for stint in stints) * HOUR / seconds),
-        "median": round(median(hourly)),
-        "lowest": int(min(hourly)),
-    }
+    return Wage(
+        workers=len(stints),
+        hours=round(seconds / HOUR, 3),
+        overall=round(sum(stint.earned for stint in stints) * HOUR / seconds),
+        median=round(median(hourly)),
+        lowest=int(min(hourly)),
+    )
 
 
 def top_ups_to(study: Study, wage: int) -> dict[Stint, int]:

@@ -1,6 +1,6 @@
 """What a stage's listing says, and what the stage should cost and pay."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from decimal import Decimal
 from math import ceil, isqrt
 from typing import cast
@@ -10,52 +10,17 @@ from bs4 import BeautifulSoup
 from crowdchat.marketplaces.base import Offer, Service
 from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.payments.money import format_money, with_fee
-from crowdchat.payments.wages import HOUR
 from crowdchat.recruiting.models import Listing
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Study, StudyVersion
-from crowdchat.studies.stages import Demand, Pace, Rates, WorkerStage
+from crowdchat.studies.results import Estimate, Pace, Stay
+from crowdchat.studies.stages import Demand, Rates, WorkerStage
 from crowdchat.studies.stays import ListedStay
 from crowdchat.studies.templatetags.crowdchat import markdown
 
 READING_SECONDS = 120  # consent, instructions and quiz
 WAITING_SECONDS = 60  # for each partner
 LONG_STAY_SECONDS = 1800  # taken for a worker's limit where the study sets none
-
-
-@dataclass(frozen=True)
-class Stay:
-    """What one worker should earn by doing so many units."""
-
-    units: int
-    earned: int
-    seconds: int
-
-    @property
-    def hourly(self) -> int:
-        return self.earned * HOUR // self.seconds
-
-    @property
-    def minutes(self) -> int:
-        return ceil(self.seconds / 60)
-
-    def short_of(self, wage: int) -> int:
-        """By the whole minutes that a listing states."""
-        return max(0, ceil(wage * self.minutes / 60) - self.earned)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    stage: str
-    unit: str
-    pace: Pace
-    units: int | None  # none if there is no limit, or the stage's input is not ready
-    shortest: Stay
-    longest: Stay
-    least_cost: int | None  # with fees, if every worker makes the longest stay
-    most_cost: int | None
-    workers: int | None = None  # that it takes at least
-    listed: Stay | None = None  # that the reward pays for
 
 
 def base_reward(version: StudyVersion) -> int:
@@ -153,8 +118,10 @@ def estimate(study: Study, stage: WorkerStage, fee_rate: Decimal) -> Estimate:
     listed = stay_to_list(study, stage, demand)
     shortest = listed or _stay(version, rates, pace, rates.units_for_base)
     longest = listed or _stay(version, rates, pace, max(rates.units_for_base, min(most, units or most)))
+    hourly = sorted([shortest.hourly, longest.hourly])
+    without_cost = Estimate(stage.name, rates.unit, pace, units, shortest, longest, hourly, listed)
     if units is None:
-        return Estimate(stage.name, rates.unit, pace, None, shortest, longest, None, None, None, listed)
+        return without_cost
     shares = units * rates.workers_per_unit
     workers = ceil(shares / longest.units)
 
@@ -168,9 +135,7 @@ def estimate(study: Study, stage: WorkerStage, fee_rate: Decimal) -> Estimate:
     if listed:  # the last wave may be cut short, and is paid in full all the same
         spare = min(version.settings.recruit.wave, demand.workers or 0)
         costs = [paid * with_fee(listed.earned, fee_rate) for paid in (workers, workers + spare)]
-    return Estimate(
-        stage.name, rates.unit, pace, units, shortest, longest, costs[0], costs[1], workers, listed
-    )
+    return replace(without_cost, least_cost=costs[0], most_cost=costs[1], workers=workers)
 
 
 def _seconds_a_unit(rates: Rates, pace: Pace) -> int:

@@ -1,15 +1,12 @@
-"""A launch's plan, in words and as JSON."""
-
-from dataclasses import asdict
-from typing import Any
+"""A launch's plan in words."""
 
 from crowdchat.marketplaces.base import Service
 from crowdchat.marketplaces.environment import is_loopback
 from crowdchat.payments.money import format_money
 from crowdchat.payments.queries import budget_left
 from crowdchat.recruiting.actions.launching import Plan
-from crowdchat.recruiting.offers import Estimate
 from crowdchat.runtime.terminal import counted
+from crowdchat.studies.results import Estimate
 from crowdchat.studies.stages import WorkerStage
 
 
@@ -52,7 +49,7 @@ def describe_plan(plan: Plan) -> list[tuple[str, str]]:
             ("Time", _time(each)),
             (
                 "Wage",
-                f"about {span(each.shortest.hourly, each.longest.hourly)} an hour: {', or '.join(stays)}",
+                f"about {span(*each.hourly)} an hour: {', or '.join(stays)}",
             ),
         ]
         if stay := each.listed:
@@ -77,16 +74,3 @@ def _time(estimate: Estimate) -> str:
     if estimate.pace.is_provisional:
         return f"{time}, if each text still to come is one line; look again when the stage is ready"
     return time
-
-
-def plan_as_json(plan: Plan) -> dict[str, Any]:
-    return {
-        "fee_rate": float(plan.fee_rate),
-        "balance": plan.account and plan.account.balance,
-        "eligible": None if plan.eligible is None else plan.eligible.start,
-        "warnings": plan.warnings,
-        "stages": [
-            asdict(each) | {"hourly": sorted([each.shortest.hourly, each.longest.hourly])}
-            for each in plan.estimates
-        ],
-    }

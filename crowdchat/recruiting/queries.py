@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
 
 from django.db.models import Count, Q, QuerySet, Sum
 
@@ -20,6 +19,7 @@ from crowdchat.payments.queries import ledger_of, payouts_of, totals_by
 from crowdchat.recruiting.models import Listing, Recruitment, Submission
 from crowdchat.runtime.gauges import Gauge
 from crowdchat.studies.models import Participation, Study, Worker
+from crowdchat.studies.results import Matter
 
 LAPSED = (Status.RETURNED, Status.TIMED_OUT, Status.ABANDONED)
 Decision, Step = Submission.Decision, Participation.Step
@@ -139,23 +139,17 @@ _REMEDIES = {
 }
 
 
-class Matter(NamedTuple):
-    worker: str
-    amount: int
-    problem: str
-    remedy: str = ""
-    reference: str = ""  # of the payout, or the assignment
+def needing_a_person(study: Study) -> list[Matter]:
+    return [*_stuck_payouts(study), *_undecided(study), *_stuck_debts(study)]
 
 
-def needing_a_person(study: Study) -> list[dict[str, Any]]:
-    """Each with the command that settles it."""
-    found = [each._asdict() for each in (*_stuck_payouts(study), *_undecided(study), *_stuck_debts(study))]
-    for each in found:
-        command = _REMEDIES.get(each["remedy"], "").format(
-            study=study.name, worker=shlex.quote(each["worker"]), reference=each["reference"]
-        )
-        each["command"] = command and f"crowdchat {command}"
-    return found
+def _matter(
+    study: Study, worker: str, amount: int, problem: str, remedy: str = "", reference: str = ""
+) -> Matter:
+    command = _REMEDIES.get(remedy, "").format(
+        study=study.name, worker=shlex.quote(worker), reference=reference
+    )
+    return Matter(worker, amount, problem, remedy, reference, command and f"crowdchat {command}")
 
 
 def _stuck_payouts(study: Study) -> Iterator[Matter]:
@@ -163,9 +157,9 @@ def _stuck_payouts(study: Study) -> Iterator[Matter]:
     for payout in stuck.select_related("participation__worker").order_by("pk"):
         worker = payout.participation.worker.external_id
         if payout.needs_person:
-            yield Matter(worker, payout.amount, payout.problem, "settle", payout.reference)
+            yield _matter(study, worker, payout.amount, payout.problem, "settle", payout.reference)
         else:
-            yield Matter(worker, payout.amount, f"{payout.problem}; it is tried again later", "pay")
+            yield _matter(study, worker, payout.amount, f"{payout.problem}; it is tried again later", "pay")
 
 
 def _undecided(study: Study) -> Iterator[Matter]:
@@ -179,7 +173,7 @@ def _undecided(study: Study) -> Iterator[Matter]:
         has_reward = each.participation and each.participation.took_part
         reward, earned = each.listing.offer.reward, owed.get(each.participation_id, 0)
         if_approved = max(earned, reward) if has_reward or each.listing.offer.stay else earned + reward
-        matter = partial(Matter, each.worker_external_id, if_approved, reference=each.assignment_id)
+        matter = partial(_matter, study, each.worker_external_id, if_approved, reference=each.assignment_id)
         if each.problem:
             yield matter(f"The decision to {each.decision} failed. {each.problem}", "pay")
         elif each.status == Status.OTHER:
@@ -205,11 +199,13 @@ def _stuck_debts(study: Study) -> Iterator[Matter]:
     for debt in debts:
         who = debt.submission.worker_external_id
         if debt.carrier is None and who in invited:
-            yield Matter(who, debt.amount, "A compensation task is waiting for them to take it")
+            yield _matter(study, who, debt.amount, "A compensation task is waiting for them to take it")
         elif debt.carrier is None:
-            yield Matter(who, debt.amount, "Never submitted, so no bonus can reach them", "compensate")
+            yield _matter(
+                study, who, debt.amount, "Never submitted, so no bonus can reach them", "compensate"
+            )
         elif not debt.is_approved:
-            yield Matter(who, debt.amount, "Did not submit, and is waiting for approval", "pay")
+            yield _matter(study, who, debt.amount, "Did not submit, and is waiting for approval", "pay")
 
 
 def being_compensated(study: Study) -> set[str]:

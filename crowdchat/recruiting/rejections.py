@@ -1,7 +1,6 @@
 """Whether rejected work stays in the data. No release is made until the researcher has said."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet, Sum
@@ -13,18 +12,19 @@ from crowdchat.payments.queries import ledger_of
 from crowdchat.recruiting.queries import find_participations, no_such_worker
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Participation, Study
+from crowdchat.studies.results import RejectedWork
 from crowdchat.studies.stages import stage_named
 
 
-def undecided_work(study: Study) -> list[dict[str, Any]]:
+def undecided_work(study: Study) -> list[RejectedWork]:
     """Each rejected worker whose work a release would hold, with the command that decides."""
     return [
-        {
-            "worker": each.worker.pseudonym,
-            "stage": each.stage,
-            "work": counted(count, stage_named(each.stage).rates(study.version).unit),
-            "command": f"crowdchat worker exclude {study.name} {each.worker.pseudonym}    # or keep",
-        }
+        RejectedWork(
+            worker=each.worker.pseudonym,
+            stage=each.stage,
+            work=counted(count, stage_named(each.stage).rates(study.version).unit),
+            command=f"crowdchat worker exclude {study.name} {each.worker.pseudonym}    # or keep",
+        )
         for each, count in _undecided(study)
     ]
 
@@ -48,8 +48,8 @@ def refuse_if_undecided(dataset: Dataset) -> None:
         if waiting := undecided_work(study):
             first, more = waiting[0], f", and {len(waiting) - 1:,} more such workers wait" * bool(waiting[1:])
             raise InputError(
-                f"You rejected {first['worker']}, and a release would hold {first['work']} of theirs{more}; "
-                f"run `crowdchat worker keep {study.name} {first['worker']}` or `worker exclude` first."
+                f"You rejected {first.worker}, and a release would hold {first.work} of theirs{more}; "
+                f"run `crowdchat worker keep {study.name} {first.worker}` or `worker exclude` first."
             )
 
 

@@ -1,51 +1,91 @@
 """A study's status, with its listings and its pay."""
 
-from typing import Any
+from dataclasses import replace
+
+from django.db.models import Count
 
 from crowdchat.marketplaces.base import Showing
 from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.payments.holds import why_held
 from crowdchat.payments.money import format_money
+from crowdchat.payments.queries import ledger_of, money_in, totals_by_kind
 from crowdchat.payments.wages import wage_in
 from crowdchat.recruiting.actions.listings import crowd_in
 from crowdchat.recruiting.advice import next_step
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.recruiting.queries import needing_a_person, recruitment_of, underpaying_warning
 from crowdchat.recruiting.rejections import undecided_work
-from crowdchat.runtime.terminal import counted
-from crowdchat.studies.models import Study
+from crowdchat.runtime.terminal import Fact, counted
+from crowdchat.studies.links import join_url
+from crowdchat.studies.models import Participation, Study
 from crowdchat.studies.networks import has_held_back
-from crowdchat.studies.pipeline import has_go_ahead
-from crowdchat.studies.queries import study_status
-from crowdchat.studies.stages import worker_stages_of
+from crowdchat.studies.pipeline import has_go_ahead, pipeline_of
+from crowdchat.studies.results import ListingStatus, NextStep, Recruiting, StudyStatus, StudySummary
+from crowdchat.studies.stages import stages_of, worker_stages_of
 
 
-def full_status(study: Study) -> dict[str, Any]:
+def study_summary(study: Study) -> StudySummary:
+    workers = dict.fromkeys([*Participation.Step.values[:-1], *Participation.Outcome.values], 0)
+    for step, outcome, count in study.participations.values_list("step", "outcome").annotate(Count("pk")):
+        workers[outcome or step] += count
+    earned = totals_by_kind(ledger_of(study))
+    stages = {stage.name: stage.status(study) for stage in stages_of(study.version)}
+    titles = [stage.briefing(study.version).title for stage in worker_stages_of(study.version)]
+    return StudySummary(
+        name=study.name,
+        title=titles[0] if titles else study.name,
+        state=str(study.state),
+        version=study.version.number,
+        join_url=join_url(study),
+        workers={"total": sum(workers.values()), **workers},
+        earned={"currency": study.version.settings.pay.currency, "total": sum(earned.values()), **earned},
+        money=money_in(study),
+        stages=list(stages),
+        pipeline=pipeline_of(study, stages),
+        by_stage=stages,
+    )
+
+
+def study_status(study: Study) -> StudyStatus:
+    """Return the summary, with the listings, the wage, what waits for a person and what to do next."""
+    status = StudyStatus(
+        **vars(study_summary(study)),
+        recruiting=_recruiting(study),
+        wage=wage_in(study),
+        needs_a_person=needing_a_person(study),
+        rejected_work=undecided_work(study),
+        hold=why_held(study) or None,
+        next=NextStep("wait", ""),
+    )
+    return replace(status, next=next_step(study, status))
+
+
+def _recruiting(study: Study) -> Recruiting:
     recruitment = recruitment_of(study)
     listings = list(recruitment.listings.order_by("pk")) if recruitment else []
+    halted, problem = (recruitment.halted, recruitment.problem) if recruitment else ("", "")
     warning = next(filter(None, map(underpaying_warning, reversed(listings))), "")
-    recruiting = {
-        "marketplace": study.version.settings.recruit.marketplace,
-        "stages": study.go_ahead,
-        "listings": [
-            {"id": each.external_id or None, "stage": each.stage or None, "places": each.places}
-            | {"free": each.free, "held": each.held, "up": each.showing == Showing.UP}
-            | {"reward": each.offer.reward, "is_underpaying": each.underpaying_at is not None}
+    return Recruiting(
+        marketplace=study.version.settings.recruit.marketplace,
+        stages=study.go_ahead,
+        listings=[
+            ListingStatus(
+                id=each.external_id or None,
+                stage=each.stage or None,
+                places=each.places,
+                free=each.free,
+                held=each.held,
+                up=each.showing == Showing.UP,
+                reward=each.offer.reward,
+                is_underpaying=each.underpaying_at is not None,
+            )
             for each in listings
         ],
-        "problem": (recruitment and (recruitment.halted or recruitment.problem)) or None,
-        "note": _note(study, recruitment) or None,
-        "warning": warning if warning not in (recruitment.halted if recruitment else "") else None,
-        "unread_messages": recruitment.unread_messages if recruitment else 0,
-    }
-    status = study_status(study) | {
-        "recruiting": recruiting,
-        "wage": wage_in(study),
-        "needs_a_person": needing_a_person(study),
-        "rejected_work": undecided_work(study),
-        "hold": why_held(study) or None,
-    }
-    return status | {"next": next_step(study, status)}
+        problem=halted or problem or None,
+        note=_note(study, recruitment) or None,
+        warning=None if warning in halted else warning,
+        unread_messages=recruitment.unread_messages if recruitment else 0,
+    )
 
 
 def _note(study: Study, recruitment: Recruitment | None) -> str:
@@ -73,63 +113,13 @@ def _note(study: Study, recruitment: Recruitment | None) -> str:
     return ""
 
 
-def describe_recruiting(study: Study, status: dict[str, Any]) -> list[tuple[str, str]]:
-    recruiting, label = status["recruiting"], marketplace_for(study.version.settings.recruit).label
-    if study.version.settings.recruit.admits_single_use_links:
-        lines = [("Join", f"by single-use links, which `crowdchat study links {study.name}` writes")]
-    elif recruiting["marketplace"] == "link":
-        lines = [("Join", status["join_url"])]
-    else:
-        up = [each for each in recruiting["listings"] if each["up"]]
-        free, held = sum(each["free"] for each in up), sum(each["held"] for each in recruiting["listings"])
-        lines = [(label, f"{counted(len(up), 'listing')} up, {counted(free, 'place')} free, {held:,} held")]
-    lines += [("", f"{recruiting[key]}.") for key in ("problem", "note", "warning") if recruiting.get(key)]
-    if unread := recruiting.get("unread_messages"):
-        lines.append(("Messages", f"{unread:,} unread from workers; the console and {label} show them"))
-    return lines
-
-
-def describe_pay(status: dict[str, Any]) -> list[tuple[str, str]]:
-    money, wage = status["money"], status["wage"]
-
-    def show(minor: int) -> str:
-        return format_money(minor, money["currency"])
-
-    lines = [
-        (
-            "Earned",
-            f"{show(money['earned'])} ({show(money['paid'])} paid, {show(money['outstanding'])} outstanding)",
-        )
-    ]
-    if money["budget"] is not None:
-        lines.append(
-            ("Budget", f"{show(money['committed'])} of {show(money['budget'])} spent or reserved, with fees")
-        )
-    if wage:
-        hourly = (
-            f"{show(wage['overall'])} an hour over all; "
-            f"median {show(wage['median'])}, lowest {show(wage['lowest'])}"
-        )
-        lines.append(("Wage", hourly))
-    return lines
-
-
-def describe_matters(status: dict[str, Any], most: int = 20) -> list[tuple[str, str]]:
-    matters, currency = status["needs_a_person"], status["money"]["currency"]
-    lines = [("To settle", counted(len(matters), "matter"))] if matters else []
-    for matter in matters[:most]:
-        lines.append(
-            ("", f"{matter['worker']}, {format_money(matter['amount'], currency)}: {matter['problem']}.")
-        )
-        lines += [("", f"  {matter['command']}")] if matter["command"] else []
-    lines += [("", f"and {len(matters) - most:,} more, which --json lists")] if matters[most:] else []
-    for each in status["rejected_work"][:most]:
-        lines += [
-            ("Rejected", f"{each['worker']}, whose {each['work']} a release would hold."),
-            ("", f"  {each['command']}"),
-        ]
-    return lines
-
-
-def aligned(lines: list[tuple[str, str]]) -> str:
-    return "\n".join(f"{label and label + ':':<12}{value}" for label, value in lines)
+def how_workers_join(study: Study, status: StudyStatus) -> Fact:
+    recruit, listings = study.version.settings.recruit, status.recruiting.listings
+    if recruit.admits_single_use_links:
+        return "Join", f"by single-use links, which `crowdchat study links {study.name}` writes"
+    if recruit.marketplace == "link":
+        return "Join", status.join_url
+    up = [each for each in listings if each.up]
+    free, held = sum(each.free for each in up), sum(each.held for each in listings)
+    places = f"{counted(len(up), 'listing')} up, {counted(free, 'place')} free, {held:,} held"
+    return marketplace_for(recruit).label, places

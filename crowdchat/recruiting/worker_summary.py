@@ -8,7 +8,7 @@ from crowdchat.payments.adjustments import forfeited
 from crowdchat.payments.money import format_money
 from crowdchat.payments.queries import total, totals_by_kind, unpaid
 from crowdchat.recruiting.queries import find_participations, no_such_worker, submissions_in
-from crowdchat.recruiting.status import aligned
+from crowdchat.runtime.terminal import aligned
 from crowdchat.studies.models import Participation, Study
 
 _PAYOUT_KINDS = {"reward": "as the reward", "bonus": "as a bonus", "by_hand": "by hand"}

@@ -1,14 +1,20 @@
 """Remarks and progress on standard error."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import click
+
+Fact = tuple[str, str]  # a label, which may be empty, and a value
 
 
 def note(text: str) -> None:
     with suppress(OSError):  # a log on a full disk must not stop the server
         click.echo(text, err=True)
+
+
+def aligned(facts: Iterable[Fact]) -> str:
+    return "\n".join(f"{label and label + ':':<12}{value}" for label, value in facts)
 
 
 def counted(number: int, noun: str) -> str:

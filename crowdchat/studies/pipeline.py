@@ -1,10 +1,10 @@
 """Where each stage of a study stands. One begins when those before it are done, given the go-ahead."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study
+from crowdchat.studies.results import PipelineStep, StageStatus
 from crowdchat.studies.stages import Stage, WorkerStage, stages_of
 
 DONE, RUNNING, READY, STOPPED, WAITING = "done", "running", "needs_go_ahead", "stopped", "waiting"
@@ -39,14 +39,14 @@ def stages_to_launch(study: Study, names: Sequence[str] = ()) -> list[Stage]:
     return [stage for stage in left if stage.name in names] if names else left[:1]
 
 
-def pipeline_of(study: Study, statuses: Mapping[str, Any]) -> list[dict[str, Any]]:
+def pipeline_of(study: Study, statuses: Mapping[str, StageStatus]) -> list[PipelineStep]:
     """`statuses` holds each stage's own, by its name."""
-    steps: list[dict[str, Any]] = []
+    steps: list[PipelineStep] = []
     for stage in stages_of(study.version):
         is_cleared, obstacle = has_go_ahead(study, stage), ""
         if stage.is_done(study):
             state = DONE
-        elif any(step["state"] != DONE for step in steps):
+        elif any(step.state != DONE for step in steps):
             state = WAITING
         elif obstacle := stage.obstacle(statuses[stage.name]):
             state = STOPPED
@@ -54,7 +54,5 @@ def pipeline_of(study: Study, statuses: Mapping[str, Any]) -> list[dict[str, Any
             state = READY
         else:
             state = RUNNING if study.state == Study.State.OPEN else WAITING
-        steps.append(
-            {"stage": stage.name, "state": state, "has_go_ahead": is_cleared, "problem": obstacle or None}
-        )
+        steps.append(PipelineStep(stage.name, state, is_cleared, obstacle or None))
     return steps

@@ -13,6 +13,7 @@ from django.utils.safestring import SafeString
 
 from crowdchat.hooks import Registry
 from crowdchat.sections import Section
+from crowdchat.studies.results import Pace
 from crowdchat.studies.settings import Quiz
 
 if TYPE_CHECKING:
@@ -54,14 +55,6 @@ class Rates:
 
     def at_stake_in(self, units: int) -> int:
         return units * self.pay + self.waiting_cap
-
-
-@dataclass(frozen=True)
-class Pace:
-    """How long one unit of a stage's work should take."""
-
-    seconds: int
-    is_provisional: bool = False  # the work does not exist yet, so its length is a guess
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import PurePath
@@ -102,7 +103,7 @@ def _study(study: Study) -> Json:
         "withdrew": workers.exclude(worker__withdrew_at=None).values("worker").distinct().count(),
         "currency": settings.pay.currency,
         "earned": total(ledger_of(study)),
-        "wage": wage_in(study),
+        "wage": asdict(wage) if (wage := wage_in(study)) else None,
         "consent": _consent(study, versions),
         "versions": [{"number": each.number, "settings": _settings(each)} for each in versions],
         "chats_by_version": {}

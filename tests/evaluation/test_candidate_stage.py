@@ -5,8 +5,9 @@ import pytest
 from annotation.actions.opening import advance
 from crowdchat.corpus.models import Turn
 from crowdchat.errors import InputError
+from crowdchat.recruiting.status import study_summary
 from crowdchat.studies.models import Worker
-from crowdchat.studies.queries import stage_for_newcomers, study_status
+from crowdchat.studies.queries import stage_for_newcomers
 from evaluation.candidates.actions import plan_when_due
 from evaluation.candidates.settings import CandidateSettings
 from evaluation.jobs.planning import Planner, resolve
@@ -54,7 +55,10 @@ def test_each_decoding_is_rated_as_a_system_and_the_report_adds_bleu(study_of, t
         answers_per_item = 1
         items_per_worker = 6
     """)
-    assert (stage_for_newcomers(study), study_status(study)["candidates"]["state"]) == (None, "running")
+    assert (stage_for_newcomers(study), study_summary(study).by_stage["candidates"]["state"]) == (
+        None,
+        "running",
+    )
     assert (
         Job.objects.filter(kind="train", followers__runs__candidate_set__study=study).distinct().count() == 3
     )
@@ -176,7 +180,7 @@ def test_an_image_is_known_again_by_its_url(study_of, tmp_path):
 def test_it_waits_for_the_judges_and_writes_only_for_what_they_kept(study_of):
     study = study_of("[best]\nanswers_per_item = 1\n" + ECHO)
     plan_when_due(study.pk)
-    assert study_status(study)["candidates"]["state"] == "waiting"
+    assert study_summary(study).by_stage["candidates"]["state"] == "waiting"
     work_through(enrol(study))
     advance(task_set(study, "best").pk)
     for _ in range(2):
@@ -187,7 +191,7 @@ def test_it_waits_for_the_judges_and_writes_only_for_what_they_kept(study_of):
 def test_a_failure_stops_the_stage_until_an_update_and_raters_fix_it_for_good(study_of):
     study = study_of(ECHO, **{"break": ""})
     assert open_rating(study).state == "waiting"
-    status = study_status(study)["candidates"]
+    status = study_summary(study).by_stage["candidates"]
     assert status["state"] == "stopped" and "upside down" in status["jobs"][0]["error"]
     (study.folder / "break").unlink()
     change(study, candidates__systems=["own.py:Echo", "t-gen"])

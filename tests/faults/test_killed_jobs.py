@@ -11,7 +11,7 @@ import pytest
 from django.db import connection
 
 from crowdchat.errors import InputError
-from crowdchat.studies.queries import study_status
+from crowdchat.recruiting.status import study_summary
 from evaluation.jobs.queue import unfinished_jobs
 from evaluation.jobs.workers import is_any_worker_there
 from evaluation.models import Job
@@ -183,7 +183,7 @@ def test_a_server_runs_a_studys_jobs_through_a_kill_and_never_imports_torch(data
         eventually(lambda: not is_alive(worker))
         (tmp_path / "hold").unlink()
         server.start()
-        eventually(lambda: study_status(study)["rating"]["items"] == 10, 120)
+        eventually(lambda: study_summary(study).by_stage["rating"]["items"] == 10, 120)
         assert "Start" in httpx.get(f"{server.url}/join/{study.name}/", trust_env=False).text
         processes = [server.process, *map(server.child, ("web", "ticker", "celery"))]
         assert not any("libtorch" in each.path for process in processes for each in process.memory_maps())

@@ -17,7 +17,7 @@ from crowdchat.recruiting.actions.sync import tend
 from crowdchat.recruiting.lock import holding
 from crowdchat.recruiting.offers import estimate
 from crowdchat.recruiting.queries import needing_a_person, submissions_in
-from crowdchat.recruiting.status import full_status
+from crowdchat.recruiting.status import study_status
 from crowdchat.studies.links import participation_for, personal_path, site_url, token_for
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import worker_stages_of
@@ -115,15 +115,15 @@ class Market:
 
     @property
     def money(self):
-        return money_in(Study.objects.get(pk=self.study.pk))
+        return vars(money_in(Study.objects.get(pk=self.study.pk)))
 
     @property
     def status(self):
-        return full_status(Study.objects.get(pk=self.study.pk))
+        return study_status(Study.objects.get(pk=self.study.pk)).as_json()
 
     @property
     def matters(self):
-        return needing_a_person(Study.objects.get(pk=self.study.pk))
+        return list(map(vars, needing_a_person(Study.objects.get(pk=self.study.pk))))
 
     @property
     def listings(self):

@@ -15,7 +15,6 @@ from crowdchat.corpus.queries import dataset_names
 from crowdchat.marketplaces.settings import MARKETPLACE_NOTE
 from crowdchat.recruiting.actions import launching
 from crowdchat.recruiting.plans import describe_plan
-from crowdchat.recruiting.status import describe_recruiting
 from crowdchat.runtime.models import Errand
 from crowdchat.studies.models import Study
 from crowdchat.studies.pipeline import stages_to_launch
@@ -49,7 +48,6 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         raise Http404
     stages, context = worker_stages_of(study.version), figures_of(study) or {}
     if status := context.get("status"):
-        context["listings"] = describe_recruiting(study, status)[0] if stages else None
         context["steps"] = [
             step | {"label": stage.label, "panel": stage.console_panel(study, status[stage.name])}
             for stage, step in zip(stages_of(study.version), status["pipeline"], strict=True)

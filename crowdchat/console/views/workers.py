@@ -72,7 +72,7 @@ def worker(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
         for each, pay in zip(participations, dossier["participations"], strict=True)
         for stage in [stage_named(each.stage)]
     ]
-    rejected = [each for each in undecided_work(study) if each["worker"] == person.pseudonym]
+    rejected = [each for each in undecided_work(study) if each.worker == person.pseudonym]
     return show(
         request,
         study,

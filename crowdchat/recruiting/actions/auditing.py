@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from crowdchat.marketplaces.base import Status
@@ -53,7 +54,7 @@ def audit_study(
                 )
         found |= {"received": received.total(), "workers": len(everyone)}
     by_hand = payouts_of(study).filter(kind=Payout.Kind.BY_HAND, state=Payout.State.PAID)
-    return money_in(study) | found | {"paid_by_hand": sum(totals_by(by_hand, "kind").values())}
+    return asdict(money_in(study)) | found | {"paid_by_hand": sum(totals_by(by_hand, "kind").values())}
 
 
 def _received(

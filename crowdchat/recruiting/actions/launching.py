@@ -16,13 +16,14 @@ from crowdchat.payments.queries import budget_left, ledger_of, total, unpaid
 from crowdchat.recruiting.actions.sync import tend
 from crowdchat.recruiting.lock import holding
 from crowdchat.recruiting.models import Recruitment
-from crowdchat.recruiting.offers import Estimate, base_reward, cost_to_admit, estimate, shortest_stay
+from crowdchat.recruiting.offers import base_reward, cost_to_admit, estimate, shortest_stay
 from crowdchat.recruiting.queries import recruitment_of
 from crowdchat.recruiting.site_check import check_site
 from crowdchat.studies.actions.lifecycle import check_move, launch_study, lock_study, move_study
 from crowdchat.studies.links import site_url
 from crowdchat.studies.models import Study
 from crowdchat.studies.pipeline import stages_to_launch
+from crowdchat.studies.results import Estimate, LaunchPlan
 from crowdchat.studies.stages import Stage, WorkerStage
 
 TRIES = 4
@@ -39,6 +40,12 @@ class Plan:
     account: Account | None = None
     warnings: list[str] = field(default_factory=list)
     eligible: range | None = None
+
+    @property
+    def summary(self) -> LaunchPlan:
+        balance = self.account.balance if self.account else None
+        eligible = None if self.eligible is None else self.eligible.start
+        return LaunchPlan(float(self.fee_rate), balance, eligible, self.warnings, self.estimates)
 
 
 def plan_launch(study: Study, stage_names: Sequence[str] = ()) -> Plan:

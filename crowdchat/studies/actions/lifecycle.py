@@ -14,6 +14,7 @@ from crowdchat.corpus.queries import find_dataset
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study, StudyVersion
 from crowdchat.studies.pipeline import stages_to_launch
+from crowdchat.studies.results import ImageSummary
 from crowdchat.studies.stages import STAGES, Stage, stages_of
 from crowdchat.studies.studyfile import StudyFile
 
@@ -26,12 +27,14 @@ _MOVES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class ImageOptions:
+    """How a study's images are imported. `summary` is filled in then, even if the study is later refused."""
+
     allow_private_urls: bool = False
     on_progress: Callable[[int, int], None] = lambda done, total: None
-    on_imported: Callable[[ImportReport], None] = lambda report: None
     is_upload: bool = False  # so a table of images may name no file outside its own folder
+    summary: ImageSummary | None = None
 
 
 def lock_study(study_id: int) -> Study:
@@ -154,7 +157,7 @@ def _import(
             check(len(listed))
         dataset, _ = Dataset.objects.get_or_create(name=file.settings.name, collected=True)
         report = import_images(dataset, listed, options.on_progress)
-    options.on_imported(report)
+    options.summary = ImageSummary(len(report.images), report.added, report.duplicates, report.problems)
     if not report.images:
         first = report.problems[0]
         raise InputError(

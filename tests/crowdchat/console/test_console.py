@@ -10,9 +10,9 @@ from annotation.kinds import KINDS
 from crowdchat.console import shell, tally
 from crowdchat.console.models import LogEntry
 from crowdchat.corpus.screening import screen_all
+from crowdchat.recruiting.status import study_summary
 from crowdchat.studies.actions import entry
 from crowdchat.studies.models import Participation, Study
-from crowdchat.studies.queries import study_status
 from crowdchat.studies.stages import stage_named
 from lobby.actions import rooms, waiting
 from tests.support import world
@@ -33,7 +33,7 @@ def study(web_process, tmp_path_factory):
 
 
 def test_the_status_counts_what_happened(study):
-    status = study_status(study)
+    status = study_summary(study).as_json()
     expected = {"complete": 1, "running": 1, "waiting": 1, "unfinished": {"reported": 1}, "reports": 1}
     assert status["chat"].items() >= expected.items()
     assert status["workers"].items() >= {"total": 8, "working": 6, "done": 1}.items()

@@ -103,7 +103,7 @@ def test_a_sheet_paid_since_the_backup_is_recorded_and_not_listed_again(
     run_json("pay", study.name, "--sheet", tmp_path / "new.csv")
     with (tmp_path / "new.csv").open() as file:
         assert [(row["worker"], row["amount"]) for row in csv.DictReader(file)] == [("bob", "1.50")]
-    assert money_in(study)["paid"] == 150
+    assert money_in(study).paid == 150
 
 
 @pytest.fixture
@@ -130,7 +130,7 @@ def test_what_a_sheet_paid_for_lost_work_is_reported_each_time(paid_since):
     assert (
         "also paid $0.60 for work done since" in run("pay", study.name, "--mark-paid", sheet, "--all").stdout
     )
-    assert money_in(study).items() >= {"paid": 150, "outstanding": 0}.items()
+    assert vars(money_in(study)).items() >= {"paid": 150, "outstanding": 0}.items()
 
 
 @pytest.mark.parametrize("typed", ["15.00", "0.15", "", "soon"])

@@ -26,7 +26,7 @@ ONE_CHAT = {"pay__base": "0.40", "pay__per_minute_waiting": 0}  # reserves 1.00 
 
 
 def committed(study):
-    return money_in(study)["committed"]
+    return money_in(study).committed
 
 
 def leave_idle(study):

@@ -72,7 +72,7 @@ def test_what_is_earned_after_a_sheet_goes_on_a_row_of_its_own(study, sheet, tmp
     *same, more = listed(study, tmp_path / "later.csv")
     assert (same, more["worker"], more["amount"]) == (before, "ann", "0.07")
     mark_sheet_paid(study, sheet, every_row=True)
-    assert money_in(study)["outstanding"] == 7
+    assert money_in(study).outstanding == 7
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_what_is_earned_after_a_sheet_goes_on_a_row_of_its_own(study, sheet, tmp
 def test_a_sheet_as_people_save_it(study, sheet, saved):
     sheet.write_text(saved.format(*(row["reference"].lower() for row in listed(study, sheet))), "utf-16")
     mark_sheet_paid(study, sheet, every_row=False)
-    assert money_in(study)["outstanding"] == 60
+    assert money_in(study).outstanding == 60
 
 
 def test_a_sheet_saved_as_a_workbook(study, sheet):
@@ -125,7 +125,7 @@ def test_one_bad_row_marks_nothing(study, sheet, row, message):
     sheet.write_text(f"reference,amount,paid\n{{0}},1.50,yes\n{row}\n".format(*references))
     with pytest.raises(InputError, match=message):
         mark_sheet_paid(study, sheet, every_row=False)
-    assert money_in(study)["paid"] == 0
+    assert money_in(study).paid == 0
 
 
 def test_rejected_work_leaves_the_sheet_and_approval_brings_it_back(study, sheet):
@@ -142,7 +142,7 @@ def test_rejected_work_leaves_the_sheet_and_approval_brings_it_back(study, sheet
         assert write_sheet(study, sheet).listed_before == 4
         assert {row["reference"]: row["amount"] for row in listed(study, sheet)} == before
     mark_sheet_paid(study, sheet, every_row=True)
-    assert (money_in(study)["outstanding"], audit_study(study)["differences"]) == (0, [])
+    assert (money_in(study).outstanding, audit_study(study)["differences"]) == (0, [])
 
 
 def test_today_counts_as_paid_however_it_is_written(study, sheet):
@@ -158,7 +158,7 @@ def test_a_mark_can_be_undone_and_the_row_comes_back_as_it_was(study, sheet):
     mark_sheet_paid(study, sheet, every_row=True)
     with pytest.raises(InputError, match="has no payout P-NOSUCH"):
         unmark_payouts(study, [first["reference"], "P-NOSUCH"])
-    assert money_in(study)["outstanding"] == 0
+    assert money_in(study).outstanding == 0
     assert run_json("pay", study.name, "--unmark", first["reference"].lower())["money"]["outstanding"] == 150
     assert listed(study, sheet) == before[:1]
     with pytest.raises(InputError, match="is not marked as paid"):
@@ -179,7 +179,7 @@ def test_a_completion_code_can_be_checked_and_paid(study):
     assert run_json("worker", "show", study.name, code.lower())["worker"] == "ann"
     assert "has no worker, code or assignment" in refusal("worker", "show", study.name, "BCDFGHJKLM")
     [paid] = run_json("worker", "paid", study.name, code, "--note", "cash")["participations"]
-    assert (paid["outstanding"], money_in(study)["paid"]) == (0, 150)
+    assert (paid["outstanding"], money_in(study).paid) == (0, 150)
 
 
 @given(st.integers(0, 10**11), st.sampled_from(["USD", "EUR", "JPY", "KWD"]))

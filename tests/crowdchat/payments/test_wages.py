@@ -37,7 +37,7 @@ def test_the_wage_counts_reading_waiting_and_chatting_and_not_lingering(pair):
     waiting.finish(quick)
     Participation.objects.filter(pk=quick).update(finished_at=ago(-7200))
     expected = {"workers": 2, "hours": 0.5, "overall": 400, "median": 450, "lowest": 300}
-    assert wage_in(study) == pytest.approx(expected, rel=0.02)
+    assert vars(wage_in(study)) == pytest.approx(expected, rel=0.02)
 
 
 def test_a_top_up_reaches_the_wage_once_and_waits_for_those_still_at_work(pair):
@@ -68,7 +68,7 @@ def test_rejected_work_is_in_neither_the_wage_nor_a_top_up(pair):
     for worker in (quick, slow):
         waiting.finish(worker)
     forfeit_unpaid(Participation.objects.get(pk=slow), "Nonsense")
-    assert wage_in(study)["overall"] == pytest.approx(600, rel=0.02)
+    assert wage_in(study).overall == pytest.approx(600, rel=0.02)
     assert [stint.participation_id for stint in top_ups_to(study, 1200)] == [quick]
 
 
@@ -77,4 +77,4 @@ def test_an_annotators_wage_counts_the_time_on_items(task_study):
     tasks.work_through(worker := world.enrol(study))
     worker.leases.update(leased_at=ago(40), answered_at=ago(0))
     has_read_for(worker.pk, 60)
-    assert wage_in(study)["overall"] == pytest.approx(15 * 20, rel=0.02)
+    assert wage_in(study).overall == pytest.approx(15 * 20, rel=0.02)

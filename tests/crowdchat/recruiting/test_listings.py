@@ -7,7 +7,7 @@ import pytest
 from annotation.actions.opening import advance
 from crowdchat.recruiting.actions.launching import move_and_wake
 from crowdchat.recruiting.models import Recruitment
-from crowdchat.recruiting.status import full_status
+from crowdchat.recruiting.status import study_status
 from crowdchat.recruiting.waves import Crowd, places_to_release
 from crowdchat.studies.queries import find_study
 from crowdchat.studies.stages import Demand
@@ -144,7 +144,10 @@ def test_recruiting_stops_at_the_budget(either):
     market.worked()
     market.tend(2)
     assert (market.free, market.books.spent() <= 700) == (0, True)
-    assert "budget can admit nobody" in full_status(find_study(market.study.name))["recruiting"]["note"]
+    assert (
+        "budget can admit nobody"
+        in study_status(find_study(market.study.name)).as_json()["recruiting"]["note"]
+    )
 
 
 def test_no_places_are_offered_that_the_balance_could_not_pay(either):
@@ -200,7 +203,10 @@ def test_a_listing_withdrawn_on_the_marketplaces_own_site_stays_down_until_resum
     else:
         listing["status"] = status
     market.tend(2)
-    assert (market.free, "study resume" in full_status(market.study)["recruiting"]["problem"]) == (0, True)
+    assert (market.free, "study resume" in study_status(market.study).as_json()["recruiting"]["problem"]) == (
+        0,
+        True,
+    )
     move_and_wake(market.study, "resume")
     market.tend()
     assert market.free >= 8
@@ -236,7 +242,7 @@ def test_a_later_stage_is_listed_only_after_its_own_go_ahead(either):
     advance(market.study.task_sets.get().pk)
     market.tend(2)
     assert market.free == 0
-    assert "context is ready" in full_status(find_study(market.study.name))["next"]["text"]
+    assert "context is ready" in study_status(find_study(market.study.name)).as_json()["next"]["text"]
     market.give_go_ahead(stage=1)
     market.tend()
     assert market.free == 2

@@ -6,7 +6,7 @@ from django.test import Client
 from annotation.queries import leases_of
 from crowdchat.payments.queries import money_in
 from crowdchat.recruiting.single_use import write_links
-from crowdchat.recruiting.status import full_status
+from crowdchat.recruiting.status import study_status
 from crowdchat.studies.actions.lifecycle import move_study
 from crowdchat.studies.actions.withdrawal import withdraw
 from crowdchat.studies.links import participation_for, token_for
@@ -46,7 +46,7 @@ def waiting(study, browser, query=""):
 
 
 def note(study):
-    return full_status(Study.objects.get(pk=study.pk))["recruiting"]["note"] or ""
+    return study_status(Study.objects.get(pk=study.pk)).as_json()["recruiting"]["note"] or ""
 
 
 @pytest.mark.parametrize(
@@ -210,9 +210,9 @@ def test_starts_reserve_nothing_until_work_begins(make_study):
     for _ in range(30):
         Browser().start(study)
     Browser().enrol(study)
-    assert money_in(study)["committed"] == 0
+    assert money_in(study).committed == 0
     waiting(study, Browser(CAFE))
-    assert money_in(study)["committed"] == 360
+    assert money_in(study).committed == 360
 
 
 def test_someone_on_the_way_is_told_when_the_budget_has_gone_and_promised_nothing(make_study):

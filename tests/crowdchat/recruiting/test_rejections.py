@@ -9,7 +9,7 @@ from crowdchat.payments.adjustments import REJECTION
 from crowdchat.recruiting.actions.launching import move_and_wake
 from crowdchat.recruiting.actions.workers import rule_on
 from crowdchat.recruiting.rejections import decide_on_work, undecided_work
-from crowdchat.recruiting.status import full_status
+from crowdchat.recruiting.status import study_status
 from crowdchat.studies.links import personal_path
 from crowdchat.studies.queries import find_study
 from evaluation.release.building import write_release
@@ -104,7 +104,9 @@ def test_a_rejection_on_the_marketplaces_own_site_raises_the_question_for_answer
 
 
 def next_command(study):
-    return (full_status(find_study(study.name))["next"]["command"] or "").removeprefix("crowdchat ")
+    return (study_status(find_study(study.name)).as_json()["next"]["command"] or "").removeprefix(
+        "crowdchat "
+    )
 
 
 def test_by_link_next_names_the_command_that_moves_things_on(chatted, tmp_path):
@@ -113,7 +115,10 @@ def test_by_link_next_names_the_command_that_moves_things_on(chatted, tmp_path):
     move_and_wake(study, "close")
     assert next_command(study) == f"pay {study.name} --sheet payouts.csv"
     console.post("pay/sheet/")
-    assert (next_command(study), "--mark-paid" in full_status(find_study(study.name))["next"]["text"]) == (
+    assert (
+        next_command(study),
+        "--mark-paid" in study_status(find_study(study.name)).as_json()["next"]["text"],
+    ) == (
         "",
         True,
     )

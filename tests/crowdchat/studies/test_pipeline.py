@@ -2,7 +2,7 @@ import pytest
 
 from annotation.actions.opening import advance
 from crowdchat.background import console_jobs
-from crowdchat.recruiting.status import full_status
+from crowdchat.recruiting.status import study_status
 from crowdchat.runtime.models import Errand
 from crowdchat.studies.models import Study
 from crowdchat.studies.queries import stage_for_newcomers
@@ -14,7 +14,7 @@ ONE_CHAT = {"launch": False, "chat__target_conversations": 1}
 
 
 def standing(study):
-    status = full_status(Study.objects.get(pk=study.pk))
+    status = study_status(Study.objects.get(pk=study.pk)).as_json()
     return [step["state"] for step in status["pipeline"]], status["next"]["action"]
 
 
