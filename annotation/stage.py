@@ -1,8 +1,10 @@
 """Each kind of task, as a stage of a study."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -28,40 +30,44 @@ from annotation.queries import (
 from annotation.views import preview_page, work_page
 from annotation.watching import answering_now, work_of
 from crowdchat.corpus.models import Image
-from crowdchat.runtime.terminal import counted
+from crowdchat.runtime.terminal import Fact, counted
+from crowdchat.sections import FormField
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.pipeline import has_go_ahead
-from crowdchat.studies.results import Pace
-from crowdchat.studies.stages import (
+from crowdchat.studies.results import Pace, StageStatus
+from crowdchat.studies.stage_parts import (
     Briefing,
-    Demand,
-    FormField,
-    Phase,
     Preview,
-    Progress,
     Rates,
+    StagePages,
+    StagePay,
+    StageSection,
     WaitingTask,
-    WorkerStage,
+    WorkDisplay,
 )
-from crowdchat.studies.studyfile import StudyFile, check_inside_folder
+from crowdchat.studies.stages import Demand, Phase, Progress, WorkerStage, stage_named
+from crowdchat.studies.studyfile import check_inside_folder
 
 _COLLECTING = ("best", "references", "relative")
 
 
-class TaskStage(WorkerStage):
-    is_optional = True
-    earning_kinds = ("item",)
+@dataclass
+class _OfOneKind:
+    name: str
 
+    def _settings(self, version: StudyVersion) -> TaskSettings:
+        settings: TaskSettings = KINDS[self.name].settings_model.model_validate(version.values[self.name])
+        return settings
+
+
+class TaskSection(StageSection):
     def __init__(self, name: str) -> None:
-        kind = KINDS[name]
-        self.name, self.settings_model = name, kind.settings_model
-        self.phase = Phase.COLLECT if name in _COLLECTING else Phase.JUDGE
-        self.label, self.summary, self.protocol = kind.label, kind.summary, kind.protocol
-        self.knobs = (
+        self.name, self.model = name, KINDS[name].settings_model
+        self.form_fields = (
             FormField("answers_per_item", "Workers for each item"),
             FormField("per_item", "Pay for an item"),
-            *kind.knobs,
+            *KINDS[name].form_fields,
         )
 
     def complete(self, values: dict[str, Any]) -> None:
@@ -73,37 +79,35 @@ class TaskStage(WorkerStage):
         for key, names in KINDS[self.name].files(section).items():
             check_inside_folder(f"{self.name}.{key}", *names)
 
-    def obstacle(self, status: dict[str, Any]) -> str:
-        return _progress(status) if status["missing_file"] else ""
 
-    def offer_meanwhile(self, waiter: Participation) -> WaitingTask | None:
-        version = waiter.study.version
+class TaskPay(_OfOneKind, StagePay):
+    earning_kinds = ("item",)
+
+    def rates(self, version: StudyVersion) -> Rates:
         settings = self._settings(version)
-        if not (settings.while_waiting and has_go_ahead(waiter.study, self)):
-            return None
-        pay = version.settings.pay.show(settings.per_item) if settings.per_item else ""
-        return WaitingTask(reverse("annotation:meanwhile", args=[token_for(waiter)]), settings.title, pay)
+        pay, most = version.settings.pay.minor(settings.per_item), settings.items_per_worker
+        return Rates(
+            "item",
+            pay,
+            most,
+            min(settings.items_for_base, most or settings.items_for_base),
+        )
 
-    def is_used(self, version: StudyVersion) -> bool:
-        return version.values.get(self.name) is not None
+    def pace(self, study: Study) -> Pace:
+        return pace_of(study.task_sets.get(name=self.name))
 
+    def is_earning(self, participation: Participation) -> bool:
+        return participation.leases.filter(state=Lease.State.HELD).exists()
+
+    def seconds_worked(self, study: Study) -> dict[int, float]:
+        return seconds_on_items(study.task_sets.get(name=self.name))
+
+
+class TaskPages(_OfOneKind, StagePages):
     def briefing(self, version: StudyVersion) -> Briefing:
         return self._settings(version)
 
-    def prepare(self, study: Study, file: StudyFile, images: Sequence[Image]) -> None:
-        prepare_task_set(study, self.name, file.path.parent)
-
-    def needs_workers(
-        self, study: Study, worker: Worker | None = None, neighbours: Collection[int] = ()
-    ) -> bool:
-        task_set = study.task_sets.get(name=self.name)
-        items = items_for(task_set, worker, neighbours)
-        return task_set.state != TaskSet.State.WAITING and has_places(items)
-
-    def is_done(self, study: Study) -> bool:
-        return study.task_sets.filter(name=self.name, state=TaskSet.State.DONE).exists()
-
-    def facts(self, version: StudyVersion) -> list[tuple[str, str]]:
+    def facts(self, version: StudyVersion) -> list[Fact]:
         settings, pay = self._settings(version), version.settings.pay
         most = (
             f"Up to {counted(settings.items_per_worker, 'item')}"
@@ -122,24 +126,69 @@ class TaskStage(WorkerStage):
             [("Pay", f"{pay.show(settings.per_item)} for each item")] if settings.per_item else []
         )
 
-    def rates(self, version: StudyVersion) -> Rates:
+    def work(self, request: HttpRequest, participation: Participation) -> HttpResponse:
+        return work_page(request, participation)
+
+    def previews(self, visitor: Participation) -> dict[str, Preview]:
+        return {"An item": partial(preview_page, visitor=visitor)}
+
+    def waiting_task(self, waiter: Participation) -> WaitingTask | None:
+        version = waiter.study.version
         settings = self._settings(version)
-        pay, most = version.settings.pay.minor(settings.per_item), settings.items_per_worker
-        return Rates(
-            "item",
-            pay,
-            most,
-            min(settings.items_for_base, most or settings.items_for_base),
+        if not (settings.while_waiting and has_go_ahead(waiter.study, stage_named(self.name))):
+            return None
+        pay = version.settings.pay.show(settings.per_item) if settings.per_item else ""
+        return WaitingTask(reverse("annotation:meanwhile", args=[token_for(waiter)]), settings.title, pay)
+
+
+class TaskDisplay(_OfOneKind, WorkDisplay):
+    def describe(self, status: StageStatus) -> list[Fact]:
+        details = [
+            *status["notes"],
+            *(f"excluded {worker}: {why}" for worker, why in status["excluded"].items()),
+        ]
+        return [(self.name.title(), _progress(status)), *(("", detail) for detail in details)]
+
+    def console_panel(self, study: Study, status: StageStatus) -> SafeString:
+        context = {"name": self.name, "study": study, "status": status, "progress": _progress(status)}
+        return render_to_string("annotation/status.html", context)
+
+    def live_panel(self, study: Study) -> SafeString:
+        context = answering_now(study, self.name) | {"study": study, "label": KINDS[self.name].label}
+        return render_to_string("annotation/live.html", context)
+
+    def worker_panel(self, participation: Participation) -> SafeString:
+        return render_to_string(
+            "annotation/worker.html", work_of(participation) | {"study": participation.study}
         )
 
-    def pace(self, study: Study) -> Pace:
-        return pace_of(study.task_sets.get(name=self.name))
+
+class TaskStage(WorkerStage):
+    def __init__(self, name: str) -> None:
+        kind = KINDS[name]
+        self.name, self.label, self.summary, self.protocol = name, kind.label, kind.summary, kind.protocol
+        self.phase = Phase.COLLECT if name in _COLLECTING else Phase.JUDGE
+        self.section, self.display = TaskSection(name), TaskDisplay(name)
+        self.pay, self.pages = TaskPay(name), TaskPages(name)
+
+    def obstacle(self, status: StageStatus) -> str:
+        return _progress(status) if status["missing_file"] else ""
+
+    def prepare(self, study: Study, folder: Path, images: Sequence[Image]) -> None:
+        prepare_task_set(study, self.name, folder)
+
+    def needs_workers(
+        self, study: Study, worker: Worker | None = None, neighbours: Collection[int] = ()
+    ) -> bool:
+        task_set = study.task_sets.get(name=self.name)
+        items = items_for(task_set, worker, neighbours)
+        return task_set.state != TaskSet.State.WAITING and has_places(items)
+
+    def is_done(self, study: Study) -> bool:
+        return study.task_sets.filter(name=self.name, state=TaskSet.State.DONE).exists()
 
     def demand(self, study: Study) -> Demand:
         return demand_of(study.task_sets.get(name=self.name))
-
-    def is_earning(self, participation: Participation) -> bool:
-        return participation.leases.filter(state=Lease.State.HELD).exists()
 
     def finish(self, participation: Participation) -> None:
         leasing.finish(participation)
@@ -153,47 +202,14 @@ class TaskStage(WorkerStage):
     def exclude_unreviewed(self, participation: Participation) -> None:
         overrule(participation.study.task_sets.get(name=self.name).pk, participation.worker, "exclude")
 
-    def seconds_worked(self, study: Study) -> dict[int, float]:
-        return seconds_on_items(study.task_sets.get(name=self.name))
-
-    def page(self, request: HttpRequest, participation: Participation) -> HttpResponse:
-        return work_page(request, participation)
-
-    def status(self, study: Study) -> dict[str, Any]:
+    def status(self, study: Study) -> StageStatus:
         return status_of(study.task_sets.get(name=self.name))
-
-    def console_panel(self, study: Study, status: dict[str, Any]) -> SafeString:
-        context = {"name": self.name, "study": study, "status": status, "progress": _progress(status)}
-        return render_to_string("annotation/status.html", context)
 
     def progress(self, study: Study, since: datetime) -> Progress:
         return progress_of(study.task_sets.get(name=self.name), since)
 
-    def live_panel(self, study: Study) -> SafeString:
-        context = answering_now(study, self.name) | {"study": study, "label": self.label}
-        return render_to_string("annotation/live.html", context)
 
-    def worker_panel(self, participation: Participation) -> SafeString:
-        return render_to_string(
-            "annotation/worker.html", work_of(participation) | {"study": participation.study}
-        )
-
-    def previews(self, visitor: Participation) -> dict[str, Preview]:
-        return {"An item": partial(preview_page, visitor=visitor)}
-
-    def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
-        details = [
-            *status["notes"],
-            *(f"excluded {worker}: {why}" for worker, why in status["excluded"].items()),
-        ]
-        return [(self.name.title(), _progress(status)), *(("", detail) for detail in details)]
-
-    def _settings(self, version: StudyVersion) -> TaskSettings:
-        settings: TaskSettings = KINDS[self.name].settings_model.model_validate(version.values[self.name])
-        return settings
-
-
-def _progress(status: dict[str, Any]) -> str:
+def _progress(status: StageStatus) -> str:
     if status["missing_file"]:
         return f"waiting for {status['missing_file']}; when it exists, run `crowdchat study update`"
     if status["state"] == TaskSet.State.WAITING:

@@ -18,10 +18,9 @@ from crowdchat.corpus.serving import credit_line, describe_image, jpeg_response
 from crowdchat.errors import Refusal
 from crowdchat.payments.queries import earned_by
 from crowdchat.runtime.db.planner import by_index
-from crowdchat.studies.access import personal_view
+from crowdchat.studies.access import page_context, personal_view
 from crowdchat.studies.links import console_image_path, personal_path, token_for
 from crowdchat.studies.models import Participation, Study
-from crowdchat.studies.views import page_context
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def timings(count: int, folder: Path) -> Iterator[float]:
     from crowdchat.corpus.formats.records import Record
     from crowdchat.corpus.importing import import_conversations
     from crowdchat.corpus.models import Picture
-    from crowdchat.studies.actions.entry import start_participation
+    from crowdchat.recruiting.actions.entry import start_participation
     from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study
     from crowdchat.studies.studyfile import load_study_file
 

@@ -1,6 +1,8 @@
 """What the sections of a study file are made of."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from typing import Annotated, Any, TypeVar, cast
@@ -49,6 +51,17 @@ def one_of(*choices: str) -> BeforeValidator:
         return written
 
     return BeforeValidator(choose)
+
+
+@dataclass(frozen=True)
+class FormField:
+    """A key of the study file that the console's form has a field for."""
+
+    key: str
+    label: str
+    help: str = ""
+    choices: Sequence[str] = ()
+    start: Any = None  # in a new study, in place of the key's default
 
 
 class Section(BaseModel):

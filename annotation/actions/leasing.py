@@ -16,8 +16,8 @@ from crowdchat.corpus.models import Reference
 from crowdchat.errors import Refusal
 from crowdchat.payments.actions import record_earning
 from crowdchat.payments.budget import has_room_for, reserve, reserve_aside
+from crowdchat.recruiting.actions.entry import clear_for_more, finish_participation, take_part, turn_away
 from crowdchat.runtime.clock import Tick, database_now
-from crowdchat.studies.actions.entry import clear_for_more, finish_participation, take_part, turn_away
 from crowdchat.studies.models import Participation, Study
 from crowdchat.studies.networks import lock_networks, neighbours_of, note_held_back
 from crowdchat.studies.stages import stage_named
@@ -197,7 +197,7 @@ def _was_called_away(lease: Lease) -> bool:
     """An item that was taken while waiting is kept for as long as the waits and chats go on."""
     participation = lease.participation
     is_aside = participation.stage != lease.item.task_set.name
-    return is_aside and stage_named(participation.stage).is_earning(participation)
+    return is_aside and stage_named(participation.stage).pay.is_earning(participation)
 
 
 @transaction.atomic
@@ -213,7 +213,7 @@ def has_run_out_of_work(participation: Participation) -> bool:
     """That earns the reward, unless they skipped what would have earned it."""
     study, worker = participation.study, participation.worker
     task_set, done = study.task_sets.get(name=participation.stage), _count_leases(participation)
-    rates = stage_named(task_set.name).rates(study.version)
+    rates = stage_named(task_set.name).pay.rates(study.version)
     needed = participation.stay["units"] if participation.stay else rates.units_for_base
     was_given_enough = done["all"] >= needed > done["answered"]
     if was_given_enough or (done["all"] and not done["answered"]):

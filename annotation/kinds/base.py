@@ -17,11 +17,10 @@ from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.questions import is_statement
 from crowdchat.corpus.splits import split_named
 from crowdchat.errors import Refusal
-from crowdchat.sections import Amount, Limit, Line, Markdown, Section, Whole
+from crowdchat.sections import Amount, FormField, Limit, Line, Markdown, Section, Whole
 from crowdchat.studies import timing
 from crowdchat.studies.models import Study
 from crowdchat.studies.settings import Quiz
-from crowdchat.studies.stages import FormField
 
 USUAL_LINE = "A line of about the length that people write."  # stands for text that is yet to come
 
@@ -136,7 +135,7 @@ class Kind(ABC, Generic[S]):
     name: ClassVar[str]
     label: ClassVar[str]
     summary: ClassVar[str]
-    knobs: ClassVar[Sequence[FormField]] = ()
+    form_fields: ClassVar[Sequence[FormField]] = ()
     protocol: ClassVar[str] = "igc"  # of the conversations that it works on
     settings_model: type[S]
     # Whether a worker must not have seen the same photo and context in any task before.

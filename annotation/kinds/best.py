@@ -25,8 +25,7 @@ from annotation.kinds.base import (
 )
 from crowdchat.corpus.items import Opening
 from crowdchat.errors import Refusal
-from crowdchat.sections import Line, Markdown, Whole
-from crowdchat.studies.stages import FormField
+from crowdchat.sections import FormField, Line, Markdown, Whole
 
 _PLACES = ("Best", "2nd", "3rd", "4th", "5th", "6th")
 NO, YES = 1, 2
@@ -53,7 +52,7 @@ class PickTheBest(Kind[BestSettings]):
     label = "Pick the best"
     summary = "Judges score how each conversation begins, and the best go on to the later stages."
     settings_model = BestSettings
-    knobs = (
+    form_fields = (
         FormField("keep_share", "Share to keep"),
         FormField("while_waiting", "Also offer it to workers who are waiting for a partner"),
     )

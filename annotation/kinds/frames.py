@@ -22,8 +22,7 @@ from crowdchat.corpus.items import Opening
 from crowdchat.corpus.tables import Columns, cell_text, list_in, read_table_file
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError, Refusal
-from crowdchat.sections import Amount, Limit, Line, Markdown
-from crowdchat.studies.stages import FormField
+from crowdchat.sections import Amount, FormField, Limit, Line, Markdown
 
 NONE = "none"
 MOST_FRAMES = 10_000
@@ -63,7 +62,7 @@ class FrameLabels(Kind[FrameSettings]):
     settings_model = FrameSettings
     label = "Frame labels"
     summary = "Workers label each photo, remark and question from a list of frames, which you upload."
-    knobs = (FormField("inventory", "File of frames", "A table with the columns frame and slots."),)
+    form_fields = (FormField("inventory", "File of frames", "A table with the columns frame and slots."),)
     form_uses_inputs = True
 
     def files(self, settings: FrameSettings) -> dict[str, list[str]]:

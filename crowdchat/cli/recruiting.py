@@ -6,7 +6,7 @@ import click
 from crowdchat.cli.study_files import named_study
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import explained
-from crowdchat.payments.money import format_money, read_typed_amount
+from crowdchat.money import format_money, read_typed_amount
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.studies.models import Study
 

@@ -11,7 +11,7 @@ from crowdchat.cli.shared import force_option, json_option, private_urls_option,
 from crowdchat.cli.study_files import importing_images, study_file_argument
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.settings import NAMES
-from crowdchat.payments.money import format_money
+from crowdchat.money import format_money
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.home import Home
 from crowdchat.runtime.terminal import counted

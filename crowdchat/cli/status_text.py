@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from crowdchat.payments.money import format_money
+from crowdchat.money import format_money
 from crowdchat.recruiting.status import how_workers_join
 from crowdchat.runtime.terminal import Fact, aligned, counted
 from crowdchat.studies.models import Study
@@ -25,7 +25,7 @@ def describe_status(study: Study, status: StudyStatus) -> str:
             *(
                 line
                 for stage in stages_of(study.version)
-                for line in stage.describe(status.by_stage[stage.name])
+                for line in stage.display.describe(status.by_stage[stage.name])
             ),
             ("Workers", f"{total:,} ({steps})" if total else "0"),
             *describe_pay(status),

@@ -66,11 +66,11 @@ def _terms(result: CreateResult) -> str:
         if stage.is_optional:
             lines += [
                 f"{label}: {value}" if label else f"  {value}"
-                for label, value in stage.describe(result.by_stage[stage.name])
+                for label, value in stage.display.describe(result.by_stage[stage.name])
             ]
         if isinstance(stage, WorkerStage):
             lines.append(f"In {stage.name}, workers are told:")
-            lines += [f"  {label}: {value}" for label, value in stage.facts(study.version)]
+            lines += [f"  {label}: {value}" for label, value in stage.pages.facts(study.version)]
     if study.version.settings.recruit.marketplace == "prolific":
         lines.append(
             "Prolific's listing states one stay and its reward instead; `launch --dry-run` shows them."

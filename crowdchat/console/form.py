@@ -13,8 +13,9 @@ from pydantic import BaseModel
 
 from crowdchat.corpus.text import storable
 from crowdchat.marketplaces.settings import NAMES
+from crowdchat.sections import FormField
 from crowdchat.studies.settings import STUDY_FORMAT, StudySettings
-from crowdchat.studies.stages import STAGES, FormField, Stage
+from crowdchat.studies.stages import STAGES, Stage
 
 _FOR_CHATS = (
     FormField("title", "Title that workers see"),
@@ -95,9 +96,9 @@ def groups_in(text: str) -> list[Group]:
     """`text` is valid TOML."""
     values, groups = tomllib.loads(text), []
     for stage in STAGES:
-        stage.complete(values)
+        stage.section.complete(values)
     for stage in STAGES:
-        fields = list(_fields(stage.knobs, stage.settings_model, values, stage.name))
+        fields = list(_fields(stage.section.form_fields, stage.section.model, values, stage.name))
         if stage.is_optional:
             groups.append(Group(stage.label, fields, stage, stage.name in values))
         elif "dataset" not in values:

@@ -99,7 +99,7 @@ def _pace(study: Study, status: StudyStatus) -> dict[str, Any] | None:
             left = None if progress.left is None else progress.left * seconds_each
             return {
                 "per_hour": round(3600 / seconds_each),
-                "unit": stage.rates(study.version).unit,
+                "unit": stage.pay.rates(study.version).unit,
                 "seconds_left": left,
             }
     return None

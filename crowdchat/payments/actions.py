@@ -1,9 +1,5 @@
-from typing import TYPE_CHECKING
-
 from crowdchat.payments.models import LedgerEntry
-
-if TYPE_CHECKING:
-    from crowdchat.studies.models import StudyVersion
+from crowdchat.studies.models import StudyVersion
 
 BASE = "base"  # the kind of entry for taking part
 MAKE_UP = "rest_of_reward"  # what a listed reward pays beyond the earnings that it covers
@@ -11,7 +7,7 @@ SPLIT = "split"  # two entries that cancel out, so that one earning can go into 
 
 
 def record_earning(
-    participation_id: int, version: "StudyVersion", *, key: str, kind: str, amount: int, note: str = ""
+    participation_id: int, version: StudyVersion, *, key: str, kind: str, amount: int, note: str = ""
 ) -> None:
     """Credit `amount` minor units, unless this participation already has an entry under `key`.
 

@@ -6,10 +6,10 @@ from hashlib import sha256
 from django.db import transaction
 
 from crowdchat.errors import InputError
+from crowdchat.money import format_money
 from crowdchat.payments.actions import BASE, record_earning
 from crowdchat.payments.budget import lock_reservation, release, reserve_extra
 from crowdchat.payments.models import Payout
-from crowdchat.payments.money import format_money
 from crowdchat.payments.payouts import cancel_unsent, plan_payout, unclaimed
 from crowdchat.payments.queries import budget_left, totals_by
 from crowdchat.payments.rewards import make_up_reward

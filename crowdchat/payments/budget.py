@@ -10,15 +10,15 @@ from django.db import connection
 from django.db.models import F
 from django.db.models.functions import Now
 
+from crowdchat.money import with_fee
 from crowdchat.payments.actions import BASE, MAKE_UP
 from crowdchat.payments.models import LedgerEntry, Payout, Reservation
-from crowdchat.payments.money import with_fee
 from crowdchat.payments.queries import budget_left, total
 from crowdchat.runtime.db.connecting import BUDGET_LOCK
 from crowdchat.runtime.db.locks import lock_until_commit
 from crowdchat.runtime.db.rows import save_all
 from crowdchat.studies.models import Participation, Study
-from crowdchat.studies.stages import STAGES, WorkerStage
+from crowdchat.studies.stages import stage_named
 
 _EARNED = f"""
     SELECT participation_id, kind, sum(amount)::bigint FROM {LedgerEntry._meta.db_table}
@@ -116,8 +116,8 @@ def drop_floor(participation: Participation) -> None:
 
 def rewarded_kinds(participation: Participation) -> list[str]:
     """The earnings that a listed reward covers. Bonuses and items done while waiting come on top."""
-    stages = (stage for stage in STAGES if isinstance(stage, WorkerStage))
-    own = (kind for stage in stages if stage.name == participation.stage for kind in stage.earning_kinds)
+    # Someone who has taken only a compensation task is in no stage.
+    own = stage_named(participation.stage).pay.earning_kinds if participation.stage else ()
     return [BASE, MAKE_UP, *own]
 
 

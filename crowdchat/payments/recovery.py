@@ -10,8 +10,8 @@ from django.db.models import Q, QuerySet
 
 from crowdchat.corpus.tables import Row
 from crowdchat.errors import InputError
+from crowdchat.money import format_money, read_amounts
 from crowdchat.payments.models import Hold, LedgerEntry, Payout
-from crowdchat.payments.money import format_money, read_amounts
 from crowdchat.payments.payouts import plan_payout, unclaimed
 from crowdchat.payments.queries import payouts_of, total
 from crowdchat.studies.models import Participation

@@ -14,9 +14,9 @@ from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.tables import Columns, NoHeader, Row, read_table_file
 from crowdchat.errors import InputError
 from crowdchat.files import is_forced, replacing
+from crowdchat.money import format_money, read_amounts, to_major
 from crowdchat.payments.holds import hold_on, refuse_if_held
 from crowdchat.payments.models import Payout
-from crowdchat.payments.money import format_money, read_amounts, to_major
 from crowdchat.payments.payouts import mark_paid, plan_payout, unclaimed
 from crowdchat.payments.queries import ledger_of, payouts_of
 from crowdchat.payments.recovery import amount_in, recover_payouts

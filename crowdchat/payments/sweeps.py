@@ -21,7 +21,7 @@ def release_idle_reservations(tick: Tick) -> None:
         with transaction.atomic():
             for reservation in idle.filter(pk=key).select_for_update(no_key=True, skip_locked=True):
                 participation = reservation.participation
-                if stage_named(participation.stage).is_earning(participation):
+                if stage_named(participation.stage).pay.is_earning(participation):
                     idle.filter(pk=key).update(renewed_at=tick.now)
                 else:
                     release(participation)

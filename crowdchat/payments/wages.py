@@ -39,7 +39,7 @@ def stints_in(study: Study) -> list[Stint]:
     rejected = totals_by(ledger.filter(key__startswith=REJECTION), "participation")
     worked: dict[int, float] = {}
     for stage in worker_stages_of(study.version):
-        worked |= stage.seconds_worked(study)
+        worked |= stage.pay.seconds_worked(study)
     rows = study.participations.filter(took_part=True).values_list(
         "pk", "step", "started_at", "began_work_at"
     )

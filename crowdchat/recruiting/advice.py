@@ -1,6 +1,6 @@
 """What the researcher should do next."""
 
-from crowdchat.payments.money import format_money
+from crowdchat.money import format_money
 from crowdchat.payments.queries import ledger_of, total, unpaid
 from crowdchat.recruiting.actions.paying import payments_ready
 from crowdchat.runtime.terminal import counted

@@ -9,12 +9,13 @@ from bs4 import BeautifulSoup
 
 from crowdchat.marketplaces.base import Offer, Service
 from crowdchat.marketplaces.choosing import marketplace_for
-from crowdchat.payments.money import format_money, with_fee
+from crowdchat.money import format_money, with_fee
 from crowdchat.recruiting.models import Listing
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Study, StudyVersion
 from crowdchat.studies.results import Estimate, Pace, Stay
-from crowdchat.studies.stages import Demand, Rates, WorkerStage
+from crowdchat.studies.stage_parts import Rates
+from crowdchat.studies.stages import Demand, WorkerStage
 from crowdchat.studies.stays import ListedStay
 from crowdchat.studies.templatetags.crowdchat import markdown
 
@@ -28,13 +29,13 @@ def base_reward(version: StudyVersion) -> int:
 
 
 def cost_to_admit(study: Study, stage: WorkerStage, fee_rate: Decimal, stay: Stay | None) -> int:
-    at_stake = stage.rates(study.version).at_stake_in(stay.units if stay else 1)
+    at_stake = stage.pay.rates(study.version).at_stake_in(stay.units if stay else 1)
     return with_fee(base_reward(study.version) + at_stake, fee_rate) + 1
 
 
 def shortest_stay(study: Study, stage: WorkerStage) -> Stay:
-    rates = stage.rates(study.version)
-    return _stay(study.version, rates, stage.pace(study), rates.units_for_base)
+    rates = stage.pay.rates(study.version)
+    return _stay(study.version, rates, stage.pay.pace(study), rates.units_for_base)
 
 
 def stay_to_list(study: Study, stage: WorkerStage, demand: Demand | None = None) -> Stay | None:
@@ -42,7 +43,7 @@ def stay_to_list(study: Study, stage: WorkerStage, demand: Demand | None = None)
     version, service = study.version, marketplace_for(study.version.settings.recruit)
     if not (isinstance(service, Service) and service.stay_minutes):
         return None
-    rates, pace, wave = stage.rates(version), stage.pace(study), version.settings.recruit.wave
+    rates, pace, wave = stage.pay.rates(version), stage.pay.pace(study), version.settings.recruit.wave
     most = (60 * service.stay_minutes - READING_SECONDS) // _seconds_a_unit(rates, pace)
     most = min(most, rates.most_per_worker or most)
     if rates.workers_per_unit > 1 and not rates.repeats_partners:
@@ -70,7 +71,7 @@ def stay_in(offer: Offer) -> ListedStay | None:
 
 def offer_for(study: Study, stage: WorkerStage, service: Service) -> Offer:
     version, stay = study.version, stay_to_list(study, stage)
-    briefing, listed = stage.briefing(version), as_listed(version, stay) if stay else None
+    briefing, listed = stage.pages.briefing(version), as_listed(version, stay) if stay else None
     lines = [
         BeautifulSoup(markdown(briefing.description), "html.parser").get_text().strip(),
         *(f"{label}: {value}." for label, value in facts_for(version, stage, listed)),
@@ -95,8 +96,8 @@ def as_listed(version: StudyVersion, stay: Stay) -> ListedStay:
 def facts_for(version: StudyVersion, stage: WorkerStage, stay: ListedStay | None) -> list[tuple[str, str]]:
     """What a worker should know before starting. A stay takes the place of the cap and the base reward."""
     if stay is None:
-        return stage.facts(version)
-    rates, currency = stage.rates(version), version.settings.pay.currency
+        return stage.pages.facts(version)
+    rates, currency = stage.pay.rates(version), version.settings.pay.currency
     minutes = ceil((READING_SECONDS + stay["seconds"]) / 60)
     base = [("Taking part", format_money(stay["base"], currency))] if stay["base"] else []
     return [
@@ -104,14 +105,14 @@ def facts_for(version: StudyVersion, stage: WorkerStage, stay: ListedStay | None
         ("Reward", f"{format_money(stay['reward'], currency)}, even if we run out of work for you"),
         ("Bonus", "Whatever the pay below comes to beyond the reward"),
         *base,
-        *(fact for fact in stage.facts(version) if fact[0] not in ("How many", "Base reward")),
+        *(fact for fact in stage.pages.facts(version) if fact[0] not in ("How many", "Base reward")),
         ("Stopping early", "You return the study, and get your pay so far as a bonus"),
     ]
 
 
 def estimate(study: Study, stage: WorkerStage, fee_rate: Decimal) -> Estimate:
     version, demand = study.version, stage.demand(study)
-    rates, units, pace = stage.rates(version), demand.units or None, stage.pace(study)
+    rates, units, pace = stage.pay.rates(version), demand.units or None, stage.pay.pace(study)
     most = rates.most_per_worker or ceil(LONG_STAY_SECONDS / pace.seconds)
     if units and not rates.repeats_partners:  # k chats each, all with strangers, make k(k + 1) / 2 at least
         most = min(most, (isqrt(8 * units + 1) - 1) // 2)

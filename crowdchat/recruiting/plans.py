@@ -2,7 +2,7 @@
 
 from crowdchat.marketplaces.base import Service
 from crowdchat.marketplaces.environment import is_loopback
-from crowdchat.payments.money import format_money
+from crowdchat.money import format_money
 from crowdchat.payments.queries import budget_left
 from crowdchat.recruiting.actions.launching import Plan
 from crowdchat.runtime.terminal import counted

@@ -11,10 +11,10 @@ from crowdchat.errors import InputError
 from crowdchat.marketplaces.base import TO_SUBMIT, Showing, Status
 from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.marketplaces.settings import NAMES
+from crowdchat.money import format_money
 from crowdchat.payments.actions import BASE
 from crowdchat.payments.budget import rewarded_kinds
 from crowdchat.payments.models import LedgerEntry, Payout
-from crowdchat.payments.money import format_money
 from crowdchat.payments.queries import ledger_of, payouts_of, totals_by
 from crowdchat.recruiting.models import Listing, Recruitment, Submission
 from crowdchat.runtime.gauges import Gauge

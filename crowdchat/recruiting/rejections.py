@@ -22,7 +22,7 @@ def undecided_work(study: Study) -> list[RejectedWork]:
         RejectedWork(
             worker=each.worker.pseudonym,
             stage=each.stage,
-            work=counted(count, stage_named(each.stage).rates(study.version).unit),
+            work=counted(count, stage_named(each.stage).pay.rates(study.version).unit),
             command=f"crowdchat worker exclude {study.name} {each.worker.pseudonym}    # or keep",
         )
         for each, count in _undecided(study)

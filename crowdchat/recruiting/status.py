@@ -6,8 +6,8 @@ from django.db.models import Count
 
 from crowdchat.marketplaces.base import Showing
 from crowdchat.marketplaces.choosing import marketplace_for
+from crowdchat.money import format_money
 from crowdchat.payments.holds import why_held
-from crowdchat.payments.money import format_money
 from crowdchat.payments.queries import ledger_of, money_in, totals_by_kind
 from crowdchat.payments.wages import wage_in
 from crowdchat.recruiting.actions.listings import crowd_in
@@ -30,7 +30,7 @@ def study_summary(study: Study) -> StudySummary:
         workers[outcome or step] += count
     earned = totals_by_kind(ledger_of(study))
     stages = {stage.name: stage.status(study) for stage in stages_of(study.version)}
-    titles = [stage.briefing(study.version).title for stage in worker_stages_of(study.version)]
+    titles = [stage.pages.briefing(study.version).title for stage in worker_stages_of(study.version)]
     return StudySummary(
         name=study.name,
         title=titles[0] if titles else study.name,

@@ -11,9 +11,10 @@ from django.utils.crypto import constant_time_compare
 from crowdchat.errors import Refusal
 from crowdchat.marketplaces.base import TO_SUBMIT, BadLink, Departure, Status
 from crowdchat.marketplaces.choosing import marketplace_for
+from crowdchat.money import format_money
 from crowdchat.payments.adjustments import reason_for_rejecting
-from crowdchat.payments.money import format_money
 from crowdchat.payments.queries import earned_by, total, unpaid
+from crowdchat.recruiting.actions import entry
 from crowdchat.recruiting.actions.arrival import Visit, admit_visitor, carry_on, read_visit, work_to_carry_on
 from crowdchat.recruiting.entry_limit import TOO_MANY_STARTS, count_a_start, seconds_between_starts
 from crowdchat.recruiting.models import Listing
@@ -21,13 +22,12 @@ from crowdchat.recruiting.offers import facts_for
 from crowdchat.recruiting.queries import LAPSED
 from crowdchat.recruiting.recognition import browser_of, mark_network, network_to_mark, remember_browser
 from crowdchat.recruiting.site_check import answer_check
-from crowdchat.studies.access import personal_view, worker_view
-from crowdchat.studies.actions import entry
+from crowdchat.recruiting.step_pages import step_page
+from crowdchat.studies.access import page_context, personal_view, worker_view
 from crowdchat.studies.links import personal_path
 from crowdchat.studies.models import Participation, Study
 from crowdchat.studies.queries import stage_for_newcomers
 from crowdchat.studies.stages import stage_named, worker_stages_of
-from crowdchat.studies.views import page_context, step_page
 
 Step = Participation.Step
 
@@ -153,7 +153,7 @@ def _more_work(finished: Participation) -> dict[str, Any]:
     stage = stage_named(later.stage) if later else stage_for_newcomers(study, finished.worker)
     if stage is None or finished.worker.blocked_for:
         return {}
-    return {"more": stage.briefing(study.version), "facts": stage.facts(study.version)}
+    return {"more": stage.pages.briefing(study.version), "facts": stage.pages.facts(study.version)}
 
 
 def _carrying_on(request: HttpRequest, visit: Visit, earlier: Participation) -> HttpResponse:
@@ -162,7 +162,7 @@ def _carrying_on(request: HttpRequest, visit: Visit, earlier: Participation) -> 
         carry_on(visit, earlier)
         return redirect(path)
     arrival = visit.arrival
-    can_submit = earlier.took_part or stage_named(earlier.stage).is_earning(earlier)
+    can_submit = earlier.took_part or stage_named(earlier.stage).pay.is_earning(earlier)
     departure = Departure(arrival.worker, arrival.assignment, Participation.Outcome.DONE, "earlier work")
     context = page_context(visit.study, earlier.stage) | {
         "visit": visit,

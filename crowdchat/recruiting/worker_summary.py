@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from crowdchat.money import format_money
 from crowdchat.payments.adjustments import forfeited
-from crowdchat.payments.money import format_money
 from crowdchat.payments.queries import total, totals_by_kind, unpaid
 from crowdchat.recruiting.queries import find_participations, no_such_worker, submissions_in
 from crowdchat.runtime.terminal import aligned

@@ -15,8 +15,8 @@ from crowdchat.marketplaces.base import Service, Status
 from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.marketplaces.emulators.prolific_books import PROJECT, WORKSPACE
 from crowdchat.marketplaces.emulators.server import Emulator
+from crowdchat.money import to_major
 from crowdchat.payments.models import Payout
-from crowdchat.payments.money import to_major
 from crowdchat.payments.queries import ledger_of, payouts_of, total, totals_by, unpaid
 from crowdchat.recruiting.actions import launching
 from crowdchat.recruiting.actions.paying import payments_ready

@@ -80,7 +80,7 @@ class Rehearsal:
             self.overrides |= {name: {} for name in wanted} | {"splits.train": 0}  # nothing trains
         for stage in STAGES:
             if (all_stages or not stage.is_optional) and getattr(written, stage.name):
-                self.overrides[stage.name] = stage.for_rehearsal(getattr(written, stage.name))
+                self.overrides[stage.name] = stage.section.for_rehearsal(getattr(written, stage.name))
         self.overrides |= money.recruiting_overrides(written, marketplace)
         self.candidates = home.path / "planted.csv"
         self.is_rated = all_stages and "rating" in wanted

@@ -23,7 +23,8 @@ GIVE_UP_AFTER_SECONDS = 90
 
 def quiz_answers(study: Study, stage: WorkerStage) -> list[int]:
     return [
-        question.choices.index(question.answer) for question in stage.briefing(study.version).quiz.questions
+        question.choices.index(question.answer)
+        for question in stage.pages.briefing(study.version).quiz.questions
     ]
 
 

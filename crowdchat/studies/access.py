@@ -11,8 +11,20 @@ from django.views.decorators.clickjacking import xframe_options_exempt
 from django.views.decorators.csrf import csrf_exempt
 
 from crowdchat.studies.links import participation_for
+from crowdchat.studies.models import Study
+from crowdchat.studies.stages import stage_named
 
 View = Callable[..., HttpResponse]
+
+
+def page_context(study: Study, stage: str) -> dict[str, Any]:
+    briefing = stage_named(stage).pages.briefing(study.version)
+    return {
+        "study": study,
+        "version": study.version,
+        "settings": study.version.settings,
+        "briefing": briefing,
+    }
 
 
 def worker_view(view: View) -> View:

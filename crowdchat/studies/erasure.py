@@ -46,6 +46,7 @@ class LockOrder(IntEnum):
     DATASETS = 3
     MODEL_OUTPUTS = 4
     IMPORTED_RESULTS = 5
+    PARTICIPATIONS = 6
 
 
 class ErasureHandler:

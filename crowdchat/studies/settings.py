@@ -16,7 +16,7 @@ from pydantic import (
 
 from crowdchat.corpus.text import NAME
 from crowdchat.marketplaces.settings import CURRENCIES, Recruit
-from crowdchat.payments.money import format_money, to_major, to_minor
+from crowdchat.money import format_money, to_major, to_minor
 from crowdchat.sections import Amount, Line, Markdown, Section, Whole, one_of
 
 STUDY_FORMAT = 1

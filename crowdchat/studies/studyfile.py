@@ -63,7 +63,7 @@ def check_upload(settings: StudySettings) -> None:
     check_inside_folder("images", settings.images)
     for stage in STAGES:
         if section := getattr(settings, stage.name):
-            stage.check_upload(section)
+            stage.section.check_upload(section)
 
 
 def check_inside_folder(key: str, *paths: str | None) -> None:
@@ -116,11 +116,11 @@ def _syntax_remedy(line: str) -> str:
 def _validate(path: Path, values: Mapping[str, Any]) -> StudySettings:
     values = dict(values)
     for stage in STAGES:
-        stage.complete(values)
+        stage.section.complete(values)
     sections: dict[str, Any] = {
-        stage.name: (stage.settings_model | None, None)
+        stage.name: (stage.section.model | None, None)
         if stage.is_optional
-        else (stage.settings_model, stage.settings_model())
+        else (stage.section.model, stage.section.model())
         for stage in STAGES
     }
     model = create_model("WholeStudySettings", __base__=StudySettings, **sections)

@@ -1,6 +1,7 @@
 """The stage in which systems write the candidates that raters will see."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings as django_settings
@@ -9,9 +10,12 @@ from django.utils.safestring import SafeString
 
 from crowdchat.corpus.models import Image
 from crowdchat.errors import InputError
+from crowdchat.runtime.terminal import Fact
+from crowdchat.sections import FormField
 from crowdchat.studies.models import Study, StudyVersion
-from crowdchat.studies.stages import FormField, Phase, Stage
-from crowdchat.studies.studyfile import StudyFile
+from crowdchat.studies.results import StageStatus
+from crowdchat.studies.stage_parts import StageDisplay, StageSection
+from crowdchat.studies.stages import Phase, Stage
 from evaluation.candidates.actions import NAME, plan_when_due, prepare_candidates, settings_of
 from evaluation.candidates.settings import CandidateSettings
 from evaluation.jobs.queue import describe_jobs
@@ -23,15 +27,9 @@ from evaluation.systems.baselines.settings import SYSTEMS
 from evaluation.systems.choices import INSTALL_THE_EXTRA, check_uploaded, has_models_extra
 
 
-class CandidateStage(Stage):
-    name = NAME
-    phase = Phase.GENERATE
-    label = "Candidates"
-    summary = "Baseline models are trained on the train split, and write a line for each item to be rated."
-    settings_model = CandidateSettings
-    is_optional = True
-    protocol = "igc"
-    knobs = (
+class CandidateSection(StageSection):
+    model = CandidateSettings
+    form_fields = (
         FormField(
             "systems",
             "Systems",
@@ -41,33 +39,14 @@ class CandidateStage(Stage):
         ),
     )
 
-    def spends_money(self, version: StudyVersion) -> bool:
-        choices = CandidateSettings.model_validate(version.values[NAME]).choices
-        return any(choice.settings.get("endpoint") for choice in choices)
-
-    def follow_go_ahead(self, study: Study) -> None:
-        plan_when_due(study.pk)
-
-    def obstacle(self, status: dict[str, Any]) -> str:
-        return _progress(status).removeprefix("stopped: ") if status["problem"] else ""
+    def complete(self, values: dict[str, Any]) -> None:
+        if values.get(NAME) is not None and isinstance(values.get("rating"), dict):
+            values["rating"] = {"candidates": []} | values["rating"]
 
     def check_upload(self, section: CandidateSettings) -> None:
         check_uploaded(section.choices, NAME)
         if django_settings.CROWDCHAT_RUN_JOBS and not has_models_extra():
             raise InputError(INSTALL_THE_EXTRA)
-
-    def is_used(self, version: StudyVersion) -> bool:
-        return version.values.get(NAME) is not None
-
-    def complete(self, values: dict[str, Any]) -> None:
-        if values.get(NAME) is not None and isinstance(values.get("rating"), dict):
-            values["rating"] = {"candidates": []} | values["rating"]
-
-    def prepare(self, study: Study, file: StudyFile, images: Sequence[Image]) -> None:
-        rating = study.version.values.get("rating")
-        if rating and not (rating["candidates"] or self.is_used(study.version)):
-            raise InputError(f"rating.candidates is empty; name a file, or add [{NAME}].")
-        prepare_candidates(study, file.path.parent, images)
 
     def for_rehearsal(self, section: CandidateSettings) -> dict[str, Any] | None:
         """A throwaway home has no other dataset and no saved model, and an endpoint would cost money."""
@@ -79,6 +58,42 @@ class CandidateStage(Stage):
             and not choice.settings.get("endpoint")
         ]
         return section.model_dump(include={"tasks", "splits", "sample"}) | {"systems": kept} if kept else None
+
+
+class CandidateDisplay(StageDisplay):
+    def describe(self, status: StageStatus) -> list[Fact]:
+        jobs = [f"job {job['id']}: {job['title']}: {job_progress(job)}" for job in status["jobs"]]
+        return [("Candidates", _progress(status)), *(("", line) for line in [*status["notes"], *jobs])]
+
+    def console_panel(self, study: Study, status: StageStatus) -> SafeString:
+        done = sum(job["state"] == Job.State.DONE for job in status["jobs"])
+        context = {"study": study, "progress": _progress(status), "status": status, "done": done}
+        return render_to_string("evaluation/candidates.html", context)
+
+
+class CandidateStage(Stage):
+    name = NAME
+    phase = Phase.GENERATE
+    label = "Candidates"
+    summary = "Baseline models are trained on the train split, and write a line for each item to be rated."
+    protocol = "igc"
+    section, display = CandidateSection(), CandidateDisplay()
+
+    def spends_money(self, version: StudyVersion) -> bool:
+        choices = CandidateSettings.model_validate(version.values[NAME]).choices
+        return any(choice.settings.get("endpoint") for choice in choices)
+
+    def follow_go_ahead(self, study: Study) -> None:
+        plan_when_due(study.pk)
+
+    def obstacle(self, status: StageStatus) -> str:
+        return _progress(status).removeprefix("stopped: ") if status["problem"] else ""
+
+    def prepare(self, study: Study, folder: Path, images: Sequence[Image]) -> None:
+        rating = study.version.values.get("rating")
+        if rating and not (rating["candidates"] or self.is_used(study.version)):
+            raise InputError(f"rating.candidates is empty; name a file, or add [{NAME}].")
+        prepare_candidates(study, folder, images)
 
     def is_done(self, study: Study) -> bool:
         found = CandidateSet.objects.filter(study=study, is_planned=True).first()
@@ -94,7 +109,7 @@ class CandidateStage(Stage):
             ),
         }
 
-    def status(self, study: Study) -> dict[str, Any]:
+    def status(self, study: Study) -> StageStatus:
         found = CandidateSet.objects.get(study=study)
         jobs = describe_jobs(with_training(list(Job.objects.filter(runs__candidate_set=found))))
         stopped = next((job for job in jobs if job["state"] in (Job.State.FAILED, Job.State.CANCELLED)), None)
@@ -106,17 +121,8 @@ class CandidateStage(Stage):
         about = {"state": state, "problem": problem or None, "has_worker": is_any_worker_there()}
         return about | {"jobs": jobs, "notes": found.notes}
 
-    def console_panel(self, study: Study, status: dict[str, Any]) -> SafeString:
-        done = sum(job["state"] == Job.State.DONE for job in status["jobs"])
-        context = {"study": study, "progress": _progress(status), "status": status, "done": done}
-        return render_to_string("evaluation/candidates.html", context)
 
-    def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
-        jobs = [f"job {job['id']}: {job['title']}: {job_progress(job)}" for job in status["jobs"]]
-        return [("Candidates", _progress(status)), *(("", line) for line in [*status["notes"], *jobs])]
-
-
-def _progress(status: dict[str, Any]) -> str:
+def _progress(status: StageStatus) -> str:
     if status["problem"]:
         return f"stopped: {status['problem'].rstrip('.')}; `crowdchat study update` tries again"
     if status["state"] == "waiting":

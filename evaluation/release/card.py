@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from crowdchat.corpus.formats.release import CHECKSUMS, DATA, FACTS, GALLERY
-from crowdchat.payments.money import format_money
+from crowdchat.money import format_money
 from crowdchat.runtime.terminal import counted
 from evaluation.analysis.tables import caption, statistics_table
 from evaluation.release.facts import Json

@@ -1,6 +1,7 @@
 """The last stage: once the others are done, a release is written for the console to show and hand out."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -11,14 +12,53 @@ from crowdchat.corpus.models import Image
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.runtime.clock import Tick
 from crowdchat.runtime.models import Errand
-from crowdchat.studies.models import Study, StudyVersion
-from crowdchat.studies.stages import FormField, Phase, Stage, stages_before
-from crowdchat.studies.studyfile import StudyFile, check_inside_folder
+from crowdchat.runtime.terminal import Fact
+from crowdchat.sections import FormField
+from crowdchat.studies.models import Study
+from crowdchat.studies.results import StageStatus
+from crowdchat.studies.stage_parts import StageDisplay, StageSection
+from crowdchat.studies.stages import Phase, Stage, stages_before
+from crowdchat.studies.studyfile import check_inside_folder
 from evaluation.analysis.lexicon import Lexicon, read_lexicon
 from evaluation.models import ReportSet
 from evaluation.release.settings import ReportSettings
 
 NAME, RELEASE = "report", "release"
+
+
+class ReportSection(StageSection):
+    model = ReportSettings
+    form_fields = (
+        FormField("title", "Title of the dataset"),
+        FormField("licence", "Licence of the text", "Such as CC BY 4.0."),
+        FormField("images", "Publish the images as", choices=("files", "urls")),
+        FormField(
+            "concreteness", "Concreteness lexicon", "Optional: the name of a table of words that you upload."
+        ),
+    )
+
+    def check_upload(self, section: ReportSettings) -> None:
+        check_inside_folder(f"{NAME}.concreteness", section.concreteness)
+
+    def for_rehearsal(self, section: ReportSettings) -> dict[str, Any]:
+        return section.model_dump(mode="json", exclude_unset=True, exclude={"compare"})
+
+
+class ReportDisplay(StageDisplay):
+    def describe(self, status: StageStatus) -> list[Fact]:
+        texts = {
+            "waiting": "waiting for the stages before it",
+            "done": "done; the release is in the console, under Results",
+        }
+        return [("Report", _obstacle(status) or texts.get(status["state"], "being written"))]
+
+    def console_panel(self, study: Study, status: StageStatus) -> SafeString:
+        context = {
+            "study": study,
+            "progress": self.describe(status)[0][1],
+            "is_done": status["state"] == Errand.State.DONE,
+        }
+        return render_to_string("evaluation/report.html", context)
 
 
 class ReportStage(Stage):
@@ -28,33 +68,15 @@ class ReportStage(Stage):
     summary = (
         "At the end, the dataset is written with its card, scores, tables and figures, ready to publish."
     )
-    settings_model = ReportSettings
-    is_optional = True
-    knobs = (
-        FormField("title", "Title of the dataset"),
-        FormField("licence", "Licence of the text", "Such as CC BY 4.0."),
-        FormField("images", "Publish the images as", choices=("files", "urls")),
-        FormField(
-            "concreteness", "Concreteness lexicon", "Optional: the name of a table of words that you upload."
-        ),
-    )
+    section, display = ReportSection(), ReportDisplay()
 
-    def is_used(self, version: StudyVersion) -> bool:
-        return version.values.get(NAME) is not None
-
-    def check_upload(self, section: ReportSettings) -> None:
-        check_inside_folder(f"{NAME}.concreteness", section.concreteness)
-
-    def for_rehearsal(self, section: ReportSettings) -> dict[str, Any]:
-        return section.model_dump(mode="json", exclude_unset=True, exclude={"compare"})
-
-    def prepare(self, study: Study, file: StudyFile, images: Sequence[Image]) -> None:
+    def prepare(self, study: Study, folder: Path, images: Sequence[Image]) -> None:
         ReportSet.objects.filter(study=study).delete()
         if self.is_used(study.version):
             settings = report_settings(study)
             for name in settings.compare:
                 find_dataset(name)
-            path = settings.concreteness and file.path.parent / settings.concreteness
+            path = settings.concreteness and folder / settings.concreteness
             ReportSet.objects.create(
                 study=study, lexicon=read_lexicon(path, settings.abstract_below) if path else None
             )
@@ -62,31 +84,18 @@ class ReportStage(Stage):
     def is_done(self, study: Study) -> bool:
         return bool(self.status(study)["state"] == Errand.State.DONE)
 
-    def status(self, study: Study) -> dict[str, Any]:
+    def status(self, study: Study) -> StageStatus:
         newest = errands_of(study.name, RELEASE).defer("result").filter(pk__gte=_first_errand(study)).first()
         return {"state": newest.state if newest else "waiting", "problem": (newest and newest.error) or None}
 
-    def obstacle(self, status: dict[str, Any]) -> str:
-        return (
-            f"{status['problem'].rstrip('.')}; `crowdchat study update` tries again"
-            if status["problem"]
-            else ""
-        )
+    def obstacle(self, status: StageStatus) -> str:
+        return _obstacle(status)
 
-    def console_panel(self, study: Study, status: dict[str, Any]) -> SafeString:
-        context = {
-            "study": study,
-            "progress": self.describe(status)[0][1],
-            "is_done": status["state"] == Errand.State.DONE,
-        }
-        return render_to_string("evaluation/report.html", context)
 
-    def describe(self, status: dict[str, Any]) -> list[tuple[str, str]]:
-        texts = {
-            "waiting": "waiting for the stages before it",
-            "done": "done; the release is in the console, under Results",
-        }
-        return [("Report", self.obstacle(status) or texts.get(status["state"], "being written"))]
+def _obstacle(status: StageStatus) -> str:
+    return (
+        f"{status['problem'].rstrip('.')}; `crowdchat study update` tries again" if status["problem"] else ""
+    )
 
 
 def report_settings(study: Study) -> ReportSettings:

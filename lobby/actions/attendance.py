@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 from crowdchat.payments.actions import record_earning
+from crowdchat.recruiting.actions.entry import clear_each_for_more
 from crowdchat.runtime.db.notify import notify_changed
 from crowdchat.runtime.db.rows import save_all
-from crowdchat.studies.actions.entry import clear_each_for_more
 from crowdchat.studies.models import Participation, StudyVersion
 from lobby.barriers import STAY_OVER
 from lobby.models import Attendance, topic_of

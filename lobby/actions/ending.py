@@ -7,8 +7,8 @@ from django.db import transaction
 
 from crowdchat.corpus.models import Conversation
 from crowdchat.payments.actions import record_earning
+from crowdchat.recruiting.actions.entry import take_part
 from crowdchat.runtime.clock import Tick
-from crowdchat.studies.actions.entry import take_part
 from lobby.actions.attendance import make_idle, publish, settle_waiting
 from lobby.actions.gallery import return_image
 from lobby.actions.locked_room import LockedRoom

@@ -7,10 +7,10 @@ from functools import cache
 from django.db import transaction
 
 from crowdchat.errors import Refusal
+from crowdchat.recruiting.actions.entry import finish_participation, take_part, turn_away
 from crowdchat.runtime.clock import Tick, database_now
 from crowdchat.runtime.db.batches import Batches
 from crowdchat.runtime.web.hub import hub
-from crowdchat.studies.actions.entry import finish_participation, take_part, turn_away
 from crowdchat.studies.models import Participation, Study, StudyVersion
 from lobby.actions.attendance import (
     clear_for_chat,

@@ -13,13 +13,13 @@ from django.urls import reverse
 from crowdchat.corpus.models import Conversation, Image, Picture, Turn
 from crowdchat.corpus.outputs import MARKS, unquoted
 from crowdchat.corpus.serving import credit_line, describe_image
+from crowdchat.money import format_money
 from crowdchat.payments.models import LedgerEntry
-from crowdchat.payments.money import format_money
+from crowdchat.recruiting.actions.entry import GATES
 from crowdchat.runtime.models import ServiceClock
 from crowdchat.runtime.terminal import counted
 from crowdchat.runtime.web.hub import hub
 from crowdchat.sections import parse_section
-from crowdchat.studies.actions.entry import GATES
 from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 from crowdchat.studies.settings import Pay
 from crowdchat.studies.stays import is_over

@@ -6,7 +6,8 @@ from django.conf import settings
 
 from crowdchat.runtime.clock import database_now
 from crowdchat.studies.models import Study, StudyVersion
-from crowdchat.studies.stages import Demand, Rates
+from crowdchat.studies.stage_parts import Rates
+from crowdchat.studies.stages import Demand
 from lobby.models import Attendance
 from lobby.queries.partners import loading_problem, partner_status
 from lobby.queries.progress import places_left, presence_window

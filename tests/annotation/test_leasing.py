@@ -10,8 +10,8 @@ from annotation.actions.opening import advance
 from annotation.models import Lease
 from annotation.queries import items_for, leases_of, status_of
 from crowdchat.errors import InputError
+from crowdchat.recruiting.actions import entry
 from crowdchat.runtime.clock import Outage
-from crowdchat.studies.actions import entry
 from crowdchat.studies.actions.lifecycle import move_study
 from crowdchat.studies.links import participation_for, personal_path
 from crowdchat.studies.models import Participation

@@ -58,7 +58,7 @@ def test_a_stage_without_items_is_estimated_from_its_files_and_says_so(task_stud
     ],
 )
 def test_a_chat_is_estimated_from_its_turns(make_study, settings, seconds):
-    assert stage_named("chat").pace(make_study(**settings)).seconds == seconds
+    assert stage_named("chat").pay.pace(make_study(**settings)).seconds == seconds
 
 
 def test_a_chinese_character_takes_longer_to_read_than_a_letter():

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from websockets import ConnectionClosed
 from websockets.sync.client import connect
 
+from crowdchat.recruiting.actions.entry import start_participation
 from crowdchat.runtime.web.server import MAX_BODY_BYTES, MEGABYTE
 from crowdchat.runtime.web.sockets import MAX_FRAME_BYTES, MAX_MESSAGE_BYTES
-from crowdchat.studies.actions.entry import start_participation
 from crowdchat.studies.links import personal_path, token_for
 from lobby.models import Room
 from tests.support.console import Console

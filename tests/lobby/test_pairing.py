@@ -1,6 +1,6 @@
 import pytest
 
-from crowdchat.studies.actions import entry
+from crowdchat.recruiting.actions import entry
 from crowdchat.studies.actions.lifecycle import move_study
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation

@@ -6,7 +6,7 @@ import pytest
 from websockets import ConnectionClosed
 
 from crowdchat.corpus.models import Turn
-from crowdchat.studies.actions import entry
+from crowdchat.recruiting.actions import entry
 from crowdchat.studies.actions.lifecycle import move_study
 from crowdchat.studies.links import token_for
 from lobby.models import Room, Seat

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from crowdchat.studies.actions import entry
+from crowdchat.recruiting.actions import entry
 from crowdchat.studies.models import Study
 from lobby.actions import pairing, rooms, waiting
 from lobby.actions.ending import end_if_overdue

@@ -12,8 +12,8 @@ from django.db.models import Sum
 from PIL import Image
 
 from crowdchat.payments.models import LedgerEntry
+from crowdchat.recruiting.actions import entry
 from crowdchat.runtime.clock import Tick, database_now
-from crowdchat.studies.actions import entry
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study, update_study
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Worker
@@ -87,7 +87,7 @@ def enrol(study, **ids):
     """A participation that has passed the quiz."""
     participation = entry.start_participation(study, **ids)
     entry.answer_consent(participation.pk, study.version, agreed=True)
-    quiz = stage_named(participation.stage).briefing(study.version).quiz
+    quiz = stage_named(participation.stage).pages.briefing(study.version).quiz
     entry.answer_quiz(participation.pk, study.version, [question.answer for question in quiz.questions])
     participation.refresh_from_db()
     return participation

@@ -14,8 +14,8 @@ from crowdchat.console.paging import page_of
 from crowdchat.console.shell import show
 from crowdchat.console.tally import figures_of
 from crowdchat.errors import InputError
+from crowdchat.money import format_money, read_typed_amount
 from crowdchat.payments.holds import lift_hold, why_held
-from crowdchat.payments.money import format_money, read_typed_amount
 from crowdchat.payments.payouts import unmark_payouts
 from crowdchat.payments.queries import payouts_of
 from crowdchat.payments.sheets import mark_sheet_paid, write_sheet

@@ -12,9 +12,10 @@ from crowdchat.console.access import study_page
 from crowdchat.console.shell import show
 from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.recruiting.offers import as_listed, facts_for, stay_to_list
+from crowdchat.studies.access import page_context
 from crowdchat.studies.models import Participation, Study, Worker
-from crowdchat.studies.stages import Preview, WorkerStage, worker_stages_of
-from crowdchat.studies.views import page_context
+from crowdchat.studies.stage_parts import Preview
+from crowdchat.studies.stages import WorkerStage, worker_stages_of
 
 Step = Participation.Step
 SAMPLE_CODE = "PREVIEW234"
@@ -51,7 +52,7 @@ def previewed(request: HttpRequest, study: Study, stage: str, slug: str) -> Http
 
 
 def _pages(study: Study, stage: WorkerStage) -> dict[str, Preview]:
-    settings, quiz = study.version.settings, stage.briefing(study.version).quiz
+    settings, quiz = study.version.settings, stage.pages.briefing(study.version).quiz
     base, worker = settings.pay.minor(settings.pay.base), Worker(marketplace=settings.recruit.marketplace)
     stay = as_listed(study.version, listed) if (listed := stay_to_list(study, stage)) else None
     visitor = partial(
@@ -62,7 +63,7 @@ def _pages(study: Study, stage: WorkerStage) -> dict[str, Preview]:
         return lambda request: render(request, template, page_context(study, stage.name) | context)
 
     earned, finished = (
-        stay["reward"] if stay else base + stage.rates(study.version).pay,
+        stay["reward"] if stay else base + stage.pay.rates(study.version).pay,
         {"outcome": "done", "completion_code": SAMPLE_CODE},
     )
     return {
@@ -74,7 +75,7 @@ def _pages(study: Study, stage: WorkerStage) -> dict[str, Preview]:
             questions=[(question, None) for question in quiz.questions],
             attempts_left=quiz.attempts,
         ),
-        **stage.previews(visitor(step=Step.WORKING)),
+        **stage.pages.previews(visitor(step=Step.WORKING)),
         "Finished": page(
             "recruiting/finished.html",
             participation=visitor(step=Step.FINISHED, **finished),

@@ -49,11 +49,15 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
     stages, context = worker_stages_of(study.version), figures_of(study) or {}
     if status := context.get("status"):
         context["steps"] = [
-            step | {"label": stage.label, "panel": stage.console_panel(study, status[stage.name])}
+            step | {"label": stage.label, "panel": stage.display.console_panel(study, status[stage.name])}
             for stage, step in zip(stages_of(study.version), status["pipeline"], strict=True)
         ]
     return show(
-        request, study, "console/study.html", live=[stage.live_panel(study) for stage in stages], **context
+        request,
+        study,
+        "console/study.html",
+        live=[stage.display.live_panel(study) for stage in stages],
+        **context,
     )
 
 

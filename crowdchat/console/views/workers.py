@@ -16,9 +16,9 @@ from crowdchat.corpus.screening import flagged_term
 from crowdchat.corpus.text import storable
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import MarketplaceError
+from crowdchat.money import format_money, read_typed_amount
 from crowdchat.payments.adjustments import give_bonus
 from crowdchat.payments.models import LedgerEntry
-from crowdchat.payments.money import format_money, read_typed_amount
 from crowdchat.recruiting.actions import workers as actions
 from crowdchat.recruiting.actions.paying import wake_recruitment
 from crowdchat.recruiting.inbox import read_unread
@@ -68,7 +68,12 @@ def worker(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
     person, dossier = participations[0].worker, dossier_of(study, pseudonym)
     flags = labelled(_flags_of(study, [person.pseudonym])[:MOST_FLAGS_SHOWN])
     stints = [
-        pay | {"label": stage.label, "panel": stage.worker_panel(each), "total": sum(pay["earned"].values())}
+        pay
+        | {
+            "label": stage.label,
+            "panel": stage.display.worker_panel(each),
+            "total": sum(pay["earned"].values()),
+        }
         for each, pay in zip(participations, dossier["participations"], strict=True)
         for stage in [stage_named(each.stage)]
     ]

@@ -11,13 +11,13 @@ from crowdchat.errors import Refusal
 from crowdchat.marketplaces.base import Arrival, BadLink, Marketplace, Service, Status, read_ids
 from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.marketplaces.errors import MarketplaceError
+from crowdchat.recruiting.actions import entry
 from crowdchat.recruiting.actions.carrying import carry_over, unsubmitted_work
 from crowdchat.recruiting.models import Listing
 from crowdchat.recruiting.offers import stay_in
 from crowdchat.recruiting.recognition import Browser
 from crowdchat.recruiting.single_use import is_signed
 from crowdchat.runtime.clock import database_now
-from crowdchat.studies.actions import entry
 from crowdchat.studies.models import Participation, Study, Worker
 from crowdchat.studies.queries import stage_for_newcomers
 

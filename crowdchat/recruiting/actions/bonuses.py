@@ -14,9 +14,9 @@ from django.db.models.functions import Coalesce, Now
 
 from crowdchat.marketplaces.base import Bonus, Service
 from crowdchat.marketplaces.errors import MarketplaceError, NotDone, Refused, Unknown
+from crowdchat.money import format_money
 from crowdchat.payments.holds import hold_on
 from crowdchat.payments.models import Hold, Payout
-from crowdchat.payments.money import format_money
 from crowdchat.payments.payouts import UNSENT, mark_paid, plan_payout
 from crowdchat.payments.queries import payouts_of, total
 from crowdchat.recruiting.models import Submission

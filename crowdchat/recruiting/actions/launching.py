@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.base import Account, Marketplace, Service
 from crowdchat.marketplaces.choosing import marketplace_for
-from crowdchat.payments.money import format_money, rounded_rate, to_major, with_fee
+from crowdchat.money import format_money, rounded_rate, to_major, with_fee
 from crowdchat.payments.queries import budget_left, ledger_of, total, unpaid
 from crowdchat.recruiting.actions.sync import tend
 from crowdchat.recruiting.lock import holding
@@ -160,7 +160,7 @@ def _check_money(plan: Plan, stages: Sequence[WorkerStage], account: Account) ->
     costs = [each.most_cost for each in plan.estimates]
     most = None if None in costs else sum(filter(None, costs))
     first = stages[0]
-    start = first.rates(study.version).workers_per_unit * cost_to_admit(
+    start = first.pay.rates(study.version).workers_per_unit * cost_to_admit(
         study, first, plan.fee_rate, plan.estimates[0].listed
     )
     room = f"{show(start)} more is reserved, and mostly freed again, to admit the last workers"

@@ -9,8 +9,9 @@ from django.urls import reverse
 
 from crowdchat.marketplaces.base import Offer, Order, Service, Showing, Standing, Status
 from crowdchat.marketplaces.errors import Refused
-from crowdchat.payments.money import format_money, rounded_rate, with_fee
+from crowdchat.money import format_money, rounded_rate, with_fee
 from crowdchat.payments.queries import budget_left, ledger_of, total, unpaid
+from crowdchat.recruiting.actions.entry import new_code
 from crowdchat.recruiting.actions.polling import poll_listing
 from crowdchat.recruiting.models import Listing, Recruitment, Submission, new_key
 from crowdchat.recruiting.offers import cost_to_admit, offer_for, stay_to_list
@@ -18,7 +19,6 @@ from crowdchat.recruiting.pace import polls
 from crowdchat.recruiting.queries import submissions_in
 from crowdchat.recruiting.waves import Crowd, places_to_release
 from crowdchat.runtime.clock import database_now
-from crowdchat.studies.actions.entry import new_code
 from crowdchat.studies.models import Participation, Study, Worker
 from crowdchat.studies.stages import WorkerStage, worker_stages_of
 
@@ -38,7 +38,7 @@ def crowd_in(
     cost = cost_to_admit(study, stage, fee_rate, stay_to_list(study, stage, demand))
     return Crowd(
         demand,
-        stage.rates(study.version).workers_per_unit,
+        stage.pay.rates(study.version).workers_per_unit,
         arriving.count() + on_the_way,
         free,
         None if left is None else max(0, left - _owed_if_approved(study)) // cost,

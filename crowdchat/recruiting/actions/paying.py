@@ -9,9 +9,9 @@ from django.db.models.functions import Now
 
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import NoAccess
+from crowdchat.money import with_fee
 from crowdchat.payments.holds import refuse_if_held
 from crowdchat.payments.models import Payout
-from crowdchat.payments.money import with_fee
 from crowdchat.payments.payouts import UNSENT, find_payouts, settle_payout
 from crowdchat.payments.wages import Stint, top_up, top_ups_to
 from crowdchat.recruiting.actions import bonuses, decisions

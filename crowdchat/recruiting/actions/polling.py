@@ -16,11 +16,11 @@ from crowdchat.payments.models import Payout, Reservation
 from crowdchat.payments.payouts import mark_paid, plan_payout
 from crowdchat.payments.rewards import record_reward_paid
 from crowdchat.recruiting.actions.carrying import carry_over, unsubmitted_work
+from crowdchat.recruiting.actions.entry import end_participation
 from crowdchat.recruiting.models import Listing, Recruitment, Submission
 from crowdchat.recruiting.pace import polls
 from crowdchat.recruiting.queries import submissions_in, underpaying_warning
 from crowdchat.runtime.clock import database_now
-from crowdchat.studies.actions.entry import end_participation
 from crowdchat.studies.models import Participation, Study, Worker
 
 MISSING_FOR_POLLS = 8  # before a worker whom the marketplace does not mention is taken to have gone

@@ -7,9 +7,9 @@ from crowdchat.errors import InputError
 from crowdchat.files import is_forced
 from crowdchat.marketplaces.errors import explained
 from crowdchat.recruiting.actions import launching
+from crowdchat.recruiting.actions.entry import new_code
 from crowdchat.recruiting.single_use import read_worker_ids, write_links
 from crowdchat.recruiting.status import study_status, study_summary
-from crowdchat.studies.actions.entry import new_code
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, update_study
 from crowdchat.studies.models import Study
 from crowdchat.studies.queries import find_study

@@ -12,6 +12,7 @@ from crowdchat.payments.adjustments import credit_approval, forfeit_unpaid
 from crowdchat.payments.payouts import record_paid_by_hand
 from crowdchat.payments.queries import total, unpaid
 from crowdchat.recruiting.actions.decisions import decide
+from crowdchat.recruiting.actions.entry import end_participation
 from crowdchat.recruiting.actions.paying import refresh
 from crowdchat.recruiting.actions.polling import participation_of
 from crowdchat.recruiting.lock import holding
@@ -23,7 +24,6 @@ from crowdchat.recruiting.queries import (
     recruitment_of,
     submissions_in,
 )
-from crowdchat.studies.actions.entry import end_participation
 from crowdchat.studies.models import Participation, Study, Worker
 
 Decision = Submission.Decision

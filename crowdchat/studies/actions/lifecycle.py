@@ -58,7 +58,7 @@ def create_study(
 
     def check(image_count: int) -> None:
         for stage in STAGES:
-            stage.check(getattr(file.settings, stage.name), image_count)
+            stage.section.check(getattr(file.settings, stage.name), image_count)
 
     dataset, report = _import(file, options, check)
     with transaction.atomic(), _blaming(file):
@@ -139,7 +139,7 @@ def _prepare_stages(study: Study, file: StudyFile, report: ImportReport) -> None
         sections = ", ".join(f"[{stage.name}]" for stage in STAGES if stage.is_optional)
         raise InputError(f"there is nothing to do with the dataset; add one of {sections}.")
     for stage in STAGES:
-        stage.prepare(study, file, report.images)
+        stage.prepare(study, file.path.parent, report.images)
 
 
 def _import(

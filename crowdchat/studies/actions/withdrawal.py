@@ -13,8 +13,6 @@ from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, T
 from crowdchat.corpus.screening import screen_all
 from crowdchat.corpus.text import WITHDRAWN, WITHDRAWN_TEXT, one_line
 from crowdchat.corpus.tombstones import record_removal
-from crowdchat.errors import InputError, Refusal
-from crowdchat.studies.actions.entry import end_participation
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.actions.review import plan_rewriting
 from crowdchat.studies.copies import Line, anonymous_lines, attribute, copies_of
@@ -43,10 +41,6 @@ def withdraw(worker: Worker) -> Withdrawal:
     for participation in worker.participations.exclude(step=Participation.Step.FINISHED):
         for handler in ERASURE_HANDLERS:
             handler.interrupt(participation)
-        try:
-            end_participation(participation)
-        except Refusal:
-            raise InputError("This worker has just been given a partner; try again.") from None
     with transaction.atomic():
         done = _erase(worker)
         discard_files(

@@ -10,8 +10,8 @@ from annotation.kinds import KINDS
 from crowdchat.console import shell, tally
 from crowdchat.console.models import LogEntry
 from crowdchat.corpus.screening import screen_all
+from crowdchat.recruiting.actions import entry
 from crowdchat.recruiting.status import study_summary
-from crowdchat.studies.actions import entry
 from crowdchat.studies.models import Participation, Study
 from crowdchat.studies.stages import stage_named
 from lobby.actions import rooms, waiting

@@ -10,7 +10,7 @@ from crowdchat.errors import InputError, Refusal
 from crowdchat.payments.adjustments import grant
 from crowdchat.payments.queries import money_in
 from crowdchat.payments.sweeps import release_idle_reservations
-from crowdchat.studies.actions import entry
+from crowdchat.recruiting.actions import entry
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation
 from lobby.actions import waiting

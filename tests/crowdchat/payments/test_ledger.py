@@ -1,9 +1,9 @@
 import pytest
 from django.db import IntegrityError
 
+from crowdchat.money import format_money
 from crowdchat.payments.actions import record_earning
 from crowdchat.payments.models import LedgerEntry
-from crowdchat.payments.money import format_money
 from crowdchat.payments.queries import earned_by
 from tests.support.world import enrol
 

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from crowdchat.errors import InputError
+from crowdchat.money import format_money, read_amounts
 from crowdchat.payments.adjustments import grant
-from crowdchat.payments.money import format_money, read_amounts
 from crowdchat.payments.payouts import unmark_payouts
 from crowdchat.payments.queries import money_in, payouts_of
 from crowdchat.payments.sheets import mark_sheet_paid, write_sheet
 from crowdchat.recruiting.actions.auditing import audit_study
+from crowdchat.recruiting.actions.entry import finish_participation
 from crowdchat.recruiting.actions.workers import rule_on
-from crowdchat.studies.actions.entry import finish_participation
 from tests.support import world
 from tests.support.processes import refusal, run_json
 

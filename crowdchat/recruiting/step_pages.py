@@ -5,9 +5,10 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from crowdchat.money import format_money
 from crowdchat.payments.budget import could_reserve
-from crowdchat.payments.money import format_money
-from crowdchat.studies.actions import entry
+from crowdchat.recruiting.actions import entry
+from crowdchat.studies.access import page_context
 from crowdchat.studies.models import Participation, Study, StudyVersion
 from crowdchat.studies.settings import default_text
 from crowdchat.studies.stages import stage_named
@@ -22,13 +23,13 @@ def step_page(request: HttpRequest, participation: Participation, *, keeps_netwo
     if participation.step == Step.WORKING:
         if request.method == "POST":  # a form sent twice, or from an old tab
             return redirect(request.path)
-        return stage_named(participation.stage).page(request, participation)
+        return stage_named(participation.stage).pages.work(request, participation)
     study = participation.study
     context: dict[str, Any] = page_context(study, participation.stage) | {"participation": participation}
     if keeps_network and _NETWORK_CONSENT not in study.version.settings.consent:
         context["network_notice"] = _NETWORK_CONSENT
     stage = stage_named(participation.stage)
-    is_affordable = could_reserve(participation, stage.rates(study.version).at_stake)
+    is_affordable = could_reserve(participation, stage.pay.rates(study.version).at_stake)
     if not (study.state == Study.State.OPEN and is_affordable and stage.needs_workers(study)):
         refusal = entry.why_not_admitted(study)
         if (reward := participation.reward) and could_reserve(participation, 0):
@@ -37,16 +38,6 @@ def step_page(request: HttpRequest, participation: Participation, *, keeps_netwo
             refusal += f" Go on to the end, and you still earn the {kind} of {amount}."
         context |= {"refusal": refusal}
     return (_consent if participation.step == Step.CONSENT else _quiz)(request, participation, context)
-
-
-def page_context(study: Study, stage: str) -> dict[str, Any]:
-    briefing = stage_named(stage).briefing(study.version)
-    return {
-        "study": study,
-        "version": study.version,
-        "settings": study.version.settings,
-        "briefing": briefing,
-    }
 
 
 def _consent(request: HttpRequest, participation: Participation, context: dict[str, Any]) -> HttpResponse:
@@ -72,7 +63,7 @@ def _quiz(request: HttpRequest, participation: Participation, context: dict[str,
             )
             for n, question in enumerate(quiz.questions)
         ]
-        if not stage.is_used(shown) or stage.briefing(shown).quiz.questions != quiz.questions:
+        if not stage.is_used(shown) or stage.pages.briefing(shown).quiz.questions != quiz.questions:
             chosen, context["problem"] = (
                 [],
                 "The questions changed while you were reading. Please answer again.",

@@ -131,7 +131,7 @@ def _admit(
     )
     stay = participation.stay
     Reservation.objects.create(participation=participation, study=study, floor=stay["reward"] if stay else 0)
-    at_stake = stage.rates(study.version).at_stake_in(stay["units"] if stay else 1)
+    at_stake = stage.pay.rates(study.version).at_stake_in(stay["units"] if stay else 1)
     # A listing's place is a promise. Anyone can press Start on a link, so that waits until work begins.
     if not (reserve if terms else could_reserve)(participation, at_stake):
         raise Refusal("no_budget", NO_WORK)
@@ -215,7 +215,7 @@ def answer_quiz(participation_id: int, shown: StudyVersion, answers: Sequence[st
     attempt = {"version": shown.number, "answers": list(answers)}
     if participation.step != Step.QUIZ or attempt in participation.quiz_attempts[-1:]:
         return
-    quiz = stage_named(participation.stage).briefing(shown).quiz
+    quiz = stage_named(participation.stage).pages.briefing(shown).quiz
     participation.quiz_attempts.append(attempt)
     if list(answers) == [question.answer for question in quiz.questions]:
         participation.step, participation.began_work_at = Step.WORKING, database_now()

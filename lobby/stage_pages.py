@@ -1,0 +1,145 @@
+"""What the chat stage shows to workers and to the researcher."""
+
+from functools import partial
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.safestring import SafeString
+
+from crowdchat.runtime.terminal import Fact, counted
+from crowdchat.studies.access import page_context
+from crowdchat.studies.links import token_for
+from crowdchat.studies.models import Participation, Study, StudyVersion
+from crowdchat.studies.results import StageStatus
+from crowdchat.studies.stage_parts import Briefing, Preview, StagePages, WorkDisplay
+from crowdchat.studies.stages import worker_stages_of
+from lobby.frames import MAX_NOTE_CHARACTERS
+from lobby.models import Report
+from lobby.previews import preview_screens
+from lobby.queries.watching import chats_of, lobby_now
+from lobby.settings import chat_settings
+
+RATING_LABELS = ("Very poor", "Poor", "Fair", "Good", "Very good")
+
+
+class ChatPages(StagePages):
+    def briefing(self, version: StudyVersion) -> Briefing:
+        return version.settings
+
+    def facts(self, version: StudyVersion) -> list[Fact]:
+        chat, pay = chat_settings(version), version.settings.pay
+        facts = [
+            ("Each chat", f"{chat.turns} messages, taking turns")
+            if chat.rules.finder is None
+            else ("Each chat", f"Up to {counted(chat.turns // 2, 'round')} of a message and an image"),
+            (
+                "How many",
+                f"Up to {counted(chat.chats_per_worker, 'chat')}, while they last"
+                if chat.chats_per_worker
+                else "As you like",
+            ),
+        ]
+        if chat.models:
+            facts.append(
+                (
+                    "Your partner",
+                    "May be a computer model"
+                    if chat.models.share < 1 or chat.models.blind
+                    else "A computer model",
+                )
+            )
+        if pay.base:
+            facts.append(
+                (
+                    "Base reward",
+                    f"{pay.show(pay.base)}, paid once, if you begin a chat or wait the full time",
+                )
+            )
+        if pay.per_chat:
+            facts.append(("Pay", f"{pay.show(pay.per_chat)} for each complete chat"))
+        if pay.pays_waiting:
+            facts.append(
+                ("Waiting", f"{pay.show(pay.per_minute_waiting)} a minute, up to {pay.show(pay.waiting_cap)}")
+            )
+        if pay.partner_left:
+            facts.append(("If a partner leaves", pay.show(pay.partner_left)))
+        if chat.broken_chats_per_worker:
+            facts.append(
+                (
+                    "Leaving chats early",
+                    f"After you leave {chat.broken_chats_per_worker:,}, you get no new ones",
+                )
+            )
+        return facts
+
+    def work(self, request: HttpRequest, participation: Participation) -> HttpResponse:
+        token = token_for(participation)
+        offers = (
+            stage.pages.waiting_task(participation) for stage in worker_stages_of(participation.study.version)
+        )
+        context = {
+            "socket_path": f"/ws/chat/{token}/",
+            "gallery_path": reverse("lobby:gallery", args=[token]),
+            "waiting_task": next(filter(None, offers), None),
+        }
+        return self._render(participation, context, request)
+
+    def previews(self, visitor: Participation) -> dict[str, Preview]:
+        return {
+            title: partial(self._render, visitor, {"script": "lobby/preview.js", "preview": screen})
+            for title, screen in preview_screens(visitor.study).items()
+        }
+
+    def _render(
+        self, participation: Participation, own: dict[str, Any], request: HttpRequest
+    ) -> HttpResponse:
+        context = page_context(participation.study, participation.stage) | own
+        context |= {
+            "participation": participation,
+            "chat": chat_settings(participation.study.version),
+            "report_reasons": Report.Reason.choices,
+            "rating_labels": RATING_LABELS,
+            "max_note": MAX_NOTE_CHARACTERS,
+        }
+        return render(request, "lobby/page.html", context)
+
+
+class ChatDisplay(WorkDisplay):
+    def describe(self, status: StageStatus) -> list[Fact]:
+        reasons = ", ".join(
+            f"{reason.replace('_', ' ')} {count:,}" for reason, count in status["unfinished"].items()
+        )
+        return [
+            (
+                "Complete",
+                f"{status['complete']:,}" + (f" of {status['target']:,}" if status["target"] else ""),
+            ),
+            *(
+                [("Of those", f"{status['taken_out']:,} excluded or withdrawn since")]
+                if status["taken_out"]
+                else []
+            ),
+            ("Now", f"{counted(status['running'], 'chat')} running, {status['waiting']:,} waiting"),
+            ("Unfinished", reasons or "0"),
+            *([("Practice", f"{status['practice']:,} with the bot")] if status["practice"] else []),
+            *(("Model", _describe_model(name, found)) for name, found in status["models"].items()),
+            ("Reports", f"{status['reports']:,}"),
+            ("Images", f"{status['images']:,} ({status['images_used']:,} used)"),
+        ]
+
+    def console_panel(self, study: Study, status: StageStatus) -> SafeString:
+        return render_to_string("lobby/status.html", {"status": status, "study": study})
+
+    def live_panel(self, study: Study) -> SafeString:
+        return render_to_string("lobby/live.html", lobby_now(study) | {"study": study})
+
+    def worker_panel(self, participation: Participation) -> SafeString:
+        return render_to_string("lobby/worker.html", chats_of(participation) | {"study": participation.study})
+
+
+def _describe_model(name: str, found: dict[str, Any]) -> str:
+    counts = f"{name}: {found['state']}, {found['complete']:,} complete, {found['failed']:,} failed"
+    return ". ".join(filter(None, [counts, found["note"], found["problem"]]))
