@@ -39,8 +39,6 @@ CROWDCHAT_JOB_QUEUE = "crowdchat_models"
 CROWDCHAT_PARTNER_QUEUE = "crowdchat_partners"
 
 # How the lower layer reaches the apps above it.
-CROWDCHAT_RESULTS_IMPORTER = "evaluation.release.importing.import_results"
-CROWDCHAT_REMOVAL_REPEATER = "crowdchat.studies.actions.reimport.repeat_removals"
 CROWDCHAT_ERRANDS = {
     "setup": "crowdchat.console.jobs.apply_setup",
     "export": "crowdchat.console.jobs.make_export",

@@ -8,14 +8,14 @@ from crowdchat.background.console_jobs import Desk
 from crowdchat.corpus.exporting import read_snapshot
 from crowdchat.studies.queries import find_study
 from evaluation.analysis.datasets import analyse_datasets, write_analysis
-from evaluation.analysis.measures import Json
+from evaluation.analysis.measures import Analysis, Json
 from evaluation.analysis.tables import caption, statistics_table
-from evaluation.release.building import write_release
-from evaluation.release.stage import lexicon_of, report_settings
+from evaluation.release.actions import release_dataset
+from evaluation.release.stage import lexicon_of
 from evaluation.reports import finishes
 from evaluation.reports.automatic import bleu_table, group_label
 from evaluation.reports.search import grids_of
-from evaluation.reports.study import results_of, review_stages, write_results
+from evaluation.reports.study import Results, results_of, review_stages, write_results
 from evaluation.reports.tables import (
     BY_SPLIT,
     agreement_row,
@@ -32,7 +32,7 @@ def make_release(desk: Desk) -> None:
     study = find_study(desk.errand.subject)
     folder = desk.folder / f"{study.name}-release"
     place = "any copy downloaded from the console"
-    released = write_release(study.name, folder, report_settings(study), lexicon_of(study), place)
+    released = release_dataset(study.name, folder, place=place)
     desk.result = {"tables": _tables(released.results, released.analysis), "warnings": released.warnings}
     _pack(folder, folder / "figures")
 
@@ -49,7 +49,7 @@ def make_results(desk: Desk) -> None:
     _pack(folder, folder)
 
 
-def _tables(results: Json | None, analysis: Json) -> list[Json]:
+def _tables(results: Results | None, analysis: Analysis) -> list[Json]:
     """As they are shown, so that the page has nothing to work out."""
     tables: list[Json] = []
     if scores := results and results["scores"]:

@@ -1,16 +1,9 @@
-from pathlib import Path
-
 import click
-from django.db.models import Q
 
 from crowdchat.cli.shared import json_option, report
 from crowdchat.corpus.dialogs.building import build_options
-from crowdchat.corpus.dialogs.importing import import_dense, import_ranks
-from crowdchat.corpus.formats import DENSE
 from crowdchat.corpus.forms import MAX_OPTIONS
-from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.queries import find_dataset
-from crowdchat.corpus.text import storable
 from crowdchat.errors import InputError
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, note
@@ -42,19 +35,3 @@ def options(name: str, count: int | None, seed: int | None, again: bool, as_json
     report(as_json, {"name": name, "rounds": built.rounds, "short_rounds": built.short}, text)
     if built.short:
         note(TOO_FEW_ANSWERS.format(counted(built.short, "round")))
-
-
-def import_rounds(name: str, file: Path, format: str, system: str, as_json: bool) -> None:
-    """What `import` does with dense annotations and ranks."""
-    with open_home():
-        if not Dataset.objects.filter(Q(name=name) | Q(studies__name=name)).exists():
-            raise InputError(f'{file} adds to dialogs, and "{name}" has none; import their file first.')
-        dataset, system = find_dataset(name), storable(system or file.stem)[:128]
-        rounds, changed = (
-            import_dense(dataset, file) if format == DENSE else import_ranks(dataset, file, system)
-        )
-    what = "relevance scores" if format == DENSE else f'the ranks of "{system}"'
-    data = {"name": name, "format": format, "rounds": rounds, "changed": changed}
-    report(as_json, data, f'Added {what} for {counted(rounds, "round")} to "{name}".')
-    if changed:
-        note(f"They took the place of other values in {counted(changed, 'round')}.")

@@ -1,15 +1,20 @@
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unicodedata import is_normalized
 
 import click
 
 from annotation.quality import FILTERS
 from crowdchat.cli.shared import force_option, json_option, report
 from crowdchat.cli.tokenising import tokenize_option
-from crowdchat.errors import InputError
+from crowdchat.corpus.tables.columns import describe_columns
 from crowdchat.runtime.terminal import counted, note
+from evaluation.reports.automatic import describe_correlation
+from evaluation.reports.files import write_report
+from evaluation.reports.layout import interval
+from evaluation.reports.tables import as_text
+from evaluation.scoring.actions import remarks_on, score_ratings_file, score_text_files
+from evaluation.scoring.visdial import ranking_as_text, score_files
 
 _COLUMNS = {
     "rater": "who rated",
@@ -40,9 +45,7 @@ def _column_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option(
     "--filter", type=click.Choice(FILTERS, case_sensitive=False), default="robust", show_default=True
 )
-@click.option(
-    "--control", "controls", metavar="SYSTEM", multiple=True, help="A system that is known to be bad."
-)
+@click.option("--control", metavar="SYSTEM", multiple=True, help="A system that is known to be bad.")
 @click.option("--keep", metavar="RATER", multiple=True, help="Keep this rater, whatever the filter finds.")
 @click.option(
     "--exclude", metavar="RATER", multiple=True, help="Exclude this rater, whatever the filter finds."
@@ -63,71 +66,25 @@ def _column_options(command: Callable[..., Any]) -> Callable[..., Any]:
 )
 @click.option(
     "--answer",
-    "answers",
     metavar="HEADING",
     multiple=True,
     help="In an MTurk batch or a wide table, read ratings only from this column. May be repeated.",
 )
-@click.option(
-    "--ignore", "ignored", metavar="HEADING", multiple=True, help="Leave this column out. May be repeated."
-)
+@click.option("--ignore", metavar="HEADING", multiple=True, help="Leave this column out. May be repeated.")
 @_column_options
 @click.option(
     "--out", type=click.Path(path_type=Path), help="A folder for JSON, CSV, Markdown, LaTeX and plots."
 )
 @force_option
 @json_option
-def ratings(
-    file: Path,
-    filter: str,
-    controls: tuple[str, ...],
-    keep: tuple[str, ...],
-    exclude: tuple[str, ...],
-    missing: tuple[str, ...],
-    scale: str,
-    wide: str,
-    answers: tuple[str, ...],
-    ignored: tuple[str, ...],
-    out: Path | None,
-    as_json: bool,
-    **headings: str | None,
-) -> None:
+def ratings(file: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Filter spammers from a table of ratings, and score each system."""
-    from evaluation.reports.tables import as_text
-    from evaluation.scoring.ratings import build_report, judge_raters
-    from evaluation.scoring.ratings_file import read_ratings
-
-    renamed = {column: name for column, name in headings.items() if name is not None}
-    read = read_ratings(file, renamed, missing, answers, scale=scale, wide=wide, ignored=ignored)
-    try:
-        verdicts = judge_raters(read.ratings, filter, controls=controls, keep=keep, exclude=exclude)
-        scores = build_report(read.ratings, verdicts, read.scale)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
-    scores |= {
-        "filter": filter,
-        "missing": read.missing,
-        "rejected": read.rejected,
-        "repeated": read.repeated,
-        "columns": read.columns.as_json(),
-    }
+    scores = score_ratings_file(file, {column: options.pop(column) for column in _COLUMNS}, **options)
     if out:
-        from evaluation.reports.files import write_report
-
-        if file.resolve().parent == out.resolve() and file.stem in ("scores", "comparisons"):
-            raise InputError(f"{file} would be overwritten by the report; choose another --out.")
-        write_report(scores, out)
-    report(as_json, scores, f"{read.columns.as_text()}\n\n{as_text(scores)}")
-    for count, what in (
-        (read.missing, "Counted {} as missing."),
-        (read.rejected, "Left out {} from rows marked as rejected, a preview or surplus."),
-        (
-            read.repeated,
-            "Averaged {} with the same rater's earlier one; is a --system or --criterion unread?",
-        ),
-    ):
-        if count:
-            note(what.format(counted(count, "rating")))
+        write_report(scores, out, source=file)
+    report(as_json, scores, f"{describe_columns(scores['columns'])}\n\n{as_text(scores)}")
+    for remark in remarks_on(scores):
+        note(remark)
     if out:
         note(f"Wrote the tables and plots to {out}.")
 
@@ -153,36 +110,18 @@ def bleu(
     as_json: bool,
 ) -> None:
     """BLEU of line-aligned text files, by sacrebleu. An empty line is no reference."""
-    from evaluation.reports.automatic import describe_correlation
-    from evaluation.reports.layout import interval
-    from evaluation.scoring.aligned_files import read_aligned, read_numbers
-    from evaluation.scoring.bleu import Bleu, correlation
-
-    texts, *columns = read_aligned([hypotheses, *references, *filter(None, [ratings_file])])
-    human = read_numbers(ratings_file, columns.pop()) if ratings_file else []
-    wanted = [[text for text in row if text] for row in zip(*columns, strict=True)]
-    metric = Bleu([each or [""] for each in wanted], lowercase=lowercase, tokenize=tokenize)
-    pairs = zip(metric.each(texts), human, strict=True) if human else ()
-    found: dict[str, Any] = metric.judge(texts) | {
-        "items": len(texts),
-        **{f"distinct_{order}": metric.distinct(texts, order) for order in (1, 2)},
-        "correlation": correlation([(score, rating) for score, rating in pairs if rating is not None]),
-    }
+    found, remarks = score_text_files(
+        hypotheses, references, ratings_file, lowercase=lowercase, tokenize=tokenize
+    )
     lines = [
-        f"BLEU {found['bleu']:.2f} {interval(found)} over {counted(len(texts), 'item')}",
+        f"BLEU {found['bleu']:.2f} {interval(found)} over {counted(found['items'], 'item')}",
         f"Distinct-1 {found['distinct_1']:.3f}, distinct-2 {found['distinct_2']:.3f}",
         *([describe_correlation(found["correlation"], "lines")] if found["correlation"] else []),
         found["signature"],
     ]
     report(as_json, found, "\n".join(lines))
-    if lacking := [number for number, each in enumerate(wanted, 1) if not each]:
-        note(
-            f"{counted(len(lacking), 'line')}, from line {lacking[0]}, had no reference, and matched nothing."
-        )
-    if not all(is_normalized("NFC", line) for lines in (texts, *columns) for line in lines):
-        note("Some accents are stored apart from their letters; as in sacrebleu, they match only their like.")
-    if ratings_file and not found["correlation"]:
-        note("There is no correlation: it needs three rated lines, and both sides must vary.")
+    for remark in remarks:
+        note(remark)
 
 
 @score.command()
@@ -194,7 +133,5 @@ def bleu(
 @json_option
 def visdial(ranks: Path, dialogs: Path, dense: Path | None, as_json: bool) -> None:
     """MRR, recall, mean rank and NDCG of a Visual Dialog ranks file."""
-    from evaluation.scoring.visdial import ranking_as_text, score_files
-
     found = score_files(ranks, dialogs, dense)
     report(as_json, found, ranking_as_text(found))

@@ -2,8 +2,9 @@
 
 from crowdchat.background.console_jobs import Desk
 from crowdchat.console.folders import STUDY_FILE, folder_of, read_draft
-from crowdchat.corpus.exporting import export_dataset
-from crowdchat.corpus.formats import DENSE, ENDINGS, EXPORT_FORMATS
+from crowdchat.corpus.exporting import STATUSES, export_dataset
+from crowdchat.corpus.formats import RANKS
+from crowdchat.corpus.formats.registry import EXPORT_FORMATS, FORMATS
 from crowdchat.files import replacing
 from crowdchat.recruiting.actions import studies
 from crowdchat.studies.actions.lifecycle import ImageOptions
@@ -33,7 +34,7 @@ def apply_setup(desk: Desk) -> None:
 
 
 def export_choices() -> dict[str, tuple[str, ...]]:
-    return {"format": (*EXPORT_FORMATS, DENSE), "status": ("complete", "unfinished", "all")}
+    return {"format": tuple(name for name in EXPORT_FORMATS if name != RANKS), "status": STATUSES}
 
 
 def make_export(desk: Desk) -> None:
@@ -41,7 +42,7 @@ def make_export(desk: Desk) -> None:
         find_study(desk.errand.subject),
         map(desk.errand.arguments.get, ("format", "status")),
     )
-    ending = "dense." * (format == DENSE) + ENDINGS.get(str(format), "csv")
+    ending = FORMATS[str(format)].ending
     export_dataset(
         study.dataset, str(format), desk.folder / f"{study.name}-{status}.{ending}", status=str(status)
     )

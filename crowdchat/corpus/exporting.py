@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -12,42 +11,29 @@ from django.db.models import Count, Max, Q, QuerySet
 
 from crowdchat.corpus.dialogs.building import settle_dialogs
 from crowdchat.corpus.dialogs.pools import lists_of
-from crowdchat.corpus.formats import DENSE, FASHION_IQ, RANKS, SHOES, Lists, Shape, igc, table, vqg
+from crowdchat.corpus.formats import DENSE, FASHION_IQ, SHOES, Lists, Shape
+from crowdchat.corpus.formats.registry import FORMATS, Format
 from crowdchat.corpus.formats.visdial import write_entries
 from crowdchat.corpus.forms import DIALOG, FEEDBACK, PAIR, SEARCH_FORMS
 from crowdchat.corpus.models import Conversation, Dataset, Pool, Ranking, Relevance
 from crowdchat.corpus.queries import conversation_records, unknown_name
+from crowdchat.corpus.results import ExportResult
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
 
-_OF_DIALOGS = ("visdial", DENSE, RANKS)
-_HOLDS = {
-    **dict.fromkeys(("igc", "vqg"), ~Q(protocol__in=[DIALOG, *SEARCH_FORMS])),
-    **dict.fromkeys(_OF_DIALOGS, Q(protocol=DIALOG)),
-    "relative": Q(protocol__in=SEARCH_FORMS),
-}
-_WITH_ROUNDS = ("jsonl", "parquet", "visdial")
-_EXPORTS = (  # so that an export may replace one in another format
-    {"id", "image", "status", "format_version"},
-    {"id", "image", "url", "context", "question", "response"},
-    {"image_id", "image_url", "questions"},
-    {"version", "split", "data"},
-    {"image_id", "round_id"},
-    {"ImageName", "ReferenceImageName"},
-    {"target", "candidate", "captions"},
-)
+STATUSES = ("complete", "unfinished", "all")
+_FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".parquet": "parquet", ".csv": "table"}
 
 
-@dataclass(frozen=True)
-class ExportReport:
-    conversations: int
-    reported: int  # of those, the ones in which a worker reported their partner
-    other_status: int  # left out, being complete where unfinished ones were asked for, or the reverse
-    other_origin: int  # left out, being practice where people's were asked for, or the reverse
-    excluded: int  # left out, since the researcher excluded them
-    other_form: int  # left out, since the format cannot hold their protocol
-    rounds: int | None  # in a dense or a ranks file
-    short_rounds: int  # that were given fewer options than are wanted
+def format_for(out: Path, given: str | None) -> str:
+    """Return the format that was asked for, or else the one that the file's ending stands for."""
+    if out.suffix.lower() in (".xlsx", ".xls"):
+        raise InputError(
+            f"{out} names a workbook, which is not an export format; Excel opens {out.stem}.csv."
+        )
+    if format := given or _FORMAT_OF_SUFFIX.get(out.suffix.lower()):
+        return format
+    raise InputError(f"The format of {out} cannot be told from its name; add --format.")
 
 
 def export_dataset(
@@ -60,54 +46,62 @@ def export_dataset(
     split: str = "",
     with_excluded: bool = False,
     system: str = "",
-    layout: str = "",
+    layout: str | None = None,
     with_pairs: bool = True,
-) -> ExportReport:
-    """`status` is complete, unfinished or all. Practice chats are only ever exported alone."""
+) -> ExportResult:
+    """Write the chosen conversations to `out`. Practice chats are only ever exported alone."""
+    kind = FORMATS[format]
+    is_of_dialogs = DIALOG in kind.only
     ended = dataset.conversations.exclude(status=Conversation.Status.RUNNING)
     ended = ended if with_pairs else ended.exclude(protocol=PAIR)
     in_split = ended.filter(image__split=split) if split else ended
-    ended = in_split.filter(_HOLDS.get(format, Q()))
+    ended = in_split.filter(_held_by(kind))
     if in_split.exists() and not ended.exists():
-        own = (each for each in ("visdial", "relative") if in_split.filter(_HOLDS[each]).exists())
-        others = ", ".join([*own, "jsonl or table"])
+        own = [each.name for each in FORMATS.values() if each.write and each.only]
+        others = ", ".join(
+            [*(name for name in own if in_split.filter(_held_by(FORMATS[name]))[:1]), "jsonl or table"]
+        )
         raise InputError(
             f'The format {format} cannot hold the conversations of "{dataset.name}"; use {others}.'
         )
-    short = settle_dialogs(dataset).short if format in _OF_DIALOGS else 0
-    ended = ended.exclude(dialog=None) if format in _OF_DIALOGS else ended  # one may have ended since
+    short = settle_dialogs(dataset).short if is_of_dialogs else 0
+    ended = ended.exclude(dialog=None) if is_of_dialogs else ended  # one may have ended since
     is_practice = Q(origin=Conversation.Origin.PRACTICE)
     of_origin = ended.filter(is_practice if practice else ~is_practice)
     of_status = of_origin if status == "all" else of_origin.filter(status=status)
     chosen = of_status if with_excluded else of_status.exclude(review=Conversation.Review.EXCLUDED)
-    with read_snapshot(), replacing(out, kin=_EXPORTS, columns=_table_columns()) as file:
+    kin = [fields for each in FORMATS.values() for fields in each.fields]
+    with read_snapshot(), replacing(out, kin=kin, columns=_table_columns()) as file:
         rounds = None
-        if format in (DENSE, RANKS):
-            rounds = _write_rounds(dataset, chosen, format, system, file)
-        else:
-            records = conversation_records(chosen, with_rounds=format in _WITH_ROUNDS)
-            shape = shape_of(chosen, with_lists=format in _OF_DIALOGS)
+        if kind.write:
+            shape = shape_of(chosen, with_lists=is_of_dialogs)
             if format == "relative":
                 shape = replace(shape, layout=layout or fitting_layout(chosen))
-            import_module(f"crowdchat.corpus.formats.{format}").write(records, file, shape)
+            kind.write(conversation_records(chosen, with_rounds=kind.has_rounds), file, shape)
+        else:
+            rounds = _write_rounds(dataset, chosen, format, system, file)
         written, same_status, same_origin = chosen.count(), of_status.count(), of_origin.count()
         reported = chosen.filter(speakers__report__gt="").distinct().count()
         left_out = (same_origin - same_status, ended.count() - same_origin, same_status - written)
-        other_form = in_split.exclude(_HOLDS[format]).count() if format in _HOLDS else 0
-        return ExportReport(written, reported, *left_out, other_form, rounds, short)
+        other_form = in_split.count() - in_split.filter(_held_by(kind)).count()
+        return ExportResult(str(out), format, written, reported, *left_out, other_form, rounds, short)
+
+
+def _held_by(kind: Format) -> Q:
+    return Q(protocol__in=kind.only) if kind.only else ~Q(protocol__in=kind.never)
 
 
 def _table_columns() -> list[str]:
     widest = Shape(longest=1, has_dialogs=True, has_models=True, has_searches=True)
-    return [column for format in (table, igc, vqg) for column in format.header(widest)]
+    return [column for each in FORMATS.values() if each.header for column in each.header(widest)]
 
 
 def formats_holding(dataset: Dataset, formats: Sequence[str]) -> list[str]:
     """Those that can hold any of its conversations; all of them while it has none."""
     counts = dataset.conversations.aggregate(
-        all=Count("pk"), **{name: Count("pk", filter=_HOLDS[name]) for name in formats if name in _HOLDS}
+        all=Count("pk"), **{name: Count("pk", filter=_held_by(FORMATS[name])) for name in formats}
     )
-    return [name for name in formats if counts.get(name, 1) or not counts["all"]]
+    return [name for name in formats if counts[name] or not counts["all"]]
 
 
 def shape_of(chosen: QuerySet[Conversation], *, with_lists: bool = False) -> Shape:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 from django.db import transaction
 
@@ -14,6 +15,7 @@ from crowdchat.corpus.models import Choice, Conversation, Dataset, Reference, Sp
 from crowdchat.corpus.queries import lock_dataset
 from crowdchat.corpus.redacting import could_be_redaction
 from crowdchat.errors import InputError
+from crowdchat.hooks import Registry
 
 BATCH = 1000
 _COPIED = (
@@ -32,6 +34,12 @@ class ImportedText:
     conversations: dict[str, int] = field(default_factory=dict)  # by the id that the file gave
     # By conversation, the file's lines that were redacted or withdrawn here, and what stands for each.
     rewritten: defaultdict[int, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
+
+
+# It takes in a release's candidates and answers, and returns the rows added, by table, and remarks.
+RELEASE_IMPORTER = Registry[Callable[[Dataset, Path, ImportedText], tuple[dict[str, int], list[str]]]](
+    filled_in="release.importing"
+)
 
 
 @transaction.atomic

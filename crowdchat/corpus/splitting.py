@@ -9,6 +9,7 @@ from crowdchat.corpus.dialogs.building import redraw_options
 from crowdchat.corpus.forms import SEARCH_FORMS
 from crowdchat.corpus.models import Dataset, Image
 from crowdchat.corpus.queries import lock_dataset
+from crowdchat.corpus.results import SplitSize
 from crowdchat.corpus.splits import SPLITS, deal_splits
 
 
@@ -63,7 +64,7 @@ def is_gallery(dataset: Dataset) -> bool:
     return not has_others and (not dataset.collected or dataset.conversations.exists())
 
 
-def split_sizes(dataset: Dataset) -> dict[str, dict[str, int]]:
+def split_sizes(dataset: Dataset) -> dict[str, SplitSize]:
     rows = dataset.usable_conversations().values_list("image__split")
     sizes = {row[0]: row[1:] for row in rows.annotate(images=Count("image", distinct=True), all=Count("pk"))}
     if is_gallery(dataset):

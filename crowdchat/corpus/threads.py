@@ -15,6 +15,14 @@ from crowdchat.corpus.questions import is_statement
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
 
+# By name, why a thread fails it.
+THREAD_FILTERS = {
+    "question": "turn 2 is no question",
+    "length": "a turn is too long",
+    "hashtag": "a hashtag stands in mid-text",
+    "url": "a link leads elsewhere than the image",
+    "authors": "an author has too few exchanges",
+}
 ACTIVE_WITHIN = timedelta(days=92)  # three months
 
 _LINK = re.compile(r"(?:https?://|\bwww\.|\b(?:pic\.twitter\.com|pic\.x\.com|t\.co|bit\.ly)/)\S+", re.I)

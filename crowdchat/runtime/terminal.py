@@ -1,11 +1,13 @@
 """Remarks and progress on standard error."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 import click
 
 Fact = tuple[str, str]  # a label, which may be empty, and a value
+# Given a step's label, it yields `update(done, total)`.
+Progress = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 
 
 def note(text: str) -> None:
@@ -21,15 +23,20 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def no_progress(label: str) -> AbstractContextManager[Callable[[int, int], None]]:
+    return nullcontext(lambda done, total: None)
+
+
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yield `update(done, total)`: a bar on a terminal, and a line every tenth of the way in a log."""
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich.progress import MofNCompleteColumn
+    from rich.progress import Progress as Bar
 
     console = Console(stderr=True)
     if console.is_terminal:
-        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as bar:
+        with Bar(*Bar.get_default_columns(), MofNCompleteColumn(), console=console) as bar:
             task = bar.add_task(label, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total)
         return

@@ -13,11 +13,12 @@ from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.queries import conversation_records, find_dataset
 from crowdchat.errors import InputError
 from crowdchat.files import replacing_together
-from evaluation.analysis.figures import draw_analysis
+from evaluation.analysis.figures import plot_analysis
 from evaluation.analysis.lexicon import Lexicon
-from evaluation.analysis.measures import Json, inter_reference_bleu, measure_conversations
+from evaluation.analysis.measures import Analysis, Json, inter_reference_bleu, measure_conversations
 from evaluation.analysis.tables import analysis_tables
 from evaluation.reports.files import write_files
+from evaluation.reports.plot import as_files
 from evaluation.systems.datasets import items_by_conversation
 
 ANALYSIS_FORMAT = 1
@@ -26,7 +27,7 @@ MOST_DATASETS = 8
 
 def analyse_datasets(
     names: Sequence[str], lexicon: Lexicon | None, clean: Callable[[str], str] = str
-) -> Json:
+) -> Analysis:
     """`clean` is applied to each turn, since the figures quote questions' first words."""
     if len(names := list(dict.fromkeys(names))) > MOST_DATASETS:
         raise InputError(f"At most {MOST_DATASETS} datasets can be compared; leave some out.")
@@ -36,7 +37,7 @@ def analyse_datasets(
             raise InputError(
                 f'"{name}" has no complete conversation between people yet; collect or import some.'
             )
-    about = lexicon and {"name": lexicon["name"], "abstract_below": lexicon["abstract_below"]}
+    about = {"name": lexicon["name"], "abstract_below": lexicon["abstract_below"]} if lexicon else None
     return {
         "datasets": {name: _analyse(name, dataset, lexicon, clean) for name, dataset in datasets.items()},
         "lexicon": about,
@@ -45,10 +46,10 @@ def analyse_datasets(
 
 
 @replacing_together()
-def write_analysis(analysis: Json, tables: Path, figures: Path) -> None:
+def write_analysis(analysis: Analysis, tables: Path, figures: Path) -> None:
     text = json.dumps(analysis, ensure_ascii=False) + "\n"
     write_files(tables, {"analysis.json": text, **analysis_tables(analysis)})
-    write_files(figures, draw_analysis(analysis))
+    write_files(figures, as_files(plot_analysis(analysis)))
 
 
 def _analyse(name: str, dataset: Dataset, lexicon: Lexicon | None, clean: Callable[[str], str]) -> Json:

@@ -10,9 +10,9 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Wedge
 
-from evaluation.analysis.measures import RINGS, Json
+from evaluation.analysis.measures import RINGS, Analysis, Json
 from evaluation.analysis.tables import figure_at
-from evaluation.reports.plot import ACCENT, drawn
+from evaluation.reports.plot import ACCENT, Plot, plot_style
 
 COLOURS = (ACCENT, "#d9822b", "#4a6fb3", "#a3487a", "#7a8f2f", "#7d8783", "#b5452f", "#3aa0b8")
 LONGEST_SHOWN = 30
@@ -25,22 +25,25 @@ _MEASURES = (
 )
 
 
-def draw_analysis(analysis: Json) -> dict[str, bytes]:
-    """By file name. A figure that no dataset has the data for is left out."""
-    datasets: Json = analysis["datasets"]
-    files: dict[str, bytes] = {}
+@plot_style()
+def plot_analysis(analysis: Analysis) -> dict[str, Figure]:
+    """Return the figures by name. One that no dataset has the data for is left out."""
+    datasets, figures = analysis["datasets"], {}
     if asking := {name: each["beginnings"] for name, each in datasets.items() if each["beginnings"]}:
-        files |= drawn("language", lambda: _language(datasets)) | drawn("lengths", lambda: _lengths(datasets))
-        files |= drawn("sunburst", lambda: _sunbursts(asking))
+        figures = {
+            "language": _language(datasets),
+            "lengths": _lengths(datasets),
+            "sunburst": _sunbursts(asking),
+        }
     if judged := {name: each["context"] for name, each in datasets.items() if each["context"]}:
-        files |= drawn("context", lambda: _context(judged))
-    return files
+        figures["context"] = _context(judged)
+    return figures
 
 
 def _panels(count: int, width: float, height: float, most_across: int = 3) -> tuple[Figure, list[Axes]]:
     across = min(count, most_across)
     down = math.ceil(count / across)
-    figure = Figure(figsize=(width * across, height * down), layout="constrained")
+    figure = Plot(figsize=(width * across, height * down), layout="constrained")
     panels = [figure.add_subplot(down, across, place + 1) for place in range(count)]
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import fmean, median
-from typing import Any
+from typing import Any, TypedDict
 
 from crowdchat.corpus.forms import DIALOG, has_paper_form
 from crowdchat.corpus.questions import is_statement
@@ -17,6 +17,12 @@ QUESTION_TURN = 2
 RINGS = 6
 RARE = 0.001  # of the questions; the paper's figure leaves rarer beginnings unnamed
 _UNNAMED = {"a", "b", "user", "human", "assistant", "gpt"}  # the speakers of a file that names only roles
+
+
+class Analysis(TypedDict):
+    datasets: dict[str, Json]
+    lexicon: Json | None
+    format_version: int
 
 
 def words(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from crowdchat.corpus.formats.table import defuse
-from evaluation.analysis.measures import Json
+from evaluation.analysis.measures import Analysis
 from evaluation.reports.layout import Table, latex_table, latex_text, markdown_table, markdown_text
 from evaluation.scoring.tokenisers import TELLING_SHARE
 
@@ -47,7 +47,7 @@ def figure_at(found: Any, *keys: str) -> Any:
     return found
 
 
-def statistics_table(analysis: Json, escape: Callable[[str], str] = str) -> Table:
+def statistics_table(analysis: Analysis, escape: Callable[[str], str] = str) -> Table:
     rows = [
         [escape(label), *("--" if value is None else escape(form.format(value)) for value in values)]
         for label, form, values in _rows(analysis)
@@ -55,7 +55,7 @@ def statistics_table(analysis: Json, escape: Callable[[str], str] = str) -> Tabl
     return [["", *map(escape, analysis["datasets"])], *rows]
 
 
-def caption(analysis: Json) -> str:
+def caption(analysis: Analysis) -> str:
     text = (
         "Complete conversations, less any that were excluded. "
         "A worker's minutes are those in these conversations. "
@@ -78,7 +78,7 @@ def caption(analysis: Json) -> str:
     return text
 
 
-def analysis_tables(analysis: Json) -> dict[str, str]:
+def analysis_tables(analysis: Analysis) -> dict[str, str]:
     """By file name."""
     text = io.StringIO()
     rows = ([defuse(label), *values] for label, _, values in _rows(analysis))
@@ -91,7 +91,7 @@ def analysis_tables(analysis: Json) -> dict[str, str]:
     }
 
 
-def _rows(analysis: Json) -> Iterator[tuple[str, str, list[Any]]]:
+def _rows(analysis: Analysis) -> Iterator[tuple[str, str, list[Any]]]:
     """Those that some dataset has a figure for."""
     datasets = list(analysis["datasets"].values())
     rows = [(label, path.split("/"), form) for label, path, form in _ROWS]

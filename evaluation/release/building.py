@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -37,12 +37,14 @@ from crowdchat.studies.removals import count_removals, removals_held_off
 from crowdchat.studies.settings import Splits
 from evaluation.analysis.datasets import analyse_datasets, write_analysis
 from evaluation.analysis.lexicon import Lexicon
+from evaluation.analysis.measures import Analysis
 from evaluation.models import Release
 from evaluation.release.card import write_card
 from evaluation.release.croissant import describe_release
 from evaluation.release.data import check_splits, write_data, write_lines
 from evaluation.release.facts import Json, gather_facts
 from evaluation.release.privacy import Scrubber
+from evaluation.release.result import ReleaseResult
 from evaluation.release.settings import UNKNOWN_LICENCE, ReportSettings
 from evaluation.release.sources import terms_of
 from evaluation.release.work import Work, work_of
@@ -51,7 +53,7 @@ from evaluation.reports.files import as_json, score_tables, write_files
 from evaluation.reports.finishes import outputs_as_markdown
 from evaluation.reports.plot import draw_scores
 from evaluation.reports.search import draw_searches, search_tables
-from evaluation.reports.study import review_stages, write_rows
+from evaluation.reports.study import Results, review_stages, write_rows
 
 MOST_TRIES = 3
 _NOT_TEXT = {
@@ -64,11 +66,18 @@ _NOT_TEXT = {
 @dataclass(frozen=True)
 class Released:
     facts: Json
-    results: Json | None
-    analysis: Json
+    results: Results | None
+    analysis: Analysis
     digest: str  # of the checksums, and so of the whole
     files: int
     warnings: list[str]
+    out: Path
+
+    def summary(self) -> ReleaseResult:
+        counts = {key: self.facts[key] for key in ("name", "conversations", "splits", "references")}
+        return ReleaseResult(
+            **counts, out=str(self.out), files=self.files, sha256=self.digest, warnings=self.warnings
+        )
 
 
 def write_release(
@@ -99,7 +108,7 @@ def write_release(
                     if not Release.objects.filter(**about).exists():
                         Release.objects.create(**about, people=sorted(people))
                 _move_in(Path(draft), out, earlier)
-                return released
+                return replace(released, out=out)
     except OSError as error:
         raise InputError(f"{out} cannot be written ({error.strerror}); choose another --out.") from error
     raise InputError(
@@ -161,14 +170,14 @@ def _build(
     write_files(folder, {FACTS: as_json(facts)})
     checksums = _checksums(folder)
     described = {
-        "README.md": write_card(facts, settings, analysis, results or {}, checksums),
+        "README.md": write_card(facts, settings, analysis, results, checksums),
         "croissant.json": as_json(describe_release(facts, settings, folder, checksums)),
     }
     write_files(folder, described)
     checksums |= {name: checksum(folder / name) for name in described}
     write_files(folder, {CHECKSUMS: manifest_of(checksums)})
     digest, warnings = digest_of(checksums), list(_warnings(dataset, facts, settings))
-    return Released(facts, results, analysis, digest, len(checksums) + 1, warnings), written.people
+    return Released(facts, results, analysis, digest, len(checksums) + 1, warnings, folder), written.people
 
 
 def _known_ids() -> Iterator[str]:
@@ -178,7 +187,7 @@ def _known_ids() -> Iterator[str]:
         yield from pair
 
 
-def _write_answers(work: Work, results: Json, folder: Path, scrubber: Scrubber) -> set[str]:
+def _write_answers(work: Work, results: Results, folder: Path, scrubber: Scrubber) -> set[str]:
     """Returns who gave them."""
     people = set()
 

@@ -7,13 +7,16 @@ from collections.abc import Collection, Iterator
 from crowdchat.corpus.formats.release import CHECKSUMS, DATA, FACTS, GALLERY
 from crowdchat.money import format_money
 from crowdchat.runtime.terminal import counted
+from evaluation.analysis.measures import Analysis
 from evaluation.analysis.tables import caption, statistics_table
 from evaluation.release.facts import Json
 from evaluation.release.settings import LICENCES, UNKNOWN_LICENCE, ReportSettings
 from evaluation.reports import finishes
 from evaluation.reports.layout import markdown_table, markdown_text
 from evaluation.reports.search import COMPARED, grids_of_means
+from evaluation.reports.study import Results
 from evaluation.reports.tables import BY_SPLIT, markdown_grid, pooled_panels, score_caption, split_panels
+from evaluation.scoring.results import Report
 
 FLAT_TABLES = {"references": "references.jsonl", "candidates": "candidates.jsonl", "ratings": "ratings.jsonl"}
 _IGC, _SEARCH = "image-grounded-conversations", "image-retrieval"
@@ -63,7 +66,7 @@ def summary_of(facts: Json) -> str:
 
 
 def write_card(
-    facts: Json, settings: ReportSettings, analysis: Json, results: Json, files: Collection[str]
+    facts: Json, settings: ReportSettings, analysis: Analysis, results: Results | None, files: Collection[str]
 ) -> str:
     parts = [
         "---\n" + "\n".join(_header(facts, settings, files)) + "\n---",
@@ -77,9 +80,9 @@ def write_card(
         *(part for study in facts["studies"] for part in _study(study)),
         *_sources(facts["sources"]),
         *_exclusions(facts),
-        *_systems(facts["systems"], results.get("scores")),
+        *_systems(facts["systems"], results["scores"] if results else None),
         *_outputs(facts["outputs"]),
-        *_searches(results.get("search")),
+        *_searches(results["search"] if results else None),
         *_terms(settings, facts),
     ]
     return "\n\n".join(parts) + "\n"
@@ -278,7 +281,7 @@ def _exclusions(facts: Json) -> Iterator[str]:
     yield "\n".join(f"- {line}" for line in lines)
 
 
-def _systems(systems: list[Json], scores: Json | None) -> Iterator[str]:
+def _systems(systems: list[Json], scores: Report | None) -> Iterator[str]:
     if systems or scores:
         yield "## Systems and scores"
     if systems:

@@ -21,6 +21,7 @@ from crowdchat.studies.stages import stages_of
 from evaluation.models import Job, Run, SavedModel
 from evaluation.release.data import Written, releasable
 from evaluation.release.sources import sources_of
+from evaluation.reports.study import Results
 from evaluation.scoring.ratings import LIVE
 from evaluation.systems.baselines.settings import SYSTEMS
 
@@ -37,7 +38,7 @@ def studies_behind(dataset: Dataset, named: Study | None) -> list[Study]:
 
 
 def gather_facts(
-    name: str, dataset: Dataset, study: Study | None, written: Written, results: Json | None
+    name: str, dataset: Dataset, study: Study | None, written: Written, results: Results | None
 ) -> Json:
     usable = releasable(dataset)
     dates = usable.aggregate(first=Min("started_at"), last=Max("ended_at"))
@@ -145,7 +146,7 @@ def _stage(found: Json) -> Json:
     return facts | ({"kept": len(found["kept"]), "judged": found["judged"]} if "kept" in found else {})
 
 
-def _systems(study: Study | None, results: Json) -> list[Json]:
+def _systems(study: Study | None, results: Results) -> list[Json]:
     done = Run.objects.filter(job__state="done").select_related("job")
     runs = list(done.filter(candidate_set__study=study)) if study else []
     scored = {(system, group["task"]) for group in results["bleu"] for system in group["systems"]}

@@ -11,25 +11,18 @@ from annotation.quality.verdicts import Verdicts
 from annotation.ratings import Rating, Ratings
 from evaluation.models import ImportedResults
 from evaluation.release.data import Json, releasable
-from evaluation.reports.automatic import Written, score_automatically
-from evaluation.reports.finishes import count_outputs
-from evaluation.reports.live import with_live_scores
-from evaluation.reports.study import score_without_checks
+from evaluation.reports.automatic import Written
+from evaluation.reports.study import Results, dataset_results, score_without_checks
+from evaluation.scoring.results import Report
 from evaluation.systems.datasets import items_by_conversation
 
 CANDIDATES, RATINGS = "candidates", "ratings"
 _SCORED = ("system", "rating", "criterion", "task", "split")
 
 
-def results_of(kept: ImportedResults) -> Json:
-    candidates = list(candidates_of(kept))
-    return {
-        "stages": {},
-        "scores": with_live_scores(_scores(kept), kept.dataset),
-        "bleu": score_automatically(candidates),
-        "outputs": count_outputs(candidates, kept.dataset),
-        "imported_from": {"name": kept.name, "sha256": kept.digest},
-    }
+def results_of(kept: ImportedResults) -> Results:
+    results = dataset_results(kept.dataset, None, _scores(kept), list(candidates_of(kept)))
+    return {**results, "imported_from": {"name": kept.name, "sha256": kept.digest}}
 
 
 def answers_of(kept: ImportedResults) -> dict[str, Iterator[Json]]:
@@ -65,7 +58,7 @@ def _rows(kept: ImportedResults, table: str) -> Iterator[tuple[int, Json]]:
         yield conversation, {column: cells[column] for column in kept.columns[table]}
 
 
-def _scores(kept: ImportedResults) -> Json | None:
+def _scores(kept: ImportedResults) -> Report | None:
     rows, excluded = [], kept.verdicts["excluded"]
     for conversation, row in _rows(kept, RATINGS):
         if row["excluded"]:

@@ -16,7 +16,7 @@ from crowdchat.corpus.formats import parquet
 from crowdchat.corpus.formats.records import MAX_TEXT_CHARACTERS, Name, Tally, Text, Word
 from crowdchat.corpus.formats.release import FACTS, digest_of, read_checksums, unchanged
 from crowdchat.corpus.formats.table import defuse
-from crowdchat.corpus.importing import BATCH, ImportedText
+from crowdchat.corpus.importing import BATCH, RELEASE_IMPORTER, ImportedText
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.tables import read_bytes
 from crowdchat.corpus.text import decode, storable
@@ -87,6 +87,7 @@ class _Answer(BaseModel):
     item: Name
 
 
+@RELEASE_IMPORTER.add
 def import_results(dataset: Dataset, folder: Path, done: ImportedText) -> tuple[dict[str, int], list[str]]:
     """Needs the dataset's lock. Returns how many rows were added, by table, and remarks for the user."""
     checksums = read_checksums(folder)

@@ -10,17 +10,13 @@ from evaluation.models import ImportedResults
 from evaluation.release import imported
 from evaluation.release.facts import Json
 from evaluation.reports.automatic import Written
-from evaluation.reports.finishes import count_outputs
-from evaluation.reports.live import with_live_scores
-from evaluation.reports.search import score_searches
-from evaluation.reports.search_records import runs_in
-from evaluation.reports.study import results_of, task_sets_of
+from evaluation.reports.study import Results, dataset_results, results_of, task_sets_of
 from evaluation.reports.study_bleu import candidates_in
 
 
 @dataclass(frozen=True)
 class Work:
-    results: Json | None = None
+    results: Results | None = None
     answers: Mapping[str, Iterator[Json]] = field(default_factory=dict)  # by stage
     candidates: Iterable[Written] = ()
 
@@ -30,12 +26,7 @@ def work_of(dataset: Dataset, study: Study | None) -> Work:
         task_sets = (each for each in task_sets_of(study) if not each.kind.adds_references)
         answers = {each.name: answer_rows(each) for each in task_sets}
         return Work(results_of(study), answers, candidates_in(study))
-    search = {"search": score_searches(runs) if (runs := runs_in(dataset, None)) else None}
     if kept := ImportedResults.objects.filter(dataset=dataset).first():
-        return Work(
-            imported.results_of(kept) | search, imported.answers_of(kept), imported.candidates_of(kept)
-        )
-    if (scores := with_live_scores(None, dataset)) or runs:
-        outputs = count_outputs([], dataset)
-        return Work({"stages": {}, "scores": scores, "bleu": [], "outputs": outputs} | search)
-    return Work()
+        return Work(imported.results_of(kept), imported.answers_of(kept), imported.candidates_of(kept))
+    results = dataset_results(dataset, None, None, [])
+    return Work(results if results["scores"] or results["search"] else None)

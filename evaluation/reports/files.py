@@ -3,13 +3,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from crowdchat.errors import InputError
 from crowdchat.files import replacing, replacing_together
-from evaluation.reports.plot import draw_scores
 from evaluation.reports.tables import as_csv, as_latex, as_markdown
-from evaluation.scoring.ratings import Report
+from evaluation.scoring.results import Report
 
 
-def write_report(report: Report, folder: Path) -> None:
+def write_report(report: Report, folder: Path, source: Path | None = None) -> None:
+    """Write the scores as JSON, tables and plots. `source` is the file of ratings, which must survive."""
+    from evaluation.reports.plot import draw_scores
+
+    if source and source.resolve().parent == folder.resolve() and source.stem in ("scores", "comparisons"):
+        raise InputError(f"{source} would be overwritten by the report; choose another --out.")
     write_files(folder, {"scores.json": as_json(report), **score_tables(report), **draw_scores(report)})
 
 

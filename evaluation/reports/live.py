@@ -10,6 +10,7 @@ from crowdchat.corpus.forms import MODEL_PREFIX
 from crowdchat.corpus.models import Dataset, Speaker
 from crowdchat.studies.models import Study
 from evaluation.scoring.ratings import LIVE, as_groups, build_report
+from evaluation.scoring.results import Report, ScoreTable, ScoreTables
 from lobby.queries.partners import partner_status
 
 CHAT_SCALE = (1, 5)
@@ -33,7 +34,7 @@ def chat_rating_rows(dataset: Dataset) -> Iterator[Json]:
         }
 
 
-def model_counts(study: Study) -> Json:
+def model_counts(study: Study) -> dict[str, dict[str, int]]:
     """A chat in which the model failed has no rating, so these belong beside the means."""
     return {
         name: {key: found[key] for key in ("complete", "failed")}
@@ -41,7 +42,7 @@ def model_counts(study: Study) -> Json:
     }
 
 
-def with_live_scores(scores: Json | None, dataset: Dataset) -> Json | None:
+def with_live_scores(scores: Report | None, dataset: Dataset) -> Report | None:
     """Add tables for the ratings of whole chats, beside those of single turns."""
     rows = [
         Rating(row["rater"], row["item"], row["system"], row["rating"], row["criterion"], LIVE)
@@ -51,15 +52,13 @@ def with_live_scores(scores: Json | None, dataset: Dataset) -> Json | None:
         return scores
     live = build_report(Ratings.from_rows(rows), Verdicts(), CHAT_SCALE)
     # No two workers rate one chat, so there is no agreement to measure.
-    tables = [table | {"alpha": None} for table in live["overall"]]
+    tables: list[ScoreTable] = [{**table, "alpha": None} for table in live["overall"]]
 
-    def extended(before: Json) -> Json:
-        return before | {
-            "overall": [*before["overall"], *tables],
-            "groups": [*(before["groups"] or as_groups(before["overall"])), *as_groups(tables)],
-        }
+    def extended(before: ScoreTables) -> ScoreTables:
+        if scores is None:
+            return {**before, "alpha": None, "overall": tables, "groups": as_groups(tables)}
+        groups = before["groups"] or as_groups(before["overall"])
+        return {**before, "overall": before["overall"] + tables, "groups": groups + as_groups(tables)}
 
-    if scores is None:
-        own = {"alpha": None, "overall": tables, "groups": as_groups(tables)}
-        return live | own | {"unfiltered": live["unfiltered"] | own, "filter": "none"}
-    return extended(scores) | {"unfiltered": extended(scores["unfiltered"])}
+    whole = scores or live
+    return {**whole, **extended(whole), "unfiltered": extended(whole["unfiltered"])}

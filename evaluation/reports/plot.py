@@ -3,14 +3,15 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from evaluation.reports.tables import Panels, pooled_panels, split_panels, systems_in, with_every_rater
-from evaluation.scoring.ratings import Report
+from evaluation.scoring.results import Report
 
 PANELS_ACROSS = 4
 TITLE_WIDTH = 34  # characters
@@ -25,30 +26,47 @@ _STYLE: dict[Any, Any] = {
 _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
-def drawn(name: str, make: Callable[[], Figure]) -> dict[str, bytes]:
-    """A figure in each format, by file name."""
-    files = {}
+class Plot(Figure):
+    """A figure that a notebook shows even though pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(data := io.BytesIO(), format="png")
+        return data.getvalue()
+
+
+@contextmanager
+def plot_style() -> Iterator[None]:
     with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = make()
+        yield
+
+
+@plot_style()
+def as_files(figures: Mapping[str, Figure]) -> dict[str, bytes]:
+    """Save each figure in each format, by file name."""
+    files = {}
+    for name, figure in figures.items():
         for format, metadata in _UNDATED.items():
             figure.savefig(data := io.BytesIO(), format=format, metadata=metadata, dpi=150)
             files[f"{name}.{format}"] = data.getvalue()
     return files
 
 
+@plot_style()
+def plot_scores(report: Report) -> dict[str, Figure]:
+    shown = {"scores": pooled_panels(report), "scores_by_split": split_panels(report)}
+    return {name: _figure(report, panels) for name, panels in shown.items() if panels}
+
+
 def draw_scores(report: Report) -> dict[str, bytes]:
-    files = drawn("scores", lambda: _figure(report, pooled_panels(report)))
-    if by_split := split_panels(report):
-        files |= drawn("scores_by_split", lambda: _figure(report, by_split))
-    return files
+    return as_files(plot_scores(report))
 
 
 def _figure(report: Report, shown: Panels) -> Figure:
     systems = systems_in(shown)
     down = -(-len(shown) // PANELS_ACROSS)
     across = -(-len(shown) // down)
-    figure = Figure(
+    figure = Plot(
         figsize=(2 + 2.8 * across, min(200, down * (1.2 + 0.26 * len(systems)))), layout="constrained"
     )
     is_one_scale = len({tuple(table["scale"]) for _, table in shown}) == 1
@@ -56,14 +74,15 @@ def _figure(report: Report, shown: Panels) -> Figure:
     for axes, (label, scores) in zip(grid, shown, strict=False):
         for system, found in scores["systems"].items():
             place = systems.index(system)
-            if found["low"] is not None:
+            if found["low"] is not None and found["high"] is not None:
                 axes.hlines(place, found["low"], found["high"], color=ACCENT)
             axes.plot(found["mean"], place, "o", color=ACCENT, markersize=5, label="Mean and 95% interval")
             if report["excluded"]:
                 unfiltered = with_every_rater(report, scores)["systems"][system]["mean"]
                 axes.plot(unfiltered, place, "x", color=GREY, markersize=5, label="With every rater")
-        if None not in scores["scale"] and (span := scores["scale"][1] - scores["scale"][0]):
-            axes.set_xlim(scores["scale"][0] - span / 30, scores["scale"][1] + span / 30)
+        lowest, highest = scores["scale"]
+        if lowest is not None and highest is not None and (span := highest - lowest):
+            axes.set_xlim(lowest - span / 30, highest + span / 30)
         axes.set_title(textwrap.fill(label, TITLE_WIDTH, max_lines=3, placeholder="…"), loc="left")
         axes.set_yticks(range(len(systems)), [system[:40] for system in systems])
         axes.set_ylim(len(systems) - 0.5, -0.5)

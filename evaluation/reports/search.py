@@ -13,7 +13,7 @@ from annotation.ratings import Ratings
 from crowdchat.corpus.formats.table import defuse
 from evaluation.reports import layout
 from evaluation.reports.files import as_json, write_files
-from evaluation.reports.plot import drawn
+from evaluation.reports.plot import as_files, plot_style
 from evaluation.reports.search_failures import failure_of, failures_page
 from evaluation.reports.search_records import BEFORE_IMPROVEMENT, SIMULATOR, Run, Search
 from evaluation.scoring.means import Estimate, SystemMeans
@@ -222,9 +222,10 @@ def search_tables(report: Json) -> dict[str, str]:
 
 
 def draw_searches(report: Json) -> dict[str, bytes]:
-    return drawn("search", lambda: _figure(report))
+    return as_files({"search": _figure(report)})
 
 
+@plot_style()
 def _figure(report: Json) -> Figure:
     groups = report["seekers"]
     figure = Figure(figsize=(11, 3.2 * len(groups)), layout="constrained")

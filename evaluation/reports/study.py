@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -17,11 +18,12 @@ from annotation.queries import answer_rows, ratings_of, status_of, summary_of
 from annotation.ratings import Ratings
 from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.forms import SEARCH
+from crowdchat.corpus.models import Dataset
 from crowdchat.errors import InputError
 from crowdchat.files import replacing, replacing_together
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import stages_of
-from evaluation.reports.automatic import score_automatically, write_automatic
+from evaluation.reports.automatic import Written, score_automatically, write_automatic
 from evaluation.reports.files import as_json, write_files, write_report
 from evaluation.reports.finishes import count_outputs, outputs_as_markdown
 from evaluation.reports.live import CHAT_SCALE, chat_rating_rows, model_counts, with_live_scores
@@ -29,10 +31,26 @@ from evaluation.reports.search import score_searches, write_search_report
 from evaluation.reports.search_records import runs_in
 from evaluation.reports.study_bleu import candidates_in
 from evaluation.scoring.ratings import SCORES_FORMAT, build_report
+from evaluation.scoring.results import Report
 from evaluation.scoring.scales import Scale
 
 
-def report_on_study(study: Study, out: Path | None, tokenize: str | None = None) -> Json:
+class Results(TypedDict):
+    """The shape of `results.json`."""
+
+    name: str
+    stages: dict[str, Json]
+    scores: Report | None
+    search: Json | None
+    models: dict[str, dict[str, int]]
+    bleu: list[Json]
+    outputs: list[Json]
+    format_version: int
+    imported_from: NotRequired[dict[str, str]]
+
+
+def report_on_study(study: Study, out: Path | None, tokenize: str | None = None) -> Results:
+    """Filter spammers, and return what the study's stages, models and searches show so far."""
     has_models = study.version.values.get("candidates") or study.model_partners.exists()
     if not (
         has_models or study.task_sets.exists() or study.dataset.conversations.filter(protocol=SEARCH).exists()
@@ -60,22 +78,36 @@ def task_sets_of(study: Study) -> list[TaskSet]:
     return [task_sets[stage.name] for stage in stages_of(study.version) if stage.name in task_sets]
 
 
-def results_of(study: Study, tokenize: str | None = None) -> Json:
-    results: Json = {"name": study.name, "stages": {}, "scores": None, "format_version": SCORES_FORMAT}
-    for task_set in task_sets_of(study):
-        results["stages"][task_set.name] = status_of(task_set) | summary_of(task_set)
-        if task_set.name == LikertRating.name:
-            results["scores"] = _scores(task_set)
-    results["scores"] = with_live_scores(results["scores"], study.dataset)
-    runs = runs_in(study.dataset, study)
-    results |= {"search": score_searches(runs) if runs else None, "models": model_counts(study)}
-    candidates = list(candidates_in(study))
-    outputs = count_outputs(candidates, study.dataset)
-    return results | {"bleu": score_automatically(candidates, tokenize), "outputs": outputs}
+def results_of(study: Study, tokenize: str | None = None) -> Results:
+    task_sets = task_sets_of(study)
+    scores = next((_scores(each) for each in task_sets if each.name == LikertRating.name), None)
+    results = dataset_results(study.dataset, study, scores, list(candidates_in(study)), tokenize)
+    stages = {each.name: status_of(each) | summary_of(each) for each in task_sets}
+    return {**results, "name": study.name, "stages": stages, "models": model_counts(study)}
+
+
+def dataset_results(
+    dataset: Dataset,
+    study: Study | None,
+    scores: Report | None,
+    candidates: list[Written],
+    tokenize: str | None = None,
+) -> Results:
+    """Work out the results that need no stage, which an imported dataset has too."""
+    return {
+        "name": dataset.name,
+        "stages": {},
+        "scores": with_live_scores(scores, dataset),
+        "format_version": SCORES_FORMAT,
+        "search": score_searches(runs) if (runs := runs_in(dataset, study)) else None,
+        "models": {},
+        "bleu": score_automatically(candidates, tokenize),
+        "outputs": count_outputs(candidates, dataset),
+    }
 
 
 @replacing_together()
-def write_results(study: Study, results: Json, out: Path) -> None:
+def write_results(study: Study, results: Results, out: Path) -> None:
     for task_set in task_sets_of(study):
         rows = answer_rows(task_set)
         if task_set.name == LikertRating.name:
@@ -98,7 +130,7 @@ def _with_scale(rows: Iterator[Json], scale: Scale) -> Iterator[Json]:
     return (row | {"scale_lowest": scale[0], "scale_highest": scale[1]} for row in rows)
 
 
-def _scores(task_set: TaskSet) -> Json | None:
+def _scores(task_set: TaskSet) -> Report | None:
     if (ratings := ratings_of(task_set, each_system=True)) is None:
         return None
     verdicts = task_set.verdicts.select_related("worker").order_by("worker__pseudonym")
@@ -113,12 +145,14 @@ def _scores(task_set: TaskSet) -> Json | None:
     return score_without_checks(ratings, found, task_set.settings.filter, task_set.settings.scale)
 
 
-def score_without_checks(ratings: Ratings, found: Verdicts, filter: str, scale: Scale | None) -> Json | None:
+def score_without_checks(
+    ratings: Ratings, found: Verdicts, filter: str, scale: Scale | None
+) -> Report | None:
     is_check = np.array([name in (CONTROL, GOLD) for name in ratings.system.names])
     real = ratings[~is_check[ratings.system.codes]]
     if all(real.rater.names[rater] in found.excluded for rater in np.unique(real.rater.codes).tolist()):
         return None
-    return build_report(real, found, scale) | {"filter": filter}
+    return build_report(real, found, scale, filter)
 
 
 def write_rows(path: Path, rows: Iterator[Json]) -> None:

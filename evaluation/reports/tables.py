@@ -16,34 +16,35 @@ from evaluation.reports.layout import (
     markdown_text,
     printable,
 )
-from evaluation.scoring.ratings import GROUPED_BY, LIVE, MEASURED_BY, Report
+from evaluation.scoring.ratings import GROUPED_BY, LIVE
+from evaluation.scoring.results import Report, ScoreTable, ScoreTables
 
 SIGNIFICANT = 0.05
 FEW = 5
 ALL_SPLITS = "all splits"
 BY_SPLIT = "Mean ratings and 95% intervals within each split."
 
-Panels = list[tuple[str, Report]]  # tables of scores, each with its label
+Panels = list[tuple[str, ScoreTable]]  # tables of scores, each with its label
 
 
-def pooled_panels(report: Report) -> Panels:
+def pooled_panels(report: ScoreTables) -> Panels:
     """A table for each task and criterion, over all its splits."""
     return [(_label(table), table) for table in report["overall"]]
 
 
-def split_panels(report: Report) -> Panels:
+def split_panels(report: ScoreTables) -> Panels:
     """A table for each split too, if any table pools several."""
     is_pooled = any(len(table["splits"]) > 1 for table in report["overall"])
     return [(_label(table), table) for table in report["groups"]] if is_pooled else []
 
 
-def panels(report: Report) -> Panels:
+def panels(report: ScoreTables) -> Panels:
     return [*pooled_panels(report), *split_panels(report)]
 
 
-def with_every_rater(report: Report, table: Report) -> Report:
+def with_every_rater(report: Report, table: ScoreTable) -> ScoreTable:
     """Find the same table among those that exclude nobody."""
-    others: list[Report] = report["unfiltered"]["groups" if "split" in table else "overall"]
+    others = report["unfiltered"]["groups" if "split" in table else "overall"]
     return next(each for each in others if all(each.get(key) == table.get(key) for key in GROUPED_BY))
 
 
@@ -132,11 +133,16 @@ def as_csv(report: Report, of: str) -> str:
         split_up = [table for _, table in split_panels(whole)]
         pooled = [table for table in whole["overall"] if len(table["splits"]) > 1 or not split_up]
         for scores in (*pooled, *split_up):
-            group = {"raters": raters, "split": _split_of(scores)} | {key: scores[key] for key in MEASURED_BY}
+            group = {
+                "raters": raters,
+                "task": scores["task"],
+                "split": _split_of(scores),
+                "criterion": scores["criterion"],
+            }
             systems = [{"system": system, **found} for system, found in scores["systems"].items()]
             for row in systems if of == "systems" else scores["comparisons"]:
                 writer.writerow(
-                    {key: defuse(v) if isinstance(v, str) else v for key, v in (group | row).items()}
+                    {key: defuse(v) if isinstance(v, str) else v for key, v in {**group, **row}.items()}
                 )
     return "\ufeff" + text.getvalue()
 
@@ -179,11 +185,11 @@ def score_caption(report: Report) -> str:
     ) + (f"{besides}, from 1 to 5, each by the worker who held it." if live else "")
 
 
-def _split_of(table: Report) -> str:
-    return ALL_SPLITS if len(table["splits"]) > 1 else str(table["splits"][0])
+def _split_of(table: ScoreTable) -> str:
+    return ALL_SPLITS if len(table["splits"]) > 1 else table["splits"][0]
 
 
-def _label(table: Report) -> str:
+def _label(table: ScoreTable) -> str:
     named = ", ".join(filter(None, (table["task"], table["criterion"], _split_of(table))))
     return named or ("Unlabelled" if "split" in table else "Mean rating")
 
@@ -199,7 +205,7 @@ def _scale_notes(report: Report) -> Iterator[str]:
         yield "An interval can pass an end of the scale that is not known; state it, as in --scale 1-5."
 
 
-def _beaten(scores: Report, system: str) -> str:
+def _beaten(scores: ScoreTable, system: str) -> str:
     lower = [each for each in scores["comparisons"] if each["a"] == system]
     beaten = [each["b"] for each in lower if each["p_holm"] is not None and each["p_holm"] < SIGNIFICANT]
     if len(beaten) > 2 and beaten == [each["b"] for each in lower[-len(beaten) :]]:
@@ -207,8 +213,8 @@ def _beaten(scores: Report, system: str) -> str:
     return ", ".join(beaten)
 
 
-def _agreement(scores: Report, unfiltered: Report) -> str:
-    if scores.get("task") == LIVE:
+def _agreement(scores: ScoreTable, unfiltered: ScoreTable) -> str:
+    if scores["task"] == LIVE:
         return "Each chat is rated by its own worker, so there is no agreement to measure."
     if scores["alpha"] is None:
         return "Krippendorff's alpha is undefined: no two raters share a candidate, or all ratings are equal."

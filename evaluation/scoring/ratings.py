@@ -1,7 +1,6 @@
 """The human-evaluation report, as plain data. The other modules here only lay it out."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from annotation.ratings import Labels, Ratings, combine
 from crowdchat.errors import InputError
 from evaluation.scoring.agreement import ordinal_alpha
 from evaluation.scoring.means import CONFIDENCE, SystemMeans, holm
+from evaluation.scoring.results import Comparison, Counts, Report, ScoreTable, ScoreTables
 from evaluation.scoring.scales import Scale, evident_scale
 
 SCORES_FORMAT = 1
@@ -19,8 +19,6 @@ MOST_GROUPS = 200
 MEASURED_BY = ("task", "criterion")  # ratings that differ in these are not of one quantity
 GROUPED_BY = ("task", "split", "criterion")
 LIVE = "live chat"  # the task of the ratings that workers give their own chats
-
-Report = dict[str, Any]
 
 
 def judge_raters(
@@ -48,7 +46,9 @@ def judge_raters(
     return Verdicts(dict(sorted(excluded.items())), dict(sorted(undecided.items())))
 
 
-def build_report(ratings: Ratings, verdicts: Verdicts, scale: Scale | None = None) -> Report:
+def build_report(
+    ratings: Ratings, verdicts: Verdicts, scale: Scale | None = None, filter: str = "none"
+) -> Report:
     """Score the systems for each task and criterion, with and without the excluded raters.
 
     Without a `scale`, each table keeps its intervals within the ends that its ratings show.
@@ -73,15 +73,16 @@ def build_report(ratings: Ratings, verdicts: Verdicts, scale: Scale | None = Non
         "excluded": verdicts.excluded,
         "undecided": verdicts.undecided,
         "unfiltered": _tables(ratings, scales) if verdicts.excluded else filtered,
-        "scale": scale and list(scale),
+        "scale": list(scale) if scale else None,
         "confidence": CONFIDENCE,
         "format_version": SCORES_FORMAT,
+        "filter": filter,
     }
 
 
-def as_groups(tables: Sequence[Report]) -> list[Report]:
+def as_groups(tables: Sequence[ScoreTable]) -> list[ScoreTable]:
     """Name the split of tables that each have only one."""
-    return [table | {"split": table["splits"][0]} for table in tables]
+    return [{**table, "split": table["splits"][0]} for table in tables]
 
 
 def _known(labels: Labels, wanted: Collection[str], flag: str, kind: str) -> list[str]:
@@ -94,20 +95,20 @@ def _known(labels: Labels, wanted: Collection[str], flag: str, kind: str) -> lis
     return [names[name.casefold()] for name in wanted]
 
 
-def _tables(ratings: Ratings, scales: Mapping[tuple[str, str], Scale]) -> Report:
+def _tables(ratings: Ratings, scales: Mapping[tuple[str, str], Scale]) -> ScoreTables:
     """`overall` pools the splits and `groups` does not. Nothing pools tasks or criteria."""
 
-    def tables(columns: Sequence[str]) -> list[Report]:
-        return [
-            names | _scores(rows, scales[names["task"], names["criterion"]])
-            for names, rows in _groups(ratings, columns)
-        ]
+    def table(names: Mapping[str, str], rows: Ratings) -> ScoreTable:
+        return _scores(rows, names["task"], names["criterion"], scales[names["task"], names["criterion"]])
 
-    overall = tables(MEASURED_BY)
-    groups = tables(GROUPED_BY) if any(len(table["splits"]) > 1 for table in overall) else as_groups(overall)
-    headline = overall[0] if len(overall) == 1 else {"systems": {}, "comparisons": [], "alpha": None}
+    overall = [table(names, rows) for names, rows in _groups(ratings, MEASURED_BY)]
+    is_pooled = any(len(each["splits"]) > 1 for each in overall)
+    groups = as_groups([table(*each) for each in _groups(ratings, GROUPED_BY)] if is_pooled else overall)
+    only = overall[0] if len(overall) == 1 else None
     return {
-        **{key: headline[key] for key in ("systems", "comparisons", "alpha")},
+        "systems": only["systems"] if only else {},
+        "comparisons": only["comparisons"] if only else [],
+        "alpha": only["alpha"] if only else None,
         **_counts(ratings),
         "overall": overall,
         "groups": groups if any(len(getattr(ratings, name).names) > 1 for name in GROUPED_BY) else [],
@@ -133,7 +134,7 @@ def _test_last(split: str) -> tuple[bool, str]:
     return split == "test", split
 
 
-def _counts(ratings: Ratings) -> Report:
+def _counts(ratings: Ratings) -> Counts:
     return {
         "ratings": len(ratings),
         "raters": int(np.count_nonzero(ratings.rater.total())),
@@ -141,13 +142,15 @@ def _counts(ratings: Ratings) -> Report:
     }
 
 
-def _scores(ratings: Ratings, scale: Scale) -> Report:
+def _scores(ratings: Ratings, task: str, criterion: str, scale: Scale) -> ScoreTable:
     means, names = SystemMeans(ratings, scale), ratings.system.names
     splits = [ratings.split.names[split] for split in np.flatnonzero(ratings.split.total()).tolist()]
     estimates = {system: means.mean(system) for system in means.systems}
     differences = means.differences()
     corrected = holm([difference.p for difference in differences.values()])
     return {
+        "task": task,
+        "criterion": criterion,
         "systems": {
             names[system]: {
                 "mean": found.value,
@@ -158,8 +161,15 @@ def _scores(ratings: Ratings, scale: Scale) -> Report:
             for system, found in estimates.items()
         },
         "comparisons": [
-            {"a": names[a], "b": names[b], "difference": found.value, "low": found.low, "high": found.high}
-            | {"p": found.p, "p_holm": p_holm}
+            Comparison(
+                a=names[a],
+                b=names[b],
+                difference=found.value,
+                low=found.low,
+                high=found.high,
+                p=found.p,
+                p_holm=p_holm,
+            )
             for ((a, b), found), p_holm in zip(differences.items(), corrected, strict=True)
         ],
         "alpha": ordinal_alpha(ratings.unit, ratings.value),

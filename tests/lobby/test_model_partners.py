@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crowdchat.corpus.formats import EXPORT_FORMATS
+from crowdchat.corpus.formats.registry import FORMATS
 from crowdchat.corpus.items import read_openings
 from crowdchat.corpus.models import Turn
 from crowdchat.errors import InputError
@@ -161,7 +161,7 @@ def test_every_export_marks_a_models_turns_and_imports_with_the_mark(tmp_path, p
     chat(study)
     assert read_openings(study.dataset) == []
     left_out = ("relative", *(["visdial"] if protocol == "igc" else ["igc", "vqg"]))
-    for format in (each for each in EXPORT_FORMATS if each not in left_out):
+    for format in (each for each in FORMATS if FORMATS[each].write and each not in left_out):
         out, name = tmp_path / f"out.{format}", f"{study.name}-{format}"
         run_json("export", study.name, "--format", format, "--out", out)
         run_json("import", name, out, "--format", format)

@@ -1,14 +1,10 @@
-"""A module for each file format. Each has `write(records, file, shape)`, and some `read(path, mapping)`."""
+"""A module for each file format. `registry` lists them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 FORMAT_VERSION = 1
-EXPORT_FORMATS = ("jsonl", "parquet", "table", "igc", "vqg", "visdial", "relative")
-IMPORT_FORMATS = (*EXPORT_FORMATS, "release", "images")
-DENSE, RANKS = ROUND_FORMATS = ("visdial-dense", "visdial-ranks")  # they add to dialogs that a dataset holds
-ENDINGS = {"jsonl": "jsonl", "parquet": "parquet"}  # or csv
-ENDINGS |= dict.fromkeys(("visdial", DENSE, RANKS, "relative"), "json")
+DENSE, RANKS = "visdial-dense", "visdial-ranks"
 SHOES, FASHION_IQ = LAYOUTS = ("shoes", "fashion-iq")  # of the format `relative`
 
 

@@ -10,6 +10,7 @@ from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.tables import ColumnMap, Columns, read_table_file, undo_defusing
 from crowdchat.errors import InputError
 
+FIELDS = [{"id", "image", "url", "context", "question", "response"}]
 SEPARATOR = "***"
 _TURNS = ("context", "question", "response")
 _REFERENCES = {"question": "multiref_questions", "response": "multiref_responses"}

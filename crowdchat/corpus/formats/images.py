@@ -1,13 +1,12 @@
 """A folder of images with any conversations in its metadata; or a table of images, or a list of names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from crowdchat.corpus.dialogs.files import load_json
-from crowdchat.corpus.formats.guessing import guess_format, holds_text
+from crowdchat.corpus.formats.guessing import holds_text
 from crowdchat.corpus.formats.published import split_in_name
 from crowdchat.corpus.formats.records import IMAGE_DETAILS, Record, to_record
 from crowdchat.corpus.formats.release import refuse_zip
@@ -24,9 +23,10 @@ from crowdchat.corpus.splits import split_named
 from crowdchat.corpus.tables import JSON_SUFFIXES, TABLE_SUFFIXES, ColumnMap, read_bytes
 from crowdchat.corpus.text import decode
 
+Reader = Callable[[Path, ColumnMap], Iterator[Record]]
 
-def read(path: Path, mapping: ColumnMap | None = None) -> Iterator[Record]:
-    mapping = mapping or ColumnMap()
+
+def read(path: Path, mapping: ColumnMap, read_metadata: Reader) -> Iterator[Record]:
     split = split_in_name(path) or "test" * path.stem.lower().startswith("eval_")  # as Shoes calls it
     images = []
     for number, fields in _rows(path, mapping):
@@ -34,7 +34,7 @@ def read(path: Path, mapping: ColumnMap | None = None) -> Iterator[Record]:
         images.append(to_record(path, number, fields | {"protocol": PAIR, "split": its_split}))
         images[-1]._is_only_image = True
     by_path, spoken_of = {comparable(each.image): each for each in images}, set()
-    for record in _conversations_in(path, mapping) if path.is_dir() else ():
+    for record in _conversations_in(path, mapping, read_metadata) if path.is_dir() else ():
         if image := by_path.get(key := comparable(record.image)):
             spoken_of.add(key)
             record.image = image.image
@@ -66,12 +66,11 @@ def _rows(path: Path, mapping: ColumnMap) -> Iterator[tuple[int, dict[str, Any]]
             yield each.row or number, {"image": each.source, **details}
 
 
-def _conversations_in(folder: Path, mapping: ColumnMap) -> Iterator[Record]:
+def _conversations_in(folder: Path, mapping: ColumnMap, read_metadata: Reader) -> Iterator[Record]:
     """Those of each metadata file, whose paths start from its own subfolder."""
     for name in filter(is_table_of_details, visible_files(folder_files(folder))):
         if holds_text(folder / name) or any(mapping.named.values()):
-            reader = import_module(f"crowdchat.corpus.formats.{guess_format(folder / name, mapping.named)}")
-            for record in reader.read(folder / name, mapping):
+            for record in read_metadata(folder / name, mapping):
                 if record.image and not URL.match(record.image):
                     record.image = str(name.parent / record.image.replace("\\", "/"))
                 yield record

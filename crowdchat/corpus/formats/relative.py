@@ -25,6 +25,7 @@ from crowdchat.corpus.tables import (
 )
 from crowdchat.errors import InputError
 
+FIELDS = [{"ImageName", "ReferenceImageName"}, {"target", "candidate", "captions"}]
 COLUMNS = Columns(
     {
         "target": ["target", "image name", "target image", "image", "file name"],

@@ -14,6 +14,7 @@ from crowdchat.corpus.forms import DIALOG, DIALOG_ROLES, model_behind
 from crowdchat.corpus.tables import ColumnMap
 from crowdchat.errors import InputError
 
+FIELDS = [{"version", "split", "data"}]
 _PARTS = ("question", "answer")
 _OF_DIALOG = ("image_id", "caption", "dialog", "id", "image", *DIALOG_ROLES)
 _OF_CHATIR = {"img": "image", "image": "image", "image_id": "image", "dialog": "caption and rounds"}

@@ -11,6 +11,7 @@ from crowdchat.corpus.questions import is_question
 from crowdchat.corpus.tables import ColumnMap, Columns, read_table_file, undo_defusing
 from crowdchat.errors import InputError
 
+FIELDS = [{"image_id", "image_url", "questions"}]
 SEPARATOR = "---"
 COLUMNS = Columns(
     {

@@ -13,6 +13,7 @@ from django.core.files.storage import default_storage
 from crowdchat.corpus.images.decode import DecodedImage, UnusableImage, decode_image, is_as_stored
 from crowdchat.corpus.images.sources import ListedImage
 from crowdchat.corpus.models import Dataset, Image, Picture
+from crowdchat.corpus.results import ImageProblem
 
 THREADS = 8  # mostly waiting for downloads
 _decoding = Semaphore(2)  # a large photo takes hundreds of megabytes while it is decoded
@@ -63,9 +64,9 @@ def import_images(
 
 def attach_pictures(
     wanted: Sequence[tuple[Image, ListedImage]], on_progress: Callable[[int, int], None]
-) -> list[dict[str, str]]:
+) -> list[ImageProblem]:
     """Give images that lack a picture theirs. Returns the problems of those that still have none."""
-    problems = []
+    problems: list[ImageProblem] = []
     fetching = _fetch_in_order([entry for _, entry in wanted], known=())
     for done, ((image, _), (entry, fetched)) in enumerate(zip(wanted, fetching, strict=True), 1):
         try:

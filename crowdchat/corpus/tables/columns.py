@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypedDict
 
 from crowdchat.corpus.text import one_line, storable
 from crowdchat.errors import InputError
@@ -118,6 +118,11 @@ class Row:
         return {heading: self.values[at] for at, heading in enumerate(self.headings) if at not in taken}
 
 
+class ColumnsRead(TypedDict):
+    read: dict[str, str]  # by heading, what it was read as
+    left_out: list[str]
+
+
 @dataclass
 class ColumnMap:
     """The columns of one reading: those that the user named, and then what each heading was read as."""
@@ -159,22 +164,11 @@ class ColumnMap:
     def left_out(self) -> list[str]:
         return [heading for heading in self._seen if heading and heading not in self.read]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> ColumnsRead:
         return {"read": self.read, "left_out": self.left_out}
 
     def as_text(self) -> str:
-        """Two lines, or nothing for a file that has no columns."""
-        if not self._seen:
-            return ""
-        by_meaning: dict[str, list[str]] = {}
-        for heading, meaning in self.read.items():
-            by_meaning.setdefault("" if plain(heading) == plain(meaning) else meaning, []).append(heading)
-        read = [
-            ", ".join(headings) + (f" as {meaning}" if meaning else "")
-            for meaning, headings in sorted(by_meaning.items(), key=lambda each: bool(each[0]))
-        ]
-        left_out = ", ".join(self.left_out)
-        return f"Columns read: {'; '.join(read) or 'none'}.\nColumns left out: {left_out or 'none'}."
+        return describe_columns(self.as_json())
 
 
 def cell_text(value: object) -> str:
@@ -223,3 +217,18 @@ def _is_flat(value: object) -> bool:
 
 def _shown(heading: str) -> str:
     return one_line(storable(heading))
+
+
+def describe_columns(columns: ColumnsRead) -> str:
+    """Say in two lines what was read and left out, or nothing for a file that has no columns."""
+    if not (columns["read"] or columns["left_out"]):
+        return ""
+    by_meaning: dict[str, list[str]] = {}
+    for heading, meaning in columns["read"].items():
+        by_meaning.setdefault("" if plain(heading) == plain(meaning) else meaning, []).append(heading)
+    read = [
+        ", ".join(headings) + (f" as {meaning}" if meaning else "")
+        for meaning, headings in sorted(by_meaning.items(), key=lambda each: bool(each[0]))
+    ]
+    left_out = ", ".join(columns["left_out"])
+    return f"Columns read: {'; '.join(read) or 'none'}.\nColumns left out: {left_out or 'none'}."

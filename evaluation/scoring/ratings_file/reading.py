@@ -1,7 +1,7 @@
 """From a file to its ratings, whether it has a row for each rating or a column for each question."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 from annotation.ratings import Labels, Mask, Numbers, Ratings, combine, group_total
 from crowdchat.corpus.tables import (
     ColumnMap,
+    Line,
     name_key,
     plain,
     read_bytes,
@@ -58,6 +59,7 @@ def read_ratings(
     scale: str = "",
     wide: str = "",
     ignored: Collection[str] = (),
+    lines: Iterable[Line] | None = None,
 ) -> RatingsFile:
     """Read a file of ratings. Raises InputError where a wrong guess about a column would change the result.
 
@@ -65,7 +67,7 @@ def read_ratings(
     arguments are the values of the options --missing, --answer, --scale, --wide and --ignore.
     """
     stated, wide_roles = Scale.stated(scale, missing_marks), read_wide(wide)
-    whole = load_sheet(path, read_lines(str(path), read_bytes(path), COLUMNS.renamed(renamed)))
+    whole = load_sheet(path, lines or read_lines(str(path), read_bytes(path), COLUMNS.renamed(renamed)))
     if not len(whole.numbers):
         raise InputError(f"{path} holds no ratings; add a row for each, below the header.")
     sheet = with_one_column_a_question(_without_rejected(whole), stated)

@@ -2,13 +2,13 @@
 
 import json
 import uuid
-from importlib import import_module
 
 import pytest
 
 from crowdchat.corpus.dialogs.files import read_ranks
 from crowdchat.corpus.formats import jsonl, table
 from crowdchat.corpus.formats.guessing import guess_format
+from crowdchat.corpus.formats.registry import read_any
 from crowdchat.corpus.importing import import_conversations
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.tables import ColumnMap
@@ -34,9 +34,7 @@ def read(tmp_path):
         mapping = mapping or ColumnMap()
         text = content if isinstance(content, str) else json.dumps(content)
         path = write_files(tmp_path, {name: text}) / name
-        records = list(
-            import_module(f"crowdchat.corpus.formats.{guess_format(path, mapping.named)}").read(path, mapping)
-        )
+        records = list(read_any(path, mapping))
         mapping.check_named(path)
         return records
 

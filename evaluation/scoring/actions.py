@@ -1,0 +1,93 @@
+"""Scoring ratings and text that come from elsewhere."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from unicodedata import is_normalized
+
+from crowdchat.corpus.tables import Line
+from crowdchat.errors import InputError
+from crowdchat.runtime.terminal import counted
+from evaluation.scoring.aligned_files import read_aligned, read_numbers
+from evaluation.scoring.bleu import Bleu, correlation
+from evaluation.scoring.ratings import build_report, judge_raters
+from evaluation.scoring.ratings_file import read_ratings
+from evaluation.scoring.results import FileReport
+
+
+def score_ratings_file(
+    path: Path,
+    columns: Mapping[str, str | None],
+    *,
+    filter: str = "robust",
+    control: Collection[str] = (),
+    keep: Collection[str] = (),
+    exclude: Collection[str] = (),
+    missing: Collection[str] = (),
+    answer: Collection[str] = (),
+    ignore: Collection[str] = (),
+    scale: str = "",
+    wide: str = "",
+    lines: Iterable[Line] | None = None,
+) -> FileReport:
+    """Filter spammers from a table, and score each system. Given `lines`, `path` only names them."""
+    renamed = {column: name for column, name in columns.items() if name is not None}
+    read = read_ratings(path, renamed, missing, answer, scale=scale, wide=wide, ignored=ignore, lines=lines)
+    try:
+        verdicts = judge_raters(read.ratings, filter, controls=control, keep=keep, exclude=exclude)
+        scores = build_report(read.ratings, verdicts, read.scale, filter)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    return {
+        **scores,
+        "missing": read.missing,
+        "rejected": read.rejected,
+        "repeated": read.repeated,
+        "columns": read.columns.as_json(),
+    }
+
+
+def remarks_on(scores: FileReport) -> list[str]:
+    """Say which of a file's ratings did not count as they stood."""
+    remarks = (
+        (scores["missing"], "Counted {} as missing."),
+        (scores["rejected"], "Left out {} from rows marked as rejected, a preview or surplus."),
+        (
+            scores["repeated"],
+            "Averaged {} with the same rater's earlier one; is a --system or --criterion unread?",
+        ),
+    )
+    return [what.format(counted(count, "rating")) for count, what in remarks if count]
+
+
+def score_text_files(
+    hypotheses: Path,
+    references: Sequence[Path],
+    ratings: Path | None,
+    *,
+    lowercase: bool,
+    tokenize: str | None,
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the BLEU of line-aligned files, and remarks on them."""
+    texts, *columns = read_aligned([hypotheses, *references, *filter(None, [ratings])])
+    human = read_numbers(ratings, columns.pop()) if ratings else []
+    wanted = [[text for text in row if text] for row in zip(*columns, strict=True)]
+    metric = Bleu([each or [""] for each in wanted], lowercase=lowercase, tokenize=tokenize)
+    pairs = zip(metric.each(texts), human, strict=True) if human else ()
+    found: dict[str, Any] = {
+        **metric.judge(texts),
+        "items": len(texts),
+        **{f"distinct_{order}": metric.distinct(texts, order) for order in (1, 2)},
+        "correlation": correlation([(score, rating) for score, rating in pairs if rating is not None]),
+    }
+    remarks = []
+    if lacking := [number for number, each in enumerate(wanted, 1) if not each]:
+        count = counted(len(lacking), "line")
+        remarks.append(f"{count}, from line {lacking[0]}, had no reference, and matched nothing.")
+    if not all(is_normalized("NFC", line) for lines in (texts, *columns) for line in lines):
+        remarks.append(
+            "Some accents are stored apart from their letters; as in sacrebleu, they match only their like."
+        )
+    if ratings and not found["correlation"]:
+        remarks.append("There is no correlation: it needs three rated lines, and both sides must vary.")
+    return found, remarks
