@@ -6,8 +6,8 @@ import click
 from crowdchat.cli import shared
 from crowdchat.cli.shared import force_option
 from crowdchat.cli.tokenising import tokenize_option
-from crowdchat.runtime import terminal
 from crowdchat.runtime.bootstrap import open_home
+from crowdchat.runtime.terminal import counted, note
 from crowdchat.studies.queries import find_study
 from evaluation.reports.automatic import automatic_as_text
 from evaluation.reports.finishes import outputs_as_text
@@ -33,30 +33,28 @@ def report(name: str, out: Path | None, tokenize: str | None, as_json: bool) -> 
         _describe(stage, found, has_reasons_below=found["excluded"] == below)
         for stage, found in results["stages"].items()
     ]
-    parts += [
-        show(results[key])
-        for key, show in (
-            ("scores", as_text),
-            ("outputs", outputs_as_text),
-            ("models", _models),
-            ("bleu", automatic_as_text),
-            ("search", search_as_text),
-        )
-        if results[key]
-    ]
+    if results["scores"]:
+        parts.append(as_text(results["scores"]))
+    if results["outputs"]:
+        parts.append(outputs_as_text(results["outputs"]))
+    if results["models"]:
+        parts.append(_models(results["models"]))
+    if results["bleu"]:
+        parts.append(automatic_as_text(results["bleu"]))
+    if results["search"]:
+        parts.append(search_as_text(results["search"]))
     shared.report(
         as_json,
         results,
         "\n\n".join(parts) or "There is nothing to report yet; see `crowdchat study status`.",
     )
     if out and parts:
-        terminal.note(f"Wrote the answers and tables to {out}.")
+        note(f"Wrote the answers and tables to {out}.")
 
 
 def _models(counts: dict[str, Any]) -> str:
     return "\n".join(
-        f"{name}: {terminal.counted(found['complete'], 'complete chat')}, "
-        f"and {found['failed']:,} in which it failed"
+        f"{name}: {counted(found['complete'], 'complete chat')}, and {found['failed']:,} in which it failed"
         for name, found in counts.items()
     )
 
@@ -66,12 +64,10 @@ def _describe(stage: str, found: dict[str, Any], *, has_reasons_below: bool) -> 
     if "kept" in found:
         lines.append(f"Kept {len(found['kept']):,} of {found['judged']:,} openings")
     if "captions" in found:
-        lines.append(
-            f"{terminal.counted(found['captions'], 'caption')} for {terminal.counted(found['pairs'], 'pair')}"
-        )
+        lines.append(f"{counted(found['captions'], 'caption')} for {counted(found['pairs'], 'pair')}")
     if "rounds_scored" in found:
         lines.append(
-            f"Scored {terminal.counted(found['rounds_scored'], 'round')}; "
+            f"Scored {counted(found['rounds_scored'], 'round')}; "
             f"a worker marks {found['marked']:.1f} options on average"
             + (
                 f", and the true answer {true:.0%} of the time"

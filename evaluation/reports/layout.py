@@ -1,6 +1,8 @@
 """Rows of text as a table for the terminal, Markdown or LaTeX. Every name stays text in each."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 Table = list[list[str]]  # the first row is the header
 
@@ -53,5 +55,5 @@ def latex_table(table: Table, caption: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def interval(found: dict[str, float | None]) -> str:
+def interval(found: Mapping[str, Any]) -> str:
     return "(no interval)" if found["low"] is None else f"[{found['low']:.2f}, {found['high']:.2f}]"

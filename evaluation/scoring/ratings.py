@@ -146,7 +146,7 @@ def _scores(ratings: Ratings, task: str, criterion: str, scale: Scale) -> ScoreT
     means, names = SystemMeans(ratings, scale), ratings.system.names
     splits = [ratings.split.names[split] for split in np.flatnonzero(ratings.split.total()).tolist()]
     estimates = {system: means.mean(system) for system in means.systems}
-    differences = means.differences()
+    differences, counts = means.differences(), _counts(ratings)
     corrected = holm([difference.p for difference in differences.values()])
     return {
         "task": task,
@@ -173,7 +173,9 @@ def _scores(ratings: Ratings, task: str, criterion: str, scale: Scale) -> ScoreT
             for ((a, b), found), p_holm in zip(differences.items(), corrected, strict=True)
         ],
         "alpha": ordinal_alpha(ratings.unit, ratings.value),
-        **_counts(ratings),
+        "ratings": counts["ratings"],
+        "raters": counts["raters"],
+        "items": counts["items"],
         "splits": sorted(splits, key=_test_last),
         "scale": list(scale),
     }
