@@ -1,4 +1,8 @@
-class InputError(Exception):
+class CrowdchatError(Exception):
+    """What the Python API raises."""
+
+
+class InputError(CrowdchatError):
     """A mistake that the researcher can mend. The message names the place and the remedy."""
 
 
