@@ -35,17 +35,7 @@ CROWDCHAT_METRICS_TOKEN = env.str("CROWDCHAT_METRICS_TOKEN", default="")
 CROWDCHAT_POLL_SECONDS = _positive("CROWDCHAT_POLL_SECONDS", 15.0)
 CROWDCHAT_RUN_JOBS = env.bool("CROWDCHAT_RUN_JOBS", default=True)
 CROWDCHAT_BACKUP_BEFORE_UPGRADE = env.bool("CROWDCHAT_BACKUP_BEFORE_UPGRADE", default=True)
-CROWDCHAT_JOB_QUEUE = "crowdchat_models"
-CROWDCHAT_PARTNER_QUEUE = "crowdchat_partners"
 
-# How the lower layer reaches the apps above it.
-CROWDCHAT_ERRANDS = {
-    "setup": "crowdchat.console.jobs.apply_setup",
-    "export": "crowdchat.console.jobs.make_export",
-    "results": "evaluation.console_jobs.make_results",
-    "release": "evaluation.console_jobs.make_release",
-    "sample": "evaluation.sample.making.make_sample",
-}
 # Requests that may be larger than usual, in bytes.
 CROWDCHAT_UPLOAD_ROUTES = {r"/console/studies/[\w-]+/(setup/upload|pay/mark-paid)/": 501 * 2**20}
 

@@ -5,15 +5,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
 
-from crowdchat.background.console_jobs import ask_for, errands_of
+from crowdchat.background.console_jobs import console_jobs_of, enqueue
 from crowdchat.console.access import Done, chosen, study_action, study_page
-from crowdchat.console.jobs import EXPORT, export_choices
+from crowdchat.console.console_jobs import EXPORT, export_choices
 from crowdchat.console.paging import page_of
 from crowdchat.console.shell import show
 from crowdchat.corpus.exporting import formats_holding
 from crowdchat.corpus.queries import dataset_names, find_dataset
 from crowdchat.corpus.text import storable
-from crowdchat.runtime.models import Errand
+from crowdchat.runtime.models import ConsoleJob
 from crowdchat.studies.models import Study
 from evaluation.jobs.queue import cancel_job, describe_jobs, resume_job
 from evaluation.models import Job, Run
@@ -55,9 +55,14 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
     kinds = (RELEASE, RESULTS, EXPORT)
     newest = {
         each.kind: each
-        for each in errands_of(study.name, *kinds).defer("result").order_by("kind", "-pk").distinct("kind")
+        for each in console_jobs_of(study.name, *kinds)
+        .defer("result")
+        .order_by("kind", "-pk")
+        .distinct("kind")
     }
-    finished = errands_of(study.name, RELEASE, RESULTS).filter(state=Errand.State.DONE).exclude(files={})
+    finished = (
+        console_jobs_of(study.name, RELEASE, RESULTS).filter(state=ConsoleJob.State.DONE).exclude(files={})
+    )
     shown, choices = finished.first(), export_choices()
     return show(
         request,
@@ -76,13 +81,13 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
 @study_action
 def ask_for_results(request: HttpRequest, study: Study) -> Done:
     names = request.POST.getlist("compare")[:MOST_DATASETS_OFFERED]
-    ask_for(RESULTS, study.name, compare=[find_dataset(storable(name)).name for name in names])
+    enqueue(RESULTS, study.name, compare=[find_dataset(storable(name)).name for name in names])
     return Done("Asked for the tables and figures.")
 
 
 @study_action
 def ask_for_release(request: HttpRequest, study: Study) -> Done:
-    ask_for(RELEASE, study.name)
+    enqueue(RELEASE, study.name)
     return Done("Asked for a release.")
 
 

@@ -4,7 +4,8 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from crowdchat.background.console_jobs import Desk
+from crowdchat.background.console_jobs import CONSOLE_JOBS, ConsoleJobContext
+from crowdchat.background.runner import JobKind
 from crowdchat.corpus.exporting import read_snapshot
 from crowdchat.studies.queries import find_study
 from evaluation.analysis.datasets import analyse_datasets, write_analysis
@@ -24,28 +25,29 @@ from evaluation.reports.tables import (
     score_grid,
     split_panels,
 )
+from evaluation.sample.making import make_sample
 
 _COMPRESSED = (".jpg", ".png", ".parquet")
 
 
-def make_release(desk: Desk) -> None:
-    study = find_study(desk.errand.subject)
-    folder = desk.folder / f"{study.name}-release"
+def make_release(context: ConsoleJobContext) -> None:
+    study = find_study(context.job.subject)
+    folder = context.folder / f"{study.name}-release"
     place = "any copy downloaded from the console"
     released = release_dataset(study.name, folder, place=place)
-    desk.result = {"tables": _tables(released.results, released.analysis), "warnings": released.warnings}
+    context.result = {"tables": _tables(released.results, released.analysis), "warnings": released.warnings}
     _pack(folder, folder / "figures")
 
 
-def make_results(desk: Desk) -> None:
-    study = find_study(desk.errand.subject)
-    folder = desk.folder / f"{study.name}-results"
+def make_results(context: ConsoleJobContext) -> None:
+    study = find_study(context.job.subject)
+    folder = context.folder / f"{study.name}-results"
     review_stages(study)
     with read_snapshot():
-        analysis = analyse_datasets([study.name, *desk.errand.arguments["compare"]], lexicon_of(study))
+        analysis = analyse_datasets([study.name, *context.job.arguments["compare"]], lexicon_of(study))
         write_results(study, results := results_of(study), folder)
     write_analysis(analysis, folder, folder)
-    desk.result = {"tables": _tables(results, analysis)}
+    context.result = {"tables": _tables(results, analysis)}
     _pack(folder, folder)
 
 
@@ -91,3 +93,8 @@ def _pack(folder: Path, figures: Path) -> None:
             archive.write(path, path.relative_to(folder.parent), how)
     for figure in (*figures.glob("*.svg"), *figures.glob("*.pdf")):
         shutil.copy(figure, folder.parent)
+
+
+CONSOLE_JOBS.add(JobKind("release", make_release))
+CONSOLE_JOBS.add(JobKind("results", make_results))
+CONSOLE_JOBS.add(JobKind("sample", make_sample))

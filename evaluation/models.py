@@ -4,7 +4,8 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from crowdchat.corpus.models import Conversation, Dataset
-from crowdchat.runtime.models import Errand
+from crowdchat.runtime.db.connecting import JOB_LOCK
+from crowdchat.runtime.models import BackgroundJob, ConsoleJob
 from crowdchat.studies.models import Study
 
 
@@ -13,37 +14,20 @@ class _WithoutSpec(models.Manager["Job"]):
         return super().get_queryset().defer("spec", "result")  # they can list every item of a dataset
 
 
-class Job(models.Model):
-    """Features, training, generation or searches. It is running only while a worker holds its lock."""
+class Job(BackgroundJob):
+    """A job of the models' queue: features, training, generation or searches."""
 
-    class State(models.TextChoices):
-        QUEUED = "queued"
-        RUNNING = "running"
-        DONE = "done"
-        FAILED = "failed"
-        CANCELLED = "cancelled"
+    LOCK, MOST_STALLS = JOB_LOCK, 3
 
-    UNFINISHED = (State.QUEUED, State.RUNNING)
-
-    kind = models.CharField(max_length=16)
     title = models.TextField()
     spec = models.JSONField()
     key = models.CharField(max_length=64, db_index=True)  # of the spec, so that work is not done twice
     after = models.ForeignKey("self", models.PROTECT, null=True, related_name="followers")
-    state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
-    attempt = models.PositiveIntegerField(default=0)  # only the newest may write
-    stalls = models.PositiveIntegerField(default=0)  # attempts since it last stored anything
-    step = models.TextField(default="")
-    done = models.BigIntegerField(default=0)
-    total = models.BigIntegerField(default=0)
     losses = models.JSONField(default=list)
     checkpoint = models.TextField(default="")  # in the storage
-    error = models.TextField(default="")
     out = models.JSONField(null=True)  # the `path` and `system` that a command asked for
     result = models.JSONField(null=True)  # of simulated searches
-    created_at = models.DateTimeField(db_default=Now())
     called_at = models.DateTimeField(null=True)
-    ended_at = models.DateTimeField(null=True)
 
     objects = _WithoutSpec()
 
@@ -134,9 +118,8 @@ class ReportSet(models.Model):
 
     study = models.OneToOneField(Study, models.PROTECT, related_name="report_set")
     lexicon = models.JSONField(null=True)  # as it was read when the study was created or updated
-    errand = models.ForeignKey(
-        Errand, models.PROTECT, null=True, related_name="+"
-    )  # once the stage has begun
+    # Set once the stage has begun.
+    console_job = models.ForeignKey(ConsoleJob, models.PROTECT, null=True, related_name="+")
 
 
 class Release(models.Model):

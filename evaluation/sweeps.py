@@ -3,8 +3,9 @@
 from datetime import timedelta
 
 from crowdchat.background.dispatch import CALL_AGAIN_AFTER, claim_call
+from crowdchat.background.launcher import Launcher
 from crowdchat.runtime.clock import SLOW_SWEEPS, Tick
-from crowdchat.runtime.processes.supervisor import Child
+from crowdchat.runtime.processes.starting import start_role
 from crowdchat.studies.models import Study
 from evaluation.candidates.actions import is_due
 from evaluation.jobs.queue import runnable_jobs
@@ -14,7 +15,7 @@ from evaluation.release.stage import start_reports
 from evaluation.tasks import plan_candidates
 
 HEAD_START = timedelta(seconds=8)  # for a command's own worker, which has that command's environment
-_started: list[Child] = []
+_launcher = Launcher(lambda: start_role("jobs"))
 
 
 @SLOW_SWEEPS.add
@@ -29,10 +30,8 @@ def start_candidate_stages(tick: Tick) -> None:
 
 @SLOW_SWEEPS.add
 def start_job_worker(tick: Tick) -> None:
-    """Only while there are jobs, so that an idle server holds no model in memory. It ends with the ticker."""
-    _started[:] = [child for child in _started if child.process.poll() is None]
-    if not _started and needs_local_worker() and runnable_jobs().exclude(called_at__gt=tick.now - HEAD_START):
-        _started.append(Child("jobs"))
+    waiting = runnable_jobs().exclude(called_at__gt=tick.now - HEAD_START)
+    _launcher.start_if(lambda: needs_local_worker() and waiting.exists())
 
 
 SLOW_SWEEPS.add(start_reports)

@@ -9,9 +9,10 @@ from django.conf import settings
 from django.db.models import Case, F, Q, When
 from django.db.models.functions import Coalesce, Now
 
+from crowdchat.background.launcher import Launcher
 from crowdchat.runtime.clock import OUTAGE_HANDLERS, SLOW_SWEEPS, SWEEPS, Outage, OutageHandler, Tick
 from crowdchat.runtime.failures import may_be_retried
-from crowdchat.runtime.processes.supervisor import Child
+from crowdchat.runtime.processes.starting import start_role
 from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Study
 from lobby.actions.ending import end_if_overdue
@@ -27,7 +28,7 @@ logger = logging.getLogger(__name__)
 BOT_THINKS_FOR = timedelta(seconds=1)
 CALL_BOT_AGAIN_AFTER = timedelta(seconds=10)
 CALL_MODEL_AGAIN_AFTER = timedelta(seconds=3)
-_started: list[Child] = []
+_launcher = Launcher(lambda: start_role("partners"))
 
 
 @SWEEPS.add
@@ -107,12 +108,14 @@ def call_models(tick: Tick) -> None:
 
 @SLOW_SWEEPS.add
 def start_partner_worker(tick: Tick) -> None:
-    """Unless one runs elsewhere. It ends when no open study has a model, or with the ticker."""
-    has_died = any(child.process.poll() for child in _started)
-    _started[:] = [child for child in _started if child.process.poll() is None]
-    unattended = wanted_partners().exclude(attended_at__gt=tick.now - THERE_FOR * (not has_died))
-    if not _started and settings.CROWDCHAT_RUN_JOBS and unattended.exists():
-        _started.append(Child("partners"))
+    """Start a worker for the models in seats, unless one runs elsewhere."""
+
+    def is_needed() -> bool:
+        # If ours has just died, what it last said of itself no longer counts.
+        since = tick.now if any(_launcher.exit_statuses) else tick.now - THERE_FOR
+        return settings.CROWDCHAT_RUN_JOBS and wanted_partners().exclude(attended_at__gt=since).exists()
+
+    _launcher.start_if(is_needed)
 
 
 def extend_deadlines(outage: Outage) -> None:

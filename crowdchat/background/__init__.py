@@ -1,0 +1,1 @@
+"""Work outside a request: the job runner, on-demand workers and the ticker."""

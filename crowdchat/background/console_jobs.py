@@ -1,143 +1,111 @@
-"""Errands run in short-lived processes at a low priority, so that they hold up no chat and no model.
+"""The console's queue. Its jobs run in short-lived processes at a low priority, and so hold up no chat."""
 
-The row is the errand, and running it means holding its advisory lock: a killed one is free at once.
-"""
-
-import logging
 import tempfile
-import time
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import psycopg
-from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import connection, transaction
-from django.db.models import F, Min, QuerySet
-from django.db.models.functions import Now
-from django.utils.module_loading import import_string
+from django.db import transaction
+from django.db.models import Min, QuerySet
 
-from crowdchat.errors import InputError
+from crowdchat.background.launcher import Launcher
+from crowdchat.background.runner import JobContext, JobKind, State, Stopped, run_if_free
+from crowdchat.hooks import Registry
 from crowdchat.runtime.clock import Tick
-from crowdchat.runtime.db.connecting import ERRAND_LOCK, libpq_keywords
 from crowdchat.runtime.db.locks import lock_holders
-from crowdchat.runtime.failures import explain, may_be_retried
 from crowdchat.runtime.home import Home
-from crowdchat.runtime.models import Errand
-from crowdchat.runtime.processes.supervisor import Child
+from crowdchat.runtime.models import ConsoleJob
+from crowdchat.runtime.processes.starting import start_role
 
-State = Errand.State
-MOST_AT_ONCE = 2
-MOST_ATTEMPTS = 5
-PROGRESS_SECONDS = 0.5
-logger = logging.getLogger(__name__)
-_started: list[Child] = []
+_launcher = Launcher(partial(start_role, "console_jobs"), most=2)
 
 
-@dataclass
-class Desk:
-    """What an errand works with. The files that it leaves in `folder` are kept for download."""
+class ConsoleJobContext(JobContext[ConsoleJob]):
+    """The work leaves its downloads in `folder`, and what the page is to show in `result`."""
 
-    errand: Errand
     folder: Path
-    result: dict[str, Any] = field(default_factory=dict)
-    _shown_at: float = 0
 
-    def progress(self, done: int, total: int) -> None:
-        if done == total or time.monotonic() - self._shown_at > PROGRESS_SECONDS:
-            self._shown_at = time.monotonic()
-            Errand.objects.filter(pk=self.errand.pk).update(done=done, total=total)
+    def __init__(self, job: ConsoleJob) -> None:
+        super().__init__(job)
+        self.result: dict[str, Any] = {}
+
+    def run(self, work: Callable[[Self], None]) -> None:
+        """Do the work, and keep its downloads in place of those of earlier jobs of its kind."""
+        job = self.job
+        with tempfile.TemporaryDirectory(dir=Home.from_environment().run) as folder:
+            self.folder = Path(folder)
+            work(self)
+            job.files = {f.name: f.stat().st_size for f in sorted(self.folder.iterdir()) if f.is_file()}
+            for name in job.files:
+                with (self.folder / name).open("rb") as file:
+                    default_storage.save(job.path_of(name), File(file))
+        try:
+            with self.finishing(result=self.result, files=job.files):
+                _discard(console_jobs_of(job.subject, job.kind).filter(pk__lt=job.pk))
+        except Stopped:
+            _delete_files(job)
+
+    def fail(self, cause: str) -> None:
+        """End the job as failed, and keep what it had found so far."""
+        self.row.update(result=self.result)
+        super().fail(cause)
 
 
-def ask_for(kind: str, subject: str, **arguments: Any) -> Errand:
-    """One that has not begun yet serves a second request too."""
+# Only the process that runs the jobs reads this, so an app fills it from its console_jobs.py.
+CONSOLE_JOBS = Registry[JobKind[ConsoleJobContext]](filled_in="console_jobs")
+
+
+def enqueue(kind: str, subject: str, **arguments: Any) -> ConsoleJob:
+    """Queue a job, or return the same one if it has not begun yet."""
     same = {"kind": kind, "subject": subject, "arguments": arguments}
-    return Errand.objects.filter(**same, state=State.QUEUED).first() or Errand.objects.create(**same)
+    return ConsoleJob.objects.filter(**same, state=State.QUEUED).first() or ConsoleJob.objects.create(**same)
 
 
-def errands_of(subject: str, *kinds: str) -> QuerySet[Errand]:
-    """The newest first."""
-    return Errand.objects.filter(subject=subject, kind__in=kinds).order_by("-pk")
+def console_jobs_of(subject: str, *kinds: str) -> QuerySet[ConsoleJob]:
+    """Return the subject's jobs of these kinds, the newest first."""
+    return ConsoleJob.objects.filter(subject=subject, kind__in=kinds).order_by("-pk")
 
 
-def start_errands(tick: Tick) -> None:
-    _started[:] = [child for child in _started if child.process.poll() is None]
-    if len(_started) < min(MOST_AT_ONCE, len(due := _due())) and set(due) - set(lock_holders(ERRAND_LOCK)):
-        _started.append(Child("errands"))
-
-
-def run_errands() -> None:
-    """Until none is left that is free."""
-    while any(map(_run_if_free, _due())):
-        pass
+def restart(jobs: QuerySet[ConsoleJob]) -> None:
+    """Queue the jobs afresh. An attempt that is under way stores nothing."""
+    jobs.update(state=State.QUEUED, stalls=0, error="")
 
 
 def discard_files(subjects: Collection[str]) -> None:
-    """Their downloads hold something that must go. One that is being written starts again."""
-    theirs = Errand.objects.filter(subject__in=subjects)
-    theirs.filter(state=State.RUNNING).update(state=State.QUEUED, attempt=0)
+    """Delete the subjects' downloads, which hold something that must go. One being written starts again."""
+    theirs = ConsoleJob.objects.filter(subject__in=subjects)
+    restart(theirs.filter(state=State.RUNNING))
     _discard(theirs)
 
 
+def start_console_workers(tick: Tick) -> None:
+    due = _due()
+    _launcher.start_if(
+        lambda: len(_launcher.running) < len(due) and bool(set(due) - set(lock_holders(ConsoleJob.LOCK)))
+    )
+
+
+def run_console_jobs() -> None:
+    """Run jobs until none is left that is free."""
+    while any(run_if_free(ConsoleJob.objects.all(), pk, ConsoleJobContext, CONSOLE_JOBS) for pk in _due()):
+        pass
+
+
 def _due() -> list[int]:
-    """A subject's errands run in the order in which they were asked for."""
-    firsts = Errand.objects.filter(state__in=Errand.UNFINISHED).values_list("subject").annotate(Min("pk"))
-    return sorted(pk for _, pk in firsts)
+    """A subject's jobs run in the order in which they were asked for."""
+    unfinished = ConsoleJob.objects.filter(state__in=ConsoleJob.UNFINISHED)
+    return sorted(pk for _, pk in unfinished.values_list("subject").annotate(Min("pk")))
 
 
-def _run_if_free(pk: int) -> bool:
-    with psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True) as holder:
-        if holder.execute("SELECT pg_try_advisory_lock(%s, %s)", [ERRAND_LOCK, pk]).fetchone() != (True,):
-            return False
-        unfinished = Errand.objects.filter(pk=pk, state__in=Errand.UNFINISHED)
-        if unfinished.update(state=State.RUNNING, attempt=F("attempt") + 1):
-            _attempt(Errand.objects.get(pk=pk))
-    return True
+def _discard(jobs: QuerySet[ConsoleJob]) -> None:
+    for job in jobs.exclude(files={}):
+        ConsoleJob.objects.filter(pk=job.pk).update(files={}, result={})
+        transaction.on_commit(partial(_delete_files, job))
 
 
-def _attempt(errand: Errand) -> None:
-    row = Errand.objects.filter(pk=errand.pk, attempt=errand.attempt, state=State.RUNNING)
-    with tempfile.TemporaryDirectory(dir=Home.from_environment().run) as folder:
-        desk = Desk(errand, Path(folder))
-        try:
-            if errand.attempt > MOST_ATTEMPTS:
-                raise InputError(
-                    f"It was cut off {MOST_ATTEMPTS} times, perhaps for want of memory; try again."
-                )
-            import_string(settings.CROWDCHAT_ERRANDS[errand.kind])(desk)
-            errand.files = _store(desk)
-        except Exception as error:
-            if may_be_retried(error):
-                raise  # the next process tries again
-            if not (why := str(error) if isinstance(error, InputError) else explain(error)):
-                logger.exception("Errand %s failed", errand.pk)
-                why = "It met a fault, which the server's log has."
-            row.update(state=State.FAILED, error=why, result=desk.result, ended_at=Now())
-            return
-    if row.update(state=State.DONE, result=desk.result, files=errand.files, ended_at=Now()):
-        _discard(errands_of(errand.subject, errand.kind).filter(pk__lt=errand.pk))
-    else:
-        _delete_files(errand)
-
-
-def _store(desk: Desk) -> dict[str, int]:
-    sizes = {path.name: path.stat().st_size for path in sorted(desk.folder.iterdir()) if path.is_file()}
-    for name in sizes:
-        with (desk.folder / name).open("rb") as file:
-            default_storage.save(desk.errand.path_of(name), File(file))
-    return sizes
-
-
-def _discard(errands: QuerySet[Errand]) -> None:
-    for errand in errands.exclude(files={}):
-        Errand.objects.filter(pk=errand.pk).update(files={}, result={})
-        transaction.on_commit(partial(_delete_files, errand))
-
-
-def _delete_files(errand: Errand) -> None:
-    for name in errand.files:
-        default_storage.delete(errand.path_of(name))
+def _delete_files(job: ConsoleJob) -> None:
+    for name in job.files:
+        default_storage.delete(job.path_of(name))

@@ -42,16 +42,16 @@ def demo(
 
 def _ask_for_sample() -> None:
     """Unless it is finished, or its name is taken by something real."""
-    from crowdchat.background.console_jobs import ask_for, errands_of
+    from crowdchat.background.console_jobs import console_jobs_of, enqueue, restart
     from crowdchat.corpus.models import Dataset
-    from crowdchat.runtime.models import Errand
+    from crowdchat.runtime.models import ConsoleJob
     from crowdchat.studies.models import Study
 
-    earlier = errands_of(SAMPLE_NAME, SAMPLE_NAME)
+    earlier = console_jobs_of(SAMPLE_NAME, SAMPLE_NAME)
     is_taken = any(each.objects.filter(name=SAMPLE_NAME).exists() for each in (Study, Dataset))
-    earlier.exclude(state=Errand.State.DONE).update(state=Errand.State.QUEUED, attempt=0, error="")
+    restart(earlier.exclude(state=ConsoleJob.State.DONE))
     if not (is_taken or earlier.exists()):
-        ask_for(SAMPLE_NAME, SAMPLE_NAME)
+        enqueue(SAMPLE_NAME, SAMPLE_NAME)
 
 
 def _open_demo_study(home: Home, images: Path | None, allow_private_urls: bool) -> None:

@@ -2,10 +2,10 @@
 
 import click
 
+from crowdchat.background.workers import JOB_QUEUE, PARTNER_QUEUE
 from crowdchat.cli import job_options
 from crowdchat.cli.shared import json_option, report
 from crowdchat.runtime.bootstrap import open_home
-from crowdchat.runtime.processes.child import run_job_worker, run_partner_worker
 from crowdchat.runtime.terminal import note
 from evaluation.jobs.queue import cancel_job, describe_jobs, find_job, resume_job, unfinished_jobs
 from evaluation.jobs.watching import follow
@@ -79,8 +79,8 @@ def run(until_idle: bool, partners: bool) -> None:
     with open_home(create=False):
         if partners:
             note("Replying for the models of open studies. Ctrl-C stops.")
-            run_partner_worker(until_idle=until_idle)
+            PARTNER_QUEUE.run_worker(until_idle=until_idle)
             return
         if not until_idle:
             note("Running jobs as they come. Ctrl-C stops, and another worker can go on with them.")
-        run_job_worker(until_idle=until_idle)
+        JOB_QUEUE.run_worker(until_idle=until_idle)

@@ -7,7 +7,7 @@ import click
 
 from crowdchat.cli.shared import json_option, report
 from crowdchat.runtime.bootstrap import open_home
-from crowdchat.runtime.processes.child import NICENESS
+from crowdchat.runtime.processes.starting import NICENESS
 from crowdchat.runtime.terminal import counted, note
 from evaluation.release.actions import release_dataset
 from evaluation.release.card import summary_of

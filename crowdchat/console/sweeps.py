@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from crowdchat.background.console_jobs import start_errands
+from crowdchat.background.console_jobs import start_console_workers
 from crowdchat.background.dispatch import CALL_AGAIN_AFTER, claim_call
 from crowdchat.console.models import Tally
 from crowdchat.console.tasks import recount_study, screen_conversations, to_be_screened
@@ -28,4 +28,4 @@ def call_for_tallies(tick: Tick) -> None:
             recount_study.apply_async([study_id], retry=False)
 
 
-SLOW_SWEEPS.add(start_errands)
+SLOW_SWEEPS.add(start_console_workers)

@@ -30,7 +30,7 @@ _of_a_study = [
     path("pay/mark-paid/", pay.mark_paid, name="mark_paid"),
     path("pay/unmark/", pay.unmark, name="unmark"),
     path("results/export/", downloads.export, name="export"),
-    path("results/<int:errand_id>/<str:filename>", downloads.file, name="file"),
+    path("results/<int:job_id>/<str:filename>", downloads.file, name="file"),
 ]
 urlpatterns = [
     path("", studies.studies, name="studies"),

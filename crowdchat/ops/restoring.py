@@ -26,7 +26,7 @@ from crowdchat.runtime.db.connecting import WEB_PROCESS_LOCK
 from crowdchat.runtime.db.locks import lock_holders
 from crowdchat.runtime.db.schema import holds_work, refuse_newer, schema_held
 from crowdchat.runtime.home import SECRET_KEY, STUDIES, Home
-from crowdchat.runtime.models import Errand
+from crowdchat.runtime.models import ConsoleJob
 
 Manifest = dict[str, Any]
 CHUNK_BYTES = 2**20
@@ -54,7 +54,7 @@ def restore_backup(home: Home, path: Path, on_progress: Callable[[int, int], Non
             _build_schema(wanted)
             _fill_tables(archive, manifest)
             call_command("migrate", verbosity=0, interactive=False)
-            Errand.objects.exclude(files={}).update(files={}, result={})
+            ConsoleJob.objects.exclude(files={}).update(files={}, result={})
             held = hold_payments(datetime.fromisoformat(manifest["made_at"]))
             _write_files(archive, home, on_progress)
         with connection.cursor() as cursor:

@@ -12,7 +12,7 @@ from crowdchat.corpus.images.decode import THUMBNAIL_SIDE
 from crowdchat.corpus.images.stored import open_picture
 from crowdchat.corpus.models import Picture
 from crowdchat.errors import InputError
-from evaluation.jobs.attempt import Attempt
+from evaluation.jobs.context import ModelJobContext
 from evaluation.models import Features
 from evaluation.systems.baselines.items import Examples, Item
 from evaluation.systems.baselines.monitor import Monitor
@@ -26,11 +26,11 @@ SIDE_NEEDED = 256  # backbones crop 224 pixels from this
 _HALF = np.dtype("<f2")
 
 
-def extract_features(attempt: Attempt) -> None:
-    spec = attempt.job.spec
+def extract_features(context: ModelJobContext) -> None:
+    spec = context.job.spec
     pictures = Picture.objects.filter(images__dataset=spec["dataset"]).values_list("sha256", flat=True)
-    FeatureCache(spec["backbone"]).fill(set(pictures), attempt)
-    with attempt.finishing():
+    FeatureCache(spec["backbone"]).fill(set(pictures), context)
+    with context.finishing():
         return
 
 
@@ -49,7 +49,7 @@ class FeatureCache:
 
         return Backbone(self.backbone, with_regions=self._regions)
 
-    def fill(self, pictures: Collection[str], attempt: Monitor) -> None:
+    def fill(self, pictures: Collection[str], context: Monitor) -> None:
         """Each batch is stored as it is made, so a killed job loses one at most."""
         paths: dict[str, str] = {}
         for part in _in_parts(sorted(pictures)):
@@ -60,7 +60,7 @@ class FeatureCache:
                 paths[picture.sha256] = _smallest_copy(picture)
         if not paths:
             return
-        attempt.progress("Image features", done := 0, len(paths))
+        context.progress("Image features", done := 0, len(paths))
         for keys, vectors in self.network.extract(list(paths), lambda key: open_picture(paths[key])):
             pooled, regions = np.hsplit(vectors.astype(_HALF), [self.network.pooled_width])
             rows = [
@@ -68,9 +68,9 @@ class FeatureCache:
                 for kind, part in ({self.key: regions} | {self._pooled_key: pooled}).items()
                 for key, vector in zip(keys, part, strict=True)
             ]
-            with attempt.storing():
+            with context.storing():
                 Features.objects.bulk_create(rows, ignore_conflicts=True)
-            attempt.progress("Image features", done := done + len(keys), len(paths))
+            context.progress("Image features", done := done + len(keys), len(paths))
 
     def examples(self, items: Sequence[Item]) -> Examples:
         places: dict[str, int] = {}

@@ -16,7 +16,7 @@ from crowdchat.files import replacing_together
 from crowdchat.studies.removals import removals_held_off
 from evaluation.candidates.ranks_file import write_job_ranks
 from evaluation.candidates.reading import write_candidates
-from evaluation.jobs.attempt import Attempt
+from evaluation.jobs.context import ModelJobContext
 from evaluation.jobs.loading import load_chat_model, load_trained
 from evaluation.jobs.planning import refuse_if_seen
 from evaluation.models import Candidate, SavedModel
@@ -30,9 +30,9 @@ Result = Output | list[int]  # a text, or ranks
 Writer = tuple[Callable[[Sequence[Item]], Sequence[Result]], int]  # and how many items it takes at once
 
 
-def generate_candidates(attempt: Attempt) -> None:
+def generate_candidates(context: ModelJobContext) -> None:
     """Goes on after the candidates that are stored."""
-    job, spec = attempt.job, attempt.job.spec
+    job, spec = context.job, context.job.spec
     items = items_by_key(Dataset.objects.get(pk=spec["dataset"]), spec["task"])
     written = set(job.candidates.values_list("conversation", "round"))
     wanted = zip(spec["items"], spec.get("rounds", repeat(0)), strict=False)
@@ -41,19 +41,19 @@ def generate_candidates(attempt: Attempt) -> None:
     if left:
         is_trained = SYSTEMS.get(spec["system"], OWN).is_trained
         write, size = (
-            _saved_model(attempt, [items[key] for key in left]) if is_trained else _asked_system(attempt)
+            _saved_model(context, [items[key] for key in left]) if is_trained else _asked_system(context)
         )
-        attempt.progress("Candidates", len(written), total)
+        context.progress("Candidates", len(written), total)
         for start in range(0, len(left), size):
             batch = left[start : start + size]
             rows = [
                 Candidate(job=job, conversation_id=pk, round=round, **_stored(output))
                 for (pk, round), output in zip(batch, write([items[key] for key in batch]), strict=True)
             ]
-            with removals_held_off(), attempt.storing():
+            with removals_held_off(), context.storing():
                 Candidate.objects.bulk_create(_without_removed_text(rows))
-            attempt.progress("Candidates", len(written) + start + len(batch), total)
-    with attempt.finishing():
+            context.progress("Candidates", len(written) + start + len(batch), total)
+    with context.finishing():
         job.refresh_from_db(fields=["out"])
         if job.out and (out := Path(job.out["path"])).parent.is_dir():  # on another machine it is not
             with replacing_together(force=job.out.get("force", False)):
@@ -75,25 +75,25 @@ def _stored(result: Result) -> dict[str, Any]:
     return asdict(result.fit_to_store()) if isinstance(result, Output) else {"text": "", "ranks": result}
 
 
-def _saved_model(attempt: Attempt, items: Sequence[Item]) -> Writer:
-    spec = attempt.job.spec
-    chosen = {"pk": spec["model"]} if spec["model"] else {"job": attempt.job.after_id}
+def _saved_model(context: ModelJobContext, items: Sequence[Item]) -> Writer:
+    spec = context.job.spec
+    chosen = {"pk": spec["model"]} if spec["model"] else {"job": context.job.after_id}
     if (saved := SavedModel.objects.filter(**chosen).first()) is None:
         raise InputError("Its model has been removed; ask for the candidates again.")
     if spec["must_be_unseen"]:  # the training data may have changed since this job was queued
         refuse_if_seen(saved.name, set(saved.seen), items)
     trained = load_trained(saved, spec["settings"])
     if trained.cache:
-        trained.cache.fill({each for item in items for each in item.pictures}, attempt)
+        trained.cache.fill({each for item in items for each in item.pictures}, context)
     model = trained.model
     if spec.get("ranker"):
         return lambda batch: model.rank(trained.examples(batch), spec["ranker"]), model.batch_size
     return lambda batch: trained.write(batch, spec["decoding"]), model.batch_size
 
 
-def _asked_system(attempt: Attempt) -> Writer:
-    spec = attempt.job.spec
-    attempt.progress("Loading", 0, 0)
+def _asked_system(context: ModelJobContext) -> Writer:
+    spec = context.job.spec
+    context.progress("Loading", 0, 0)
     is_own = spec["system"] not in SYSTEMS
     system = load_own_system(spec["system"], spec["settings"]) if is_own else load_chat_model(spec)
 
@@ -102,7 +102,7 @@ def _asked_system(attempt: Attempt) -> Writer:
         return Query(item.id, spec["task"], item.context, item.question, image, item.image, item.history)
 
     def write(batch: Sequence[Item]) -> Sequence[Output]:
-        with attempt.interruptible():
+        with context.interruptible():
             outputs = system.generate(list(map(query, batch)))
             return _own_outputs(outputs, len(batch)) if is_own else outputs
 

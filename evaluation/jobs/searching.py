@@ -4,16 +4,16 @@ from typing import Any
 
 from crowdchat.corpus.models import Dataset
 from crowdchat.errors import InputError
-from evaluation.jobs.attempt import Attempt
+from evaluation.jobs.context import ModelJobContext
 from evaluation.jobs.loading import load_trained
-from evaluation.models import Job, SavedModel
+from evaluation.models import SavedModel
 from evaluation.systems.baselines.search_training import search_for_each
 from evaluation.systems.datasets import read_search_items
 from evaluation.systems.leaks import seen_among
 
 
-def simulate_searches(attempt: Attempt) -> None:
-    spec = attempt.job.spec
+def simulate_searches(context: ModelJobContext) -> None:
+    spec = context.job.spec
     models = SavedModel.objects.in_bulk(wanted := list(filter(None, [spec["model"], spec["simulator"]])))
     if len(models) < len(wanted):
         raise InputError("One of its models has been removed; ask for the searches again.")
@@ -23,7 +23,7 @@ def simulate_searches(attempt: Attempt) -> None:
     dataset = Dataset.objects.get(pk=spec["dataset"])
     items = [item for item in read_search_items(dataset) if item.split == spec["split"] and item.picture]
     assert trained.cache
-    trained.cache.fill({item.picture for item in items}, attempt)
+    trained.cache.fill({item.picture for item in items}, context)
     examples = trained.examples(items)
     variants = {"improved": trained.model}
     variants |= {"unimproved": trained.model.before_improvement()} if trained.model.unimproved else {}
@@ -31,7 +31,7 @@ def simulate_searches(attempt: Attempt) -> None:
     result["seeker"] = "attributes" if trained.model.attributes else "simulator" if simulator else "captions"
     result["seen"] = len(seen_among(items, {*saved.seen, *(speaker.seen if speaker else ())}))
     for done, (variant, model) in enumerate(variants.items()):
-        attempt.progress("Searching", done, len(variants))
+        context.progress("Searching", done, len(variants))
         rows, searches, played = search_for_each(
             model, simulator, examples, spec["rounds"], spec["seed"], spec["sample"]
         )
@@ -43,5 +43,5 @@ def simulate_searches(attempt: Attempt) -> None:
         }
     names, pictures = {item.picture: item.image for item in items}, list(examples.places)
     result["gallery"] = [[pictures[row], names[pictures[row]]] for row in rows]
-    with attempt.finishing():
-        Job.objects.filter(pk=attempt.job.pk).update(result=result)
+    with context.finishing(result=result):
+        return

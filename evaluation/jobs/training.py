@@ -6,7 +6,7 @@ from typing import Any
 
 from crowdchat.corpus.models import Dataset
 from crowdchat.errors import InputError
-from evaluation.jobs.attempt import Attempt
+from evaluation.jobs.context import ModelJobContext
 from evaluation.jobs.features import FeatureCache, blind_examples
 from evaluation.jobs.loading import load_trained
 from evaluation.models import SavedModel
@@ -27,28 +27,28 @@ FAMILIES: dict[str, Any] = {"generator": Generator, "retriever": Retriever, "dia
 FAMILIES |= {"captioner": Captioner, "searcher": Searcher}
 
 
-def train_model(attempt: Attempt) -> None:
-    spec = attempt.job.spec
+def train_model(context: ModelJobContext) -> None:
+    spec = context.job.spec
     kind, task, dataset = SYSTEMS[spec["system"]], spec["task"], Dataset.objects.get(pk=spec["dataset"])
     other = Dataset.objects.filter(pk=spec["validation"]).first()
     tuning = (other.name, read_items(other, task)) if other else None
     data = choose_training_data(kind, task, dataset.name, read_items(dataset, task), tuning)
-    attempt.fingerprint = data.fingerprint
+    context.fingerprint = data.fingerprint
     cache = FeatureCache(spec["settings"]["backbone"], regions=kind.sees_regions) if kind.sees_image else None
     if cache:
-        cache.fill({each for item in (*data.train, *data.validation) for each in item.pictures}, attempt)
+        cache.fill({each for item in (*data.train, *data.validation) for each in item.pictures}, context)
         vars(cache).pop("network", None)  # its memory is wanted for training
     train, validation = map(cache.examples if cache else blind_examples, (data.train, data.validation))
     settings = kind.settings.model_validate(spec["settings"])
     seen = data.seen
     if isinstance(settings, SearchSettings):
-        saved = _simulator_of(attempt)
+        saved = _simulator_of(context)
         simulator = load_trained(saved, saved.card["settings"]).model if saved else None
-        file = train_searcher(kind, settings, train, validation, attempt, simulator).to_file()
+        file = train_searcher(kind, settings, train, validation, context, simulator).to_file()
         file.card["simulator"] = saved and saved.name
         seen |= frozenset(saved.seen if saved else ())
     else:
-        file = FAMILIES[kind.family].train(kind, settings, train, validation, attempt).to_file()
+        file = FAMILIES[kind.family].train(kind, settings, train, validation, context).to_file()
     card = {
         "format_version": MODEL_FORMAT,
         "system": spec["system"],
@@ -58,7 +58,7 @@ def train_model(attempt: Attempt) -> None:
         "features": cache and cache.key,
         "data": {
             "name": dataset.name,
-            "fingerprint": attempt.fingerprint,
+            "fingerprint": context.fingerprint,
             "items": len(data.train),
             "references": sum(len(item.references) for item in data.train),
             "without_picture": data.without_picture,
@@ -70,12 +70,12 @@ def train_model(attempt: Attempt) -> None:
     }
     file = replace(file, card=card | file.card, texts=file.texts | {"seen": sorted(portable_marks(seen))})
     path = store_file(file, "models")
-    with attempt.finishing():
-        register_model(file, path, spec["name"], attempt.job)
+    with context.finishing():
+        register_model(file, path, spec["name"], context.job)
 
 
-def _simulator_of(attempt: Attempt) -> SavedModel | None:
-    named, after = attempt.job.spec.get("simulator"), attempt.job.after_id
+def _simulator_of(context: ModelJobContext) -> SavedModel | None:
+    named, after = context.job.spec.get("simulator"), context.job.after_id
     if not (named or after):
         return None
     if saved := SavedModel.objects.filter(**{"pk": named} if named else {"job": after}).first():

@@ -14,6 +14,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.models.functions import Now
 
+from crowdchat.background.launcher import Launcher
 from crowdchat.errors import InputError
 from crowdchat.runtime.db.connecting import JOB_LOCK, JOB_WORKER_LOCK, libpq_keywords
 from crowdchat.runtime.db.locks import lock_holders
@@ -37,20 +38,21 @@ def needs_local_worker() -> bool:
 
 
 class LocalWorker:
-    """Started by a command when no other is there. It outlives the command, until no job is left."""
+    """The worker that a command starts if no other is there. It outlives the command while jobs remain."""
 
     def __init__(self) -> None:
-        self.process: subprocess.Popen[bytes] | None = None
-        self._failed_starts, self._log = 0, Home.from_environment().path / "jobs.log"
+        self._launcher, self._failed_starts = Launcher(self._start), 0
 
     def ensure(self) -> None:
-        if (self.process and self.process.poll() is None) or not needs_local_worker():
-            return
-        self._failed_starts += bool(self.process and self.process.returncode > 0)
+        self._launcher.start_if(needs_local_worker)
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        path = Home.from_environment().path / "jobs.log"
+        self._failed_starts += sum(status > 0 for status in self._launcher.exit_statuses)
         if self._failed_starts > MOST_FAILED_STARTS:
-            raise InputError(f"The Celery worker does not start; the reason is at the end of {self._log}.")
-        with self._log.open("ab") as log:
-            self.process = subprocess.Popen(
+            raise InputError(f"The Celery worker does not start; the reason is at the end of {path}.")
+        with path.open("ab") as log:
+            return subprocess.Popen(
                 [sys.executable, "-P", "-m", "crowdchat", "job", "run", "--until-idle"],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -64,12 +66,13 @@ class LocalWorker:
             time.sleep(0.1)
 
     def see_out(self) -> None:
-        """So that a finished command leaves no process behind, unless other jobs need it."""
+        """Wait for the worker to end, unless other jobs need it, so that no process is left behind."""
         deadline = time.monotonic() + STOP_SECONDS
-        while self.process and self.process.poll() is None and not unfinished_jobs().exists():
-            if time.monotonic() > deadline:  # deep in one step of a cancelled job
-                self.process.kill()
-            time.sleep(0.1)
+        for process in self._launcher.running:
+            while process.poll() is None and not unfinished_jobs().exists():
+                if time.monotonic() > deadline:  # deep in one step of a cancelled job
+                    process.kill()
+                time.sleep(0.1)
 
 
 def poll_for_jobs(until_idle: bool) -> None:

@@ -7,11 +7,11 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from crowdchat.background.console_jobs import ask_for, errands_of
+from crowdchat.background.console_jobs import console_jobs_of, enqueue
 from crowdchat.corpus.models import Image
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.runtime.clock import Tick
-from crowdchat.runtime.models import Errand
+from crowdchat.runtime.models import ConsoleJob
 from crowdchat.runtime.terminal import Fact
 from crowdchat.sections import FormField
 from crowdchat.studies.models import Study
@@ -56,7 +56,7 @@ class ReportDisplay(StageDisplay):
         context = {
             "study": study,
             "progress": self.describe(status)[0][1],
-            "is_done": status["state"] == Errand.State.DONE,
+            "is_done": status["state"] == ConsoleJob.State.DONE,
         }
         return render_to_string("evaluation/report.html", context)
 
@@ -82,10 +82,12 @@ class ReportStage(Stage):
             )
 
     def is_done(self, study: Study) -> bool:
-        return bool(self.status(study)["state"] == Errand.State.DONE)
+        return bool(self.status(study)["state"] == ConsoleJob.State.DONE)
 
     def status(self, study: Study) -> StageStatus:
-        newest = errands_of(study.name, RELEASE).defer("result").filter(pk__gte=_first_errand(study)).first()
+        newest = (
+            console_jobs_of(study.name, RELEASE).defer("result").filter(pk__gte=_first_job(study)).first()
+        )
         return {"state": newest.state if newest else "waiting", "problem": (newest and newest.error) or None}
 
     def obstacle(self, status: StageStatus) -> str:
@@ -107,12 +109,14 @@ def lexicon_of(study: Study | None) -> Lexicon | None:
 
 
 def start_reports(tick: Tick) -> None:
-    waiting = ReportSet.objects.filter(errand=None, study__state__in=[Study.State.OPEN, Study.State.CLOSED])
+    waiting = ReportSet.objects.filter(
+        console_job=None, study__state__in=[Study.State.OPEN, Study.State.CLOSED]
+    )
     for each in waiting.defer("lexicon").select_related("study"):
         if all(stage.is_done(each.study) for stage in stages_before(each.study.version, NAME)):
-            waiting.filter(pk=each.pk).update(errand=ask_for(RELEASE, each.study.name))
+            waiting.filter(pk=each.pk).update(console_job=enqueue(RELEASE, each.study.name))
 
 
-def _first_errand(study: Study) -> Any:
+def _first_job(study: Study) -> Any:
     """A release that was asked for before the other stages were done does not finish this one."""
-    return ReportSet.objects.filter(study=study).values("errand")[:1]
+    return ReportSet.objects.filter(study=study).values("console_job")[:1]

@@ -10,7 +10,7 @@ from websockets import WebSocketException
 
 from annotation.kinds.rating import HUMAN
 from annotation.models import Item
-from crowdchat.background.console_jobs import Desk
+from crowdchat.background.console_jobs import ConsoleJobContext
 from crowdchat.corpus.images.samples import write_sample_images
 from crowdchat.errors import InputError
 from crowdchat.rehearsal.annotators import Workforce
@@ -39,9 +39,9 @@ SMALL_GENERATOR = {
 }
 
 
-def make_sample(desk: Desk) -> None:
+def make_sample(context: ConsoleJobContext) -> None:
     home = Home.from_environment()
-    study = Study.objects.filter(name=desk.errand.subject).first() or _create(home, desk.errand.subject)
+    study = Study.objects.filter(name=context.job.subject).first() or _create(home, context.job.subject)
     if study.state == Study.State.CLOSED:
         return
     study = launch_study(study)
@@ -57,7 +57,7 @@ def make_sample(desk: Desk) -> None:
             work_stage(study, stage, force, door, before_each_wave=lambda: _tell_quality(study, force))
     except (UnexpectedAnswer, httpx.HTTPError, WebSocketException, OSError) as error:
         raise InputError(f"The bots were stopped: {error or type(error).__name__}.") from error
-    move_study(study, "close")  # its report is the next errand
+    move_study(study, "close")  # its report is the next console job
 
 
 def _create(home: Home, name: str) -> Study:

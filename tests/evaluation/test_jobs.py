@@ -9,13 +9,14 @@ import pytest
 from django.db import connection
 from safetensors import safe_open
 
+from crowdchat.background.runner import Stopped
 from crowdchat.errors import InputError
 from crowdchat.runtime.db.connecting import JOB_LOCK, libpq_keywords
 from evaluation.candidates.reading import candidates_of
-from evaluation.jobs.attempt import Attempt, Stopped
+from evaluation.jobs.context import ModelJobContext
 from evaluation.jobs.planning import Planner, resolve
 from evaluation.jobs.queue import cancel_job, describe_jobs, resume_job, unfinished_jobs
-from evaluation.jobs.running import MOST_STALLS, run_job
+from evaluation.jobs.running import run_job
 from evaluation.models import Features, Job
 from evaluation.systems.baselines.settings import SYSTEMS
 from evaluation.systems.choices import read_choice
@@ -122,7 +123,7 @@ def test_a_task_that_runs_twice_at_once_asks_for_each_item_once(ask, tmp_path):
 def test_a_job_is_left_to_whoever_holds_it_and_queued_again_when_they_are_gone(ask):
     job = ask("own.py:Echo")
     Job.objects.filter(pk=job.pk).update(state="running", attempt=1)
-    stale = Attempt(fresh(job))
+    stale = ModelJobContext(fresh(job))
     with psycopg.connect(**libpq_keywords(connection.settings_dict)) as other:
         other.execute("SELECT pg_advisory_lock(%s, %s)", [JOB_LOCK, job.pk])
         run_job(job.pk)
@@ -176,7 +177,7 @@ def test_cancelling_and_resuming_take_along_what_waits(ask):
 
 def test_a_job_that_keeps_killing_its_worker_fails_with_what_waits_for_it(ask):
     job = ask("t-gen", epochs=1, hidden_size=4)
-    Job.objects.filter(pk=job.after_id).update(state="running", stalls=MOST_STALLS)
+    Job.objects.filter(pk=job.after_id).update(state="running", stalls=Job.MOST_STALLS)
     run_jobs()
     assert fresh(job).state == "failed" and "want of memory" in fresh(job).error
 

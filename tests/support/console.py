@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.contrib.messages import get_messages
 from django.test import Client
 
-from crowdchat.background.console_jobs import run_errands
+from crowdchat.background.console_jobs import run_console_jobs
 
 
 def signed_in(name="manager", **options):
@@ -52,9 +52,9 @@ class Console:
         return self.do(path, **fields, confirmed=page.find(attrs={"name": "confirmed"})["value"])
 
     def have_done(self, path, **fields):
-        """Ask for an errand, and run it here."""
+        """Ask for a console job, and run it here."""
         message = self.do(path, **fields)
-        run_errands()
+        run_console_jobs()
         return message
 
 

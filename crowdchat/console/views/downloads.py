@@ -1,4 +1,4 @@
-"""Asking for an export, and handing out the files that errands have written."""
+"""Asking for an export, and handing out the files that console jobs have written."""
 
 import mimetypes
 from collections.abc import AsyncIterator
@@ -9,31 +9,31 @@ from django.http import Http404, HttpRequest, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 
-from crowdchat.background.console_jobs import ask_for
+from crowdchat.background.console_jobs import enqueue
 from crowdchat.console.access import Done, chosen, log, study_action, study_page
-from crowdchat.console.jobs import EXPORT, export_choices
+from crowdchat.console.console_jobs import EXPORT, export_choices
 from crowdchat.corpus.text import MEGABYTE
-from crowdchat.runtime.models import Errand
+from crowdchat.runtime.models import ConsoleJob
 from crowdchat.studies.models import Study
 
 
 @study_action
 def export(request: HttpRequest, study: Study) -> Done:
     asked = {name: chosen(request, name, choices) for name, choices in export_choices().items()}
-    ask_for(EXPORT, study.name, **asked)
+    enqueue(EXPORT, study.name, **asked)
     return Done(f"Asked for an export as {asked['format']}.")
 
 
 @study_page
-def file(request: HttpRequest, study: Study, errand_id: int, filename: str) -> StreamingHttpResponse:
-    errand = get_object_or_404(Errand.objects.defer("result"), pk=errand_id, subject=study.name)
-    if filename not in errand.files or not default_storage.exists(path := errand.path_of(filename)):
+def file(request: HttpRequest, study: Study, job_id: int, filename: str) -> StreamingHttpResponse:
+    job = get_object_or_404(ConsoleJob.objects.defer("result"), pk=job_id, subject=study.name)
+    if filename not in job.files or not default_storage.exists(path := job.path_of(filename)):
         raise Http404
     if not (is_shown := filename.endswith(".svg")):
         log(request, f"Downloaded {filename}.", study.name)
     headers = {
         "Content-Disposition": content_disposition_header(not is_shown, filename),
-        "Content-Length": errand.files[filename],
+        "Content-Length": job.files[filename],
         "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",  # a figure quotes workers
     }
     kind = mimetypes.guess_type(filename)[0] or "application/octet-stream"

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 
-from crowdchat.background.console_jobs import ask_for, errands_of
+from crowdchat.background.console_jobs import console_jobs_of, enqueue
 from crowdchat.console import folders
 from crowdchat.console.access import Done, action, chosen, is_script, page, typed
+from crowdchat.console.console_jobs import SETUP
 from crowdchat.console.form import apply_form, first_text, groups_in
-from crowdchat.console.jobs import SETUP
 from crowdchat.console.merging import is_toml, merge_texts
 from crowdchat.console.shell import show
 from crowdchat.corpus.images.samples import write_sample_images
@@ -84,7 +84,7 @@ def save(request: HttpRequest, name: str) -> Done | HttpResponse:
             )
     except InputError as error:
         return _page(request, name, as_sent, str(error))
-    ask_for(SETUP, name, text=text)
+    enqueue(SETUP, name, text=text)
     return Done("Submitted the set-up.", reverse("console:setup", args=[name]))
 
 
@@ -115,11 +115,11 @@ def remove(request: HttpRequest, name: str) -> Done:
     _editable_draft(name)
     if "draft" in request.POST:
         if Study.objects.filter(name=name).exists() or any(
-            each.is_unfinished for each in errands_of(name, SETUP)[:1]
+            each.is_unfinished for each in console_jobs_of(name, SETUP)[:1]
         ):
             raise InputError("This study has been created, so it can be closed but not discarded.")
         shutil.rmtree(folders.folder_of(name))
-        errands_of(name, SETUP).delete()
+        console_jobs_of(name, SETUP).delete()
         return Done(f"Discarded the draft {name}.", reverse("console:studies"))
     what = chosen(request, "file", [folders.IMAGES, *folders.uploads_in(name)["tables"]])
     folders.remove_upload(name, what)
@@ -152,7 +152,7 @@ def _draft(name: str) -> str | None:
         Study.objects.filter(name=name).first(),
         folders.studies_folder() / name / folders.STUDY_FILE,
     )
-    saved = errands_of(name, SETUP)
+    saved = console_jobs_of(name, SETUP)
     if not file.exists():
         if study is None:
             raise Http404
@@ -172,7 +172,7 @@ def _editable_draft(name: str) -> str:
 
 
 def _revision(name: str) -> str:
-    return str(errands_of(name, SETUP).values_list("pk", flat=True).first() or 0)
+    return str(console_jobs_of(name, SETUP).values_list("pk", flat=True).first() or 0)
 
 
 def _page(request: HttpRequest, name: str, entries: Entries | None, problem: str = "") -> HttpResponse:
@@ -180,7 +180,7 @@ def _page(request: HttpRequest, name: str, entries: Entries | None, problem: str
     context: dict[str, Any] = {"name": name, "text": entries and entries.typed_file, "problem": problem}
     if entries:
         context |= {"shown": entries.shown, "shows_file": entries.typed_file != entries.shown}
-        context |= {"uploads": folders.uploads_in(name), "errand": errands_of(name, SETUP).first()}
+        context |= {"uploads": folders.uploads_in(name), "job": console_jobs_of(name, SETUP).first()}
         context |= {"revision": _revision(name), "most_bytes": folders.MAX_UPLOAD_BYTES}
         context["groups"] = groups = groups_in(entries.filled)
         named = re.findall(r"\w+(?:\.\w+)+", problem)

@@ -15,7 +15,7 @@ from crowdchat.corpus.queries import dataset_names
 from crowdchat.marketplaces.settings import MARKETPLACE_NOTE
 from crowdchat.recruiting.actions import launching
 from crowdchat.recruiting.plans import describe_plan
-from crowdchat.runtime.models import Errand
+from crowdchat.runtime.models import ConsoleJob
 from crowdchat.studies.models import Study
 from crowdchat.studies.pipeline import stages_to_launch
 from crowdchat.studies.stages import stages_of, worker_stages_of
@@ -36,7 +36,7 @@ def studies(request: HttpRequest) -> HttpResponse:
         page=page_of(request, listed),
         drafts=sorted(folders - set(Study.objects.filter(name__in=folders).values_list("name", flat=True))),
         datasets=dataset_names()[:MOST_DATASETS_OFFERED],
-        sample=Errand.objects.filter(kind="sample").exclude(state=Errand.State.DONE).last(),
+        sample=ConsoleJob.objects.filter(kind="sample").exclude(state=ConsoleJob.State.DONE).last(),
     )
 
 

@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ import httpx
 from crowdchat.errors import InputError
 from crowdchat.runtime.bootstrap import embedded_postgres
 from crowdchat.runtime.failures import explained
+from crowdchat.runtime.processes.starting import start_role
 from crowdchat.runtime.terminal import note
 
 START_SECONDS = 90
@@ -31,21 +31,7 @@ class Child:
 
     def start(self) -> None:
         self.started_at = time.monotonic()
-        self.process = subprocess.Popen(
-            # -P: a folder named `lobby` in the researcher's own directory must not shadow ours.
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "crowdchat.runtime.processes.child",
-                self.role,
-                *map(str, self.descriptors),
-            ],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,  # only banners; logs go to standard error
-            pass_fds=self.descriptors,
-            start_new_session=True,
-        )
+        self.process = start_role(self.role, *self.descriptors)
 
     def restart_if_dead(self) -> None:
         status = self.process.poll()
@@ -101,9 +87,9 @@ def supervise(listener: socket.socket, web_processes: int) -> Iterator[Superviso
     children: list[Child] = []
     try:
         children.extend(Child("web", listener) for _ in range(web_processes))
-        children.extend(Child(role) for role in ("ticker", "celery"))
         supervisor = Supervisor(f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}", children)
         supervisor.wait_until_healthy()
+        children.extend(Child(role) for role in ("ticker", "celery"))  # sooner, they would slow its start
         yield supervisor
     finally:
         for child in children:

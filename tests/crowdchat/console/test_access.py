@@ -11,7 +11,7 @@ from django.urls import URLResolver, get_resolver
 from websockets import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from crowdchat.background.console_jobs import errands_of
+from crowdchat.background.console_jobs import console_jobs_of
 from crowdchat.console import accounts, guessing
 from crowdchat.console.models import LogEntry
 from crowdchat.studies.links import personal_path, token_for
@@ -51,11 +51,11 @@ def site(web_process, tmp_path_factory):
     room, reporter, _ = world.new_room(study, turns_taken=1)
     rooms.report_partner(reporter, room.pk, "spam", SECRET)
     Console(study).have_done("results/export/", format="jsonl", status="all")
-    export = errands_of(study.name, "export").get()
+    export = console_jobs_of(study.name, "export").get()
     values = {
         **{"name": study.name, "stage": "chat", "slug": "consent", "size": "photo", "token": "wrong"},
         **{"conversation_id": conversation.pk, "image_id": conversation.image_id, "room_id": room.pk},
-        **{"pseudonym": worker.pseudonym, "errand_id": export.pk, "filename": next(iter(export.files))},
+        **{"pseudonym": worker.pseudonym, "job_id": export.pk, "filename": next(iter(export.files))},
         **{"user_id": User.objects.get().pk, "job_id": 1, "report_id": room.seats.get(position=0).report.pk},
     }
     paths = {name: re.sub(r"<\w+:(\w+)>", lambda part: str(values[part[1]]), path) for name, path in routes()}

@@ -10,7 +10,7 @@ import pytest
 from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from crowdchat.background.console_jobs import errands_of, run_errands
+from crowdchat.background.console_jobs import console_jobs_of, run_console_jobs
 from crowdchat.console.folders import folder_of, uploads_in
 from crowdchat.studies.models import Study
 from tests.support.console import Console
@@ -46,8 +46,8 @@ class Draft(Console):
         response = self.post("setup/save/", **self.form() | changes)
         if response.status_code == 422:
             return response.context["problem"]
-        run_errands()
-        return self.get("setup/").context["errand"].error
+        run_console_jobs()
+        return self.get("setup/").context["job"].error
 
     @property
     def study(self):
@@ -168,11 +168,11 @@ def test_a_double_click_creates_the_study_once_and_reports_no_failure(with_photo
     form, twin = with_photos.form(), Console(with_photos.name)
     answers = together(*([partial(each.post, "setup/save/", **form)] for each in (with_photos, twin)))
     assert [answer.status_code for answer in answers] == [302, 302]
-    assert errands_of(with_photos.name, "setup").count() == 1
+    assert console_jobs_of(with_photos.name, "setup").count() == 1
     begin = {"name": f"{with_photos.name}-2", "csrfmiddlewaretoken": "this page's"}
     assert [twin.do("/console/new/", **begin)[:5] for _ in range(2)] == ["Began", "Began"]
     assert twin.read("/console/").count("Began the study") == 1
-    run_errands()
+    run_console_jobs()
 
 
 @pytest.mark.parametrize("slip", ["", "[[broken", "[pay]\nper_chat = 0.1"])

@@ -3,7 +3,7 @@ import pytest
 from annotation.actions.opening import advance
 from crowdchat.background import console_jobs
 from crowdchat.recruiting.status import study_status
-from crowdchat.runtime.models import Errand
+from crowdchat.runtime.models import ConsoleJob
 from crowdchat.studies.models import Study
 from crowdchat.studies.queries import stage_for_newcomers
 from tests.support import world
@@ -50,9 +50,9 @@ def test_it_goes_on_after_the_server_is_killed_between_stages_and_during_the_rep
     with Server("serve", log=tmp_path / "log") as server:
         world.eventually(lambda: task_set(study, "context").state == "open")
         work_through(world.enrol(study))
-        report = console_jobs.errands_of(study.name, "release")
+        report = console_jobs.console_jobs_of(study.name, "release")
         world.eventually(report.filter(state="running").exists)
-        [writer] = [each for each in server.child("ticker").children() if "errands" in each.cmdline()]
+        [writer] = [each for each in server.child("ticker").children() if "console_jobs" in each.cmdline()]
         writer.kill()
         server.kill()
         world.eventually(lambda: not is_alive(writer))
@@ -62,12 +62,12 @@ def test_it_goes_on_after_the_server_is_killed_between_stages_and_during_the_rep
     assert (report.get().attempt, f"{study.name}-release.zip" in report.get().files) == (2, True)
 
 
-def test_an_errand_that_keeps_being_cut_off_fails_and_lets_the_next_run(task_study):
+def test_a_console_job_that_keeps_being_cut_off_fails_and_lets_the_next_run(task_study):
     study = task_study("[best]")
     stuck, later = (
-        console_jobs.ask_for("export", study.name, format=f, status="all") for f in ("jsonl", "table")
+        console_jobs.enqueue("export", study.name, format=f, status="all") for f in ("jsonl", "table")
     )
-    Errand.objects.filter(pk=stuck.pk).update(state="running", attempt=console_jobs.MOST_ATTEMPTS)
-    console_jobs.run_errands()
-    assert "cut off 5 times" in Errand.objects.get(pk=stuck.pk).error
-    assert list(Errand.objects.get(pk=later.pk).files) == [f"{study.name}-all.csv"]
+    ConsoleJob.objects.filter(pk=stuck.pk).update(state="running", stalls=ConsoleJob.MOST_STALLS)
+    console_jobs.run_console_jobs()
+    assert "cut off 5 times" in ConsoleJob.objects.get(pk=stuck.pk).error
+    assert list(ConsoleJob.objects.get(pk=later.pk).files) == [f"{study.name}-all.csv"]

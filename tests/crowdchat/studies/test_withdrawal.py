@@ -4,7 +4,7 @@ from django.core.files.storage import default_storage
 
 from annotation.actions.opening import advance
 from annotation.queries import answer_rows, status_of
-from crowdchat.background.console_jobs import errands_of
+from crowdchat.background.console_jobs import console_jobs_of
 from crowdchat.payments.models import LedgerEntry
 from crowdchat.studies.actions.withdrawal import withdraw
 from crowdchat.studies.models import Worker
@@ -40,7 +40,7 @@ def test_their_words_leave_every_table_and_later_file_and_the_accounts_stay(
         advance(task_set(study, name).pk)
     work_through(world.enrol(study))
     Console(study).have_done("results/export/", format="jsonl", status="all")
-    export = errands_of(study.name, "export").get()
+    export = console_jobs_of(study.name, "export").get()
     run_json("release", study.name, "--out", tmp_path / "first")
     ledger = list(LedgerEntry.objects.order_by("pk").values())
     assert {"Turn", "Reference", "Item", "Lease", "Speaker", "Screening"} <= set(

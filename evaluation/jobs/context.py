@@ -1,58 +1,61 @@
-"""One worker's attempt at a job. Every write checks that the job is still its own."""
+"""What a job of the models' queue works with."""
 
 import signal
 import threading
-import time
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from celery.worker import state as celery_state
 from django.core.files.storage import default_storage
-from django.db import transaction
-from django.db.models import F
-from django.db.models.functions import Now
 
+from crowdchat.background.runner import JobContext, Stopped
+from crowdchat.corpus.text import storable
+from evaluation.jobs.queue import end_job
 from evaluation.models import Job
 from evaluation.systems.baselines.monitor import Monitor
+from evaluation.systems.choices import INSTALL_THE_EXTRA, MODELS_EXTRA
 from evaluation.systems.saved import load_file, store_file
 
 if TYPE_CHECKING:
     from evaluation.systems.baselines.model_file import ModelFile
 
-PROGRESS_SECONDS = 0.5
 GRACE_SECONDS = 4
 
 
-class Stopped(BaseException):
-    """The job was cancelled or taken over, or this worker is shutting down. No system catches it."""
+class ModelJobContext(JobContext[Job], Monitor):
+    """Adds losses and checkpoints, and hands the job back when its worker is told to stop."""
 
-
-class Attempt(Monitor):
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.row = Job.objects.filter(pk=job.pk, attempt=job.attempt, state=Job.State.RUNNING)
-        self.fingerprint = ""  # of the training data; a checkpoint is of no use with any other
-        self._shown = ("", 0.0)
+    fingerprint = ""  # of the training data; a checkpoint is of no use with any other
 
     def progress(self, step: str, done: int, total: int) -> None:
         if celery_state.should_stop is not None:
-            self.row.update(state=Job.State.QUEUED, stalls=0)
-            raise Stopped
-        if step != self._shown[0] or done == total or time.monotonic() - self._shown[1] > PROGRESS_SECONDS:
-            self._update(step=step, done=done, total=total)
-            self._shown = (step, time.monotonic())
+            self._hand_back()
+        super().progress(step, done, total)
+
+    def fail(self, cause: str) -> None:
+        """End the job as failed, with those that wait for it."""
+        end_job(self.row, Job.State.FAILED, storable(cause)[:2000])
+
+    def describe_fault(self, error: BaseException) -> str:
+        """Name the error and its place, since that is often in the researcher's own code."""
+        if isinstance(error, ModuleNotFoundError) and error.name in MODELS_EXTRA:
+            return INSTALL_THE_EXTRA
+        frames = traceback.extract_tb(error.__traceback__)
+        place = ([frame for frame in frames if "site-packages" not in frame.filename] or frames)[-1]
+        message = " ".join(str(error).split())
+        return f"{type(error).__name__}: {message} (at {place.filename}, line {place.lineno})."
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
-        """For a call that reports no progress, and may hang. Told to stop, it gets a moment to finish."""
+        """Guard a call that reports no progress and may hang. Told to stop, it gets a moment to finish."""
         is_warned = False
 
         def look(*details: object) -> None:
             nonlocal is_warned
             if is_warned:
-                self.row.update(state=Job.State.QUEUED, stalls=0)
-                raise Stopped
+                self._hand_back()
             is_warned = celery_state.should_stop is not None or not self.row.exists()
 
         with ExitStack() as undo:
@@ -63,25 +66,18 @@ class Attempt(Monitor):
             yield
 
     def record_losses(self, history: list[dict[str, Any]]) -> None:
-        self._update(losses=history)
+        self.update(losses=history)
 
     @contextmanager
-    def storing(self, **changes: Any) -> Iterator[None]:
-        """A transaction that commits only while the job is this attempt's."""
-        with transaction.atomic():
-            self._update(stalls=0, error="", **changes)
-            yield
-
-    @contextmanager
-    def finishing(self) -> Iterator[None]:
-        with self.storing(state=Job.State.DONE, done=F("total"), checkpoint="", ended_at=Now()):
+    def finishing(self, **changes: Any) -> Iterator[None]:
+        with super().finishing(checkpoint="", **changes):
             yield
         self._delete_checkpoints()
 
     def save_checkpoint(self, checkpoint: "ModelFile") -> None:
         checkpoint.card["fingerprint"] = self.fingerprint
         name = store_file(checkpoint, self._folder)
-        self._update(stalls=0, error="", checkpoint=name)
+        self.update(stalls=0, error="", checkpoint=name)
         self._delete_checkpoints(but=name)
 
     def load_checkpoint(self) -> "ModelFile | None":
@@ -101,6 +97,6 @@ class Attempt(Monitor):
                 if (name := f"{self._folder}/{file}") != but:
                     default_storage.delete(name)
 
-    def _update(self, **changes: Any) -> None:
-        if not self.row.update(**changes):
-            raise Stopped
+    def _hand_back(self) -> NoReturn:
+        self.row.update(state=Job.State.QUEUED, stalls=0)
+        raise Stopped

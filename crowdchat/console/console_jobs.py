@@ -1,6 +1,9 @@
 """The slow work behind the console's forms."""
 
-from crowdchat.background.console_jobs import Desk
+from functools import partial
+
+from crowdchat.background.console_jobs import CONSOLE_JOBS, ConsoleJobContext
+from crowdchat.background.runner import JobKind
 from crowdchat.console.folders import STUDY_FILE, folder_of, read_draft
 from crowdchat.corpus.exporting import STATUSES, export_dataset
 from crowdchat.corpus.formats import RANKS
@@ -15,16 +18,16 @@ SETUP, EXPORT = "setup", "export"
 MOST_PROBLEMS_KEPT = 100
 
 
-def apply_setup(desk: Desk) -> None:
-    name, text = desk.errand.subject, desk.errand.arguments["text"]
-    options = ImageOptions(on_progress=desk.progress, is_upload=True)
+def apply_setup(context: ConsoleJobContext) -> None:
+    name, text = context.job.subject, context.job.arguments["text"]
+    options = ImageOptions(on_progress=partial(context.progress, "Images"), is_upload=True)
     apply = studies.update if Study.objects.filter(name=name).exists() else studies.create
     try:
         apply(read_draft(name, text), options)
     finally:
         if options.summary:
             left_out = options.summary.left_out
-            desk.result |= {
+            context.result |= {
                 "images": options.summary.usable,
                 "lost": len(left_out),
                 "left_out": left_out[:MOST_PROBLEMS_KEPT],
@@ -37,12 +40,16 @@ def export_choices() -> dict[str, tuple[str, ...]]:
     return {"format": tuple(name for name in EXPORT_FORMATS if name != RANKS), "status": STATUSES}
 
 
-def make_export(desk: Desk) -> None:
+def make_export(context: ConsoleJobContext) -> None:
     study, (format, status) = (
-        find_study(desk.errand.subject),
-        map(desk.errand.arguments.get, ("format", "status")),
+        find_study(context.job.subject),
+        map(context.job.arguments.get, ("format", "status")),
     )
     ending = FORMATS[str(format)].ending
     export_dataset(
-        study.dataset, str(format), desk.folder / f"{study.name}-{status}.{ending}", status=str(status)
+        study.dataset, str(format), context.folder / f"{study.name}-{status}.{ending}", status=str(status)
     )
+
+
+CONSOLE_JOBS.add(JobKind(SETUP, apply_setup))
+CONSOLE_JOBS.add(JobKind(EXPORT, make_export))

@@ -1,0 +1,1 @@
+"""A module for each kind of process. Only its own is imported, once Django has been set up."""

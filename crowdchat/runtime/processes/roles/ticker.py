@@ -1,0 +1,3 @@
+from crowdchat.background.ticker import run_ticker
+
+main = run_ticker
