@@ -22,7 +22,7 @@ from bs4 import BeautifulSoup
 from crowdchat.rehearsal.bot_log import BotLog
 from crowdchat.rehearsal.bots import work_study
 from crowdchat.rehearsal.client import Frame
-from crowdchat.rehearsal.entry_routes import Door
+from crowdchat.rehearsal.entry_routes import EntryRoute
 from crowdchat.runtime.bootstrap import open_home
 
 SIZES, SAMPLES, QUIET_SECONDS = (4222, 42_220), 21, 30
@@ -101,7 +101,7 @@ def finish(process: "subprocess.Popen[str]", began: float, meanwhile: Callable[[
     return f"{time.monotonic() - began:.0f} s, {ended[2].ru_maxrss / 1024:,.0f} MB"
 
 
-def chat_once(door: Door, gaps: list[float]) -> None:
+def chat_once(route: EntryRoute, gaps: list[float]) -> None:
     """Adds the time from each turn being sent until the partner has it."""
     sent: list[float] = []
 
@@ -111,16 +111,16 @@ def chat_once(door: Door, gaps: list[float]) -> None:
         sent.append(time.monotonic())
         return "Is it?"
 
-    asyncio.run(work_study(door, [], 1, door.visitors, BotLog(), lambda *_: None, script=next_turn))
+    asyncio.run(work_study(route, [], 1, route.visitors, BotLog(), lambda *_: None, script=next_turn))
 
 
 def time_release(home: Path, client: httpx.Client, out: Path) -> None:
-    door, quiet, busy = Door(str(client.base_url.join("/join/live/"))), list[float](), list[float]()
+    route, quiet, busy = EntryRoute(str(client.base_url.join("/join/live/"))), list[float](), list[float]()
     began = time.monotonic()
     while time.monotonic() - began < QUIET_SECONDS:
-        chat_once(door, quiet)
+        chat_once(route, quiet)
     began, release = time.monotonic(), start(home, "release", "large", "--out", out)
-    print(f"release: {finish(release, began, lambda: chat_once(door, busy))}")
+    print(f"release: {finish(release, began, lambda: chat_once(route, busy))}")
     for when, gaps in (("before", quiet), ("during", busy)):
         spread = f"median {median(gaps):.0f} ms, 99% {quantiles(gaps, n=100, method='inclusive')[-1]:.0f} ms"
         print(f"{len(gaps):,} turns {when} it: {spread}, slowest {max(gaps):.0f} ms")

@@ -1,6 +1,7 @@
 """What the sections of a study file are made of."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -51,6 +52,15 @@ def one_of(*choices: str) -> BeforeValidator:
         return written
 
     return BeforeValidator(choose)
+
+
+def matching(pattern: str, remedy: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text.strip()):
+            raise ValueError(remedy)
+        return text.strip()
+
+    return AfterValidator(check)
 
 
 @dataclass(frozen=True)

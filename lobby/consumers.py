@@ -104,27 +104,27 @@ class ChatConsumer(sockets.LimitedSocket):
         self._is_reading = True
 
     async def _take_turn(self, frame: frames.TurnFrame, about: Mapping[str, Any]) -> None:
-        if not self.feed.chair or self.feed.chair.room_id != frame.room:
+        if not self.feed.seat or self.feed.seat.room_id != frame.room:
             await self.feed.send_state()  # another tab may have moved on first
-        chair = self.feed.chair
-        if not chair or chair.room_id != frame.room:
+        seat = self.feed.seat
+        if not seat or seat.room_id != frame.room:
             raise no_such_room()
-        notice = await record_turn(chair, frame)
+        notice = await record_turn(seat, frame)
         counters["turns_total"] += 1
         counters["turn_seconds_total"] += time.monotonic() - self._heard_at
         await self.send_frame({"type": "ack", **about})
         self._ping_after(1)  # each side has just heard from the other
         with suppress(*STORAGE_ERRORS):  # the turn is safe; the heartbeat and the ticker do the rest
             await self.feed.send_turn(notice)
-            if chair.settings.rules.is_finished(frame.number):
-                await hub.call(complete_room, chair.room_id)
+            if seat.settings.rules.is_finished(frame.number):
+                await hub.call(complete_room, seat.room_id)
 
     async def _pass_on_typing(self, room_id: int) -> None:
-        chair, now = self.feed.chair, time.monotonic()
+        seat, now = self.feed.seat, time.monotonic()
         is_due = now - self._typed_at >= TYPING_EVERY_SECONDS
-        if is_due and chair and chair.room_id == room_id and self.feed.is_chatting:
+        if is_due and seat and seat.room_id == room_id and self.feed.is_chatting:
             self._typed_at = now
-            partners = [topic_of(each) for each in chair.participation_ids if each != self.worker]
+            partners = [topic_of(each) for each in seat.participation_ids if each != self.worker]
             with suppress(psycopg.Error):
                 await hub.publish(partners, {"type": "typing", "room": room_id})
 

@@ -20,7 +20,7 @@ class Feed:
         self._step = ""
         self._study = ("", 0)
         self._partner_present = True
-        self.chair: SeatContext | None = None
+        self.seat: SeatContext | None = None
 
     @property
     def is_chatting(self) -> bool:
@@ -40,26 +40,26 @@ class Feed:
         """Read the tables, and send the state with the turns after `bookmark` or after the last sent."""
         async with self._in_order:
             screen = await load_screen(self._participation_id, self._token, bookmark or self._bookmark)
-            self._revision, self._bookmark, self.chair = screen.revision, screen.bookmark, screen.chair
+            self._revision, self._bookmark, self.seat = screen.revision, screen.bookmark, screen.seat
             self._step, self._study = screen.frame["step"], screen.study
-            self._partner_present = not screen.chair or screen.frame["room"]["partner_present"]
+            self._partner_present = not screen.seat or screen.frame["room"]["partner_present"]
             await self._send(screen.frame)
 
     async def send_turn(self, notice: Mapping[str, Any]) -> None:
         async with self._in_order:
             if self.has_sent(notice):
                 return
-            chair, number = self.chair, notice["number"]
+            seat, number = self.seat, notice["number"]
             is_this_room = notice["room"] == self._bookmark.room_id
-            if chair and is_this_room and self.is_chatting and number == self._bookmark.number + 1:
-                self._bookmark = Bookmark(chair.room_id, number)
+            if seat and is_this_room and self.is_chatting and number == self._bookmark.number + 1:
+                self._bookmark = Bookmark(seat.room_id, number)
                 await self._send(
                     {
                         "type": "turn",
-                        "room": chair.room_id,
-                        **chair.show_turn(number, notice["text"], notice["id"], notice["finish"]),
-                        **chair.what_is_next(number),
-                        "seconds_left": chair.settings.timers.turn_seconds,
+                        "room": seat.room_id,
+                        **seat.show_turn(number, notice["text"], notice["id"], notice["finish"]),
+                        **seat.what_is_next(number),
+                        "seconds_left": seat.settings.timers.turn_seconds,
                     }
                 )
                 return
@@ -70,9 +70,9 @@ class Feed:
         present = stored["partner_present"]
         if self._is_behind(stored):
             await self.send_state()
-        elif self.chair and stored["revision"] == self._revision and present != self._partner_present:
+        elif self.seat and stored["revision"] == self._revision and present != self._partner_present:
             self._partner_present = present
-            await self._send({"type": "partner", "room": self.chair.room_id, "present": present})
+            await self._send({"type": "partner", "room": self.seat.room_id, "present": present})
             if not present:
                 await self.send_state()  # which says how long they have to come back
 

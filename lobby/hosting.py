@@ -85,13 +85,13 @@ def _attend() -> bool:
     return bool(wanted)
 
 
-def _ask(partner: ModelPartner, cue: TurnRequest) -> Output | Guess:
+def _ask(partner: ModelPartner, request: TurnRequest) -> Output | Guess:
     connection.close()  # there are more threads than connections
     loading = _loading(partner)
     try:
-        return _apart(lambda: loading.result()(cue)).result(cue.seconds)
+        return _apart(lambda: loading.result()(request)).result(request.seconds)
     except TimeoutError:
-        raise InputError(f"It did not reply within {cue.seconds} seconds.") from None
+        raise InputError(f"It did not reply within {request.seconds} seconds.") from None
 
 
 def _key(partner: ModelPartner) -> str:

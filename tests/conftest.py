@@ -8,7 +8,7 @@ from django.db import connection
 from hypothesis import settings
 
 from crowdchat.marketplaces import errors
-from crowdchat.marketplaces.emulators.starting import emulator_of
+from crowdchat.marketplaces.registry import SERVICES
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.db.connecting import WEB_PROCESS_LOCK, libpq_keywords
@@ -123,7 +123,7 @@ def open_market(web_process, tmp_path, monkeypatch):
     with ExitStack() as stack:
 
         def open(name, **options):
-            emulator = stack.enter_context(emulator_of(name, options.pop("balance", 1_000_000)))
+            emulator = stack.enter_context(SERVICES[name].emulator(options.pop("balance", 1_000_000)))
             for variable, value in emulator.environment.items():
                 monkeypatch.setenv(variable, value)
             return Market(name, emulator, tmp_path, **options)

@@ -6,13 +6,14 @@ import click
 
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.emulators.faults import USUAL_RATES, Faults
-from crowdchat.marketplaces.emulators.starting import emulator_of
-from crowdchat.marketplaces.settings import CURRENCIES
+from crowdchat.marketplaces.registry import SERVICES
 from crowdchat.runtime.terminal import note
+
+CURRENCIES = sorted({currency for each in SERVICES.values() for currency in each.currencies}, reverse=True)
 
 
 @click.command()
-@click.argument("marketplace", type=click.Choice(["prolific", "mturk"], case_sensitive=False))
+@click.argument("marketplace", type=click.Choice(list(SERVICES), case_sensitive=False))
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8100, show_default=True, help="0 takes any free port."
 )
@@ -20,29 +21,28 @@ from crowdchat.runtime.terminal import note
     "--balance", type=click.IntRange(0), default=10_000, show_default=True, help="In whole pounds or dollars."
 )
 @click.option(
-    "--currency", type=click.Choice(["USD", "GBP"], case_sensitive=False), default="USD", show_default=True
+    "--currency", type=click.Choice(CURRENCIES, case_sensitive=False), default="USD", show_default=True
 )
 @click.option("--faults", is_flag=True, help="Throttle, fail and lose some calls.")
 @click.option("--seed", type=int, default=0, show_default=True)
 def emulate(marketplace: str, port: int, balance: int, currency: str, faults: bool, seed: int) -> None:
     """Run a local stand-in for a marketplace, to try a launch by hand. It forgets all when stopped."""
-    if currency not in CURRENCIES[marketplace]:
+    service = SERVICES[marketplace]
+    if currency not in (service.currencies or CURRENCIES):
         raise InputError(f"{marketplace} cannot pay {currency}; leave --currency out.")
     try:
-        emulator = emulator_of(marketplace, 100 * balance, currency, port)
+        emulator = service.emulator(100 * balance, currency, port)
     except OSError as error:
         raise InputError(
             f"Cannot listen on port {port} ({error.strerror}); choose another with --port."
         ) from error
-    emulator.books.secret = (
-        "emulated-credential"  # the same each time, so that a restart needs no new variables
-    )
+    emulator.books.secret = "emulated-credential"  # so that a restart needs no new variables
     emulator.faults = Faults(seed, USUAL_RATES if faults else {})
     with suppress(KeyboardInterrupt), emulator:
         note("Set these for `crowdchat serve` and for every command:")
         for name, value in emulator.environment.items():
             click.echo(f"export {name}={shlex.quote(value)}")
-        if marketplace == "prolific":
-            note('Under [recruit.prolific], set workspace = "emulated" and project = "emulated".')
+        if keys := " and ".join(f'{key} = "{value}"' for key, value in service.emulated_settings.items()):
+            note(f"Under [recruit.{marketplace}], set {keys}.")
         note(f"Workers: {emulator.books.worker_site}/\nCtrl-C stops it.")
         threading.Event().wait()

@@ -110,7 +110,7 @@ def pay(
                     f"crowdchat pay {study.name} --mark-paid {sheet}"
                 )
         status, summary = _summary(study)
-        if not sheet and status["recruiting"]["marketplace"] == "link" and status["money"]["outstanding"]:
+        if not sheet and not study.version.settings.recruit.chosen.has_api and status["money"]["outstanding"]:
             summary += f"\nTo pay it by your own means: crowdchat pay {study.name} --sheet payouts.csv"
     report(
         as_json,

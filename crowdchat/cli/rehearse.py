@@ -10,7 +10,7 @@ import click
 from crowdchat.cli.shared import force_option, json_option, private_urls_option, report
 from crowdchat.cli.study_files import importing_images, study_file_argument
 from crowdchat.errors import InputError
-from crowdchat.marketplaces.settings import NAMES
+from crowdchat.marketplaces.registry import MARKETPLACES
 from crowdchat.money import format_money
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.home import Home
@@ -44,7 +44,7 @@ POLL_SECONDS = 0.5
 )
 @click.option(
     "--marketplace",
-    type=click.Choice(NAMES, case_sensitive=False),
+    type=click.Choice(list(MARKETPLACES), case_sensitive=False),
     help=(
         "Recruit and pay through its emulator, and check the money. "
         "Default: the study's own, unless that is link."

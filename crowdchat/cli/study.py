@@ -7,7 +7,6 @@ from crowdchat.cli.recruiting import confirm, opened_study, show, yes_option
 from crowdchat.cli.shared import force_option, json_option, report
 from crowdchat.cli.status_text import describe_recruiting, describe_status
 from crowdchat.cli.study_files import create, named_study, update
-from crowdchat.marketplaces.base import Service
 from crowdchat.marketplaces.settings import MARKETPLACE_NOTE
 from crowdchat.recruiting.actions import studies
 from crowdchat.recruiting.actions.launching import Plan
@@ -39,7 +38,7 @@ def launch(name: str, stages: tuple[str, ...], dry_run: bool, yes: bool, as_json
     """Open a study, and give its next stage the go-ahead. On a marketplace: check, ask, and list it."""
 
     def review(plan: Plan) -> None:
-        is_listed = isinstance(plan.marketplace, Service)
+        is_listed = plan.marketplace.has_api
         if is_listed:
             note(MARKETPLACE_NOTE)
         note(aligned(describe_plan(plan)))

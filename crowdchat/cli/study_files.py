@@ -71,9 +71,10 @@ def _terms(result: CreateResult) -> str:
         if isinstance(stage, WorkerStage):
             lines.append(f"In {stage.name}, workers are told:")
             lines += [f"  {label}: {value}" for label, value in stage.pages.facts(study.version)]
-    if study.version.settings.recruit.marketplace == "prolific":
+    if (marketplace := study.version.settings.recruit.chosen).stay_minutes:
         lines.append(
-            "Prolific's listing states one stay and its reward instead; `launch --dry-run` shows them."
+            f"{marketplace.label}'s listing states one stay and its reward instead; "
+            "`launch --dry-run` shows them."
         )
     if missing := study.version.settings.missing_for_listing:
         lines.append(

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -12,10 +12,17 @@ from django.http import QueryDict
 from pydantic import BaseModel
 
 from crowdchat.corpus.text import storable
-from crowdchat.marketplaces.settings import NAMES
+from crowdchat.marketplaces.registry import MARKETPLACES
 from crowdchat.sections import FormField
 from crowdchat.studies.settings import STUDY_FORMAT, StudySettings
 from crowdchat.studies.stages import STAGES, Stage
+
+
+def _of_marketplaces(*, has_api: bool) -> Iterator[FormField]:
+    for name, marketplace in MARKETPLACES.items():
+        if marketplace.has_api == has_api:
+            yield from (replace(each, key=f"recruit.{name}.{each.key}") for each in marketplace.form_fields)
+
 
 _FOR_CHATS = (
     FormField("title", "Title that workers see"),
@@ -43,15 +50,13 @@ _SHARED = {
             "recruit.marketplace",
             "Workers come from",
             "Both marketplaces were tested against emulators only.",
-            NAMES,
+            list(MARKETPLACES),
         ),
-        FormField("recruit.link.shared_network", "Different people share a network, as in a classroom"),
+        *_of_marketplaces(has_api=False),
         FormField("pay.currency", "Currency"),
         FormField("pay.base", "Base reward", "Once for each worker. A marketplace needs one."),
         FormField("pay.budget", "Budget, with fees", "Empty: unlimited. A marketplace needs one."),
-        FormField("recruit.prolific.workspace", "Prolific workspace id"),
-        FormField("recruit.prolific.project", "Prolific project id"),
-        FormField("recruit.mturk.sandbox", "On MTurk, use the sandbox"),
+        *_of_marketplaces(has_api=True),
     ),
     "Pipeline": (
         FormField("pipeline.go_ahead", "Before a stage spends money", choices=("ask", "automatic")),

@@ -53,7 +53,7 @@ def run_site(home: Home, listener: socket.socket, *, web_processes: int = 1, onl
             recruit = study.version.settings.recruit
             if recruit.admits_single_use_links:
                 note(f'"{study.name}" is open to the links that `crowdchat study links` writes.')
-            elif recruit.marketplace != "link":
+            elif recruit.chosen.has_api:
                 note(f'"{study.name}" is open, and its workers come from {recruit.marketplace}.')
             elif worker_stages_of(study.version):
                 click.echo(f"Join: {join_url(study)}")

@@ -1,4 +1,4 @@
-"""What the three ways to recruit have in common. Amounts are in minor units."""
+"""The interface of a marketplace. Amounts are in minor units."""
 
 import re
 from abc import ABC, abstractmethod
@@ -9,8 +9,10 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
+from crowdchat.errors import InputError
+from crowdchat.marketplaces.emulators.server import Emulator
 from crowdchat.marketplaces.errors import Refused
-from crowdchat.marketplaces.settings import Recruit
+from crowdchat.sections import FormField, Section
 
 MAX_ID_CHARACTERS = 200
 TO_SUBMIT = ("done", "no_partner")  # outcomes that earn the base reward
@@ -136,69 +138,98 @@ class Account:
 
 
 class Marketplace(ABC):
-    """How workers come and go."""
+    """How workers come and go. Other code asks for these capabilities, and never for the name."""
 
-    name: str
+    name: str  # as recruit.marketplace gives it, and the name of its section under [recruit]
     label: str
+    settings_model: type[Section]  # every key needs a default; a subclass annotates `settings` with it
+    form_fields: Sequence[FormField] = ()
+    required_keys: Sequence[str] = ()  # of its section, before a study can be listed
+    fixed_keys: Sequence[str] = ()  # of its section, once workers are recruited
+    currencies: Sequence[str] = ()  # that it can pay; none for any
+    has_api = False  # without one, workers come by the study's link and are paid from a sheet
+    has_inbox = False
+    has_return_requests = False
+    reports_unsubmitted = True  # so that a bonus can reach a worker who did not submit
 
-    def __init__(self, settings: Recruit) -> None:
+    def __init__(self, settings: Any) -> None:
         self.settings = settings
+
+    @property
+    def is_sandbox(self) -> bool:
+        """Say whether these settings use the marketplace's own test site, which pays no real money."""
+        return False
+
+    @property
+    def stay_minutes(self) -> int | None:
+        """Return the longest stay to list, on a service that judges pay by the reward alone."""
+        return None
+
+    def for_rehearsal(self) -> dict[str, Any]:
+        """Return the section that a rehearsal uses, whose bots pass no screening."""
+        return {}
 
     @abstractmethod
     def read_arrival(self, query: Mapping[str, str]) -> Arrival:
-        """Or raise BadLink."""
+        """Read who a visitor says they are from their link's query. Raises BadLink if it does not say."""
 
     @abstractmethod
-    def way_back(self, departure: Departure) -> WayBack | None: ...
+    def way_back(self, departure: Departure) -> WayBack | None:
+        """Return the button that takes a finished worker back to the marketplace, if there is one."""
 
 
 class Service(Marketplace):
     """A marketplace with an API. Every call is safe to repeat, unless it says otherwise."""
 
-    bonuses_at_once = 1
-    most_places: int | None = None  # in one listing
-    reports_unsubmitted = True
+    has_api = True
     has_completion_codes = False
-    has_return_requests = False
+    has_qualifications = False
+    bonuses_at_once = 1
     bonuses_are_instant = True
-    has_inbox = False
-    minimum_wage: Mapping[str, int] = {}
+    most_places: int | None = None  # in one listing
+    minimum_wage: Mapping[str, int] = {}  # an hour, by currency
+    emulated_settings: Mapping[str, str] = {}  # the keys of its section that its emulator expects
 
-    @property
-    def stay_minutes(self) -> int | None:
-        """The longest stay to list, on a service that judges pay by the reward alone."""
-        return None
+    @classmethod
+    def emulator(cls, balance: int, currency: str = "USD", port: int = 0) -> Emulator:
+        """Return a local stand-in for the service, which answers inside a `with` block."""
+        raise InputError(f"{cls.label} has no emulator; rehearse with --marketplace link.")
 
     @property
     @abstractmethod
-    def endpoint(self) -> str: ...
+    def endpoint(self) -> str:
+        """Return the address of the API."""
 
     @abstractmethod
-    def check_credentials_are_set(self) -> None: ...
+    def check_credentials_are_set(self) -> None:
+        """Raise NoAccess if the environment lacks them. It makes no call."""
 
     @abstractmethod
     def requirements(self) -> dict[str, Any]:
-        """The settings that say who sees a listing."""
+        """Return the settings that say who sees a listing."""
 
     @abstractmethod
-    def account(self) -> Account: ...
+    def account(self) -> Account:
+        """Read the account's currency and balance."""
 
     @abstractmethod
-    def fee_rate(self) -> Decimal: ...
+    def fee_rate(self) -> Decimal:
+        """Return the share that the service adds to every payment."""
 
     def fee_rate_of(self, listing: str, standing: Standing, expected: Decimal) -> Decimal:
-        """The rate that a draft will really be charged at."""
+        """Return the rate that a draft will really be charged at."""
         return expected
 
     def count_eligible(self) -> range | None:
-        """How many workers meet the requirements, as closely as the service tells."""
+        """Count the workers who meet the requirements, as closely as the service tells."""
         return None
 
     def unread_messages(self) -> list[Message]:
-        """Of the whole account. It gives up quickly, and marks nothing as read."""
+        """Return those of the whole account. It gives up quickly, and marks nothing as read."""
         return []
 
     def listing_url(self, join_url: str) -> str:
+        """Return the address to list, with any placeholders that the service fills in."""
         return join_url
 
     def confirm(self, arrival: Arrival, listing_url: str) -> datetime | None:
@@ -206,60 +237,70 @@ class Service(Marketplace):
         return None
 
     @abstractmethod
-    def find_listing(self, key: str) -> str | None: ...
+    def find_listing(self, key: str) -> str | None:
+        """Return the service's id of the listing that was created with this key, if there is one."""
 
     @abstractmethod
     def create_listing(self, order: Order) -> str:
-        """Returns the service's id. Before repeating it, call `find_listing`."""
+        """Create a listing, and return the service's id. Before repeating it, call `find_listing`."""
 
     @abstractmethod
-    def read_listing(self, listing: str) -> tuple[Standing, list[Submitted]]: ...
+    def read_listing(self, listing: str) -> tuple[Standing, list[Submitted]]:
+        """Read how the listing stands, and every submission that the service reports."""
 
     @abstractmethod
     def put_up(self, listing: str, standing: Standing, places: int) -> None:
-        """Have it open to workers, with this many places in all."""
+        """Have the listing open to workers, with this many places in all."""
 
     @abstractmethod
     def take_down(self, listing: str, standing: Standing, *, for_good: bool) -> None:
-        """Those who hold a place can still submit."""
+        """Stop offering the listing. Those who hold a place can still submit."""
 
     def keep_out(self, series: str, worker: str) -> None:
-        """From the series' later listings."""
-        return
+        """Keep the worker from the series' later listings."""
+
+    def qualify(self, worker: str, qualification: str, value: int = 1) -> None:
+        """Give the worker one of the account's qualifications, if the class `has_qualifications`."""
+
+    def disqualify(self, worker: str, qualification: str) -> None:
+        """Take such a qualification away."""
 
     @abstractmethod
-    def approve(self, assignment: str, *, was_rejected: bool) -> None: ...
+    def approve(self, assignment: str, *, was_rejected: bool) -> None:
+        """Approve a submission, which pays the listing's reward."""
 
     def check_rejection(self, reason: str, category: str) -> None:
         """Raise Refused if `reject` would."""
-        return
 
     @abstractmethod
-    def reject(self, assignment: str, reason: str, category: str) -> None: ...
+    def reject(self, assignment: str, reason: str, category: str) -> None:
+        """Reject a submission. The worker is shown the reason."""
 
     def request_return(self, assignment: str, reason: str) -> None:
+        """Ask the worker to give their submission back, if the class `has_return_requests`."""
         raise Refused(f"{self.label} has no return requests")
 
     @abstractmethod
-    def bonuses(self, assignment: str) -> list[Bonus]: ...
+    def bonuses(self, assignment: str) -> list[Bonus]:
+        """Read the bonuses that have been paid on a submission."""
 
     @abstractmethod
     def prepare_bonuses(self, listing: str, bonuses: Sequence[Bonus]) -> Callable[[], None]:
-        """Moves no money. The call that it returns does, and is not safe to repeat."""
+        """Return the call that pays these, which is not safe to repeat. Preparing moves no money."""
 
     def can_resend(self, since_first_try: timedelta, since_last_try: timedelta) -> bool:
-        """Whether a bonus that `bonuses` does not show can be sent again with no risk of paying twice."""
+        """Say whether a bonus that `bonuses` does not show can be resent with no risk of paying twice."""
         return False
 
     @abstractmethod
     def message(self, listing: str, worker: str, subject: str, text: str) -> None:
-        """A repeat sends it again."""
+        """Send the worker a message. A repeat sends it again."""
 
     def block(self, worker: str, reason: str) -> None:
-        return
+        """Block the worker on the service too, if it has blocks."""
 
     def unblock(self, worker: str) -> None:
-        return
+        """Lift such a block."""
 
 
 def read_ids(query: Mapping[str, str], *names: str) -> list[str]:

@@ -102,7 +102,7 @@ def reason_for_rejecting(participation: Participation) -> str:
     if last is None or not forfeited(participation):
         return ""
     # Keys without the row are from when a link worker was never shown the note, so it may be private.
-    is_private = participation.worker.marketplace == "link" and ":" not in last.key.removeprefix(REJECTION)
+    is_private = participation.worker.came_by_link and ":" not in last.key.removeprefix(REJECTION)
     return "Please ask them for the reason." if is_private else last.note
 
 

@@ -76,7 +76,7 @@ def unmark_payouts(study: Study, references: Sequence[str]) -> int:
             raise InputError(
                 f"Payout {payout.reference} is not marked as paid by hand, so nothing was undone."
             )
-        if payout.participation.worker.marketplace != "link":  # no sheet lists it, so a bonus will pay it
+        if not payout.participation.worker.came_by_link:  # no sheet lists it, so a bonus will pay it
             payout.delete()
     return sum(payout.amount for payout in payouts)
 

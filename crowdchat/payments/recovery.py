@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 
 from crowdchat.corpus.tables import Row
 from crowdchat.errors import InputError
+from crowdchat.marketplaces.registry import WITHOUT_API
 from crowdchat.money import format_money, read_amounts
 from crowdchat.payments.models import Hold, LedgerEntry, Payout
 from crowdchat.payments.payouts import plan_payout, unclaimed
@@ -51,7 +52,9 @@ def _debts(hold: Hold, path: Path, row: Row) -> Iterator[tuple[Participation, Qu
     if not row["worker"]:
         raise _lacking(path, row, "worker")
     who = (row["worker"], row["worker"].removeprefix("'"))
-    theirs = hold.study.participations.filter(worker__marketplace="link", started_at__lt=hold.restored_at)
+    theirs = hold.study.participations.filter(
+        worker__marketplace__in=WITHOUT_API, started_at__lt=hold.restored_at
+    )
     theirs = theirs.filter(Q(worker__external_id__in=who) | Q(worker__pseudonym__in=who))
     for participation in theirs.filter(stage=row["stage"]) if row["stage"] else theirs:
         yield participation, unclaimed(participation).filter(created_at__lt=hold.restored_at)

@@ -14,6 +14,7 @@ from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.tables import Columns, NoHeader, Row, read_table_file
 from crowdchat.errors import InputError
 from crowdchat.files import is_forced, replacing
+from crowdchat.marketplaces.registry import WITHOUT_API
 from crowdchat.money import format_money, read_amounts, to_major
 from crowdchat.payments.holds import hold_on, refuse_if_held
 from crowdchat.payments.models import Payout
@@ -75,7 +76,9 @@ def write_sheet(study: Study, out: Path) -> Sheet:
             f"run `crowdchat pay {study.name} --mark-paid {out}` first."
         )
     owed = ledger_of(study).filter(line=None).values("participation")
-    for participation in study.participations.filter(pk__in=owed, worker__marketplace="link").order_by("pk"):
+    for participation in study.participations.filter(
+        pk__in=owed, worker__marketplace__in=WITHOUT_API
+    ).order_by("pk"):
         plan_payout(participation, unclaimed(participation), Payout.Kind.BY_HAND)
     listed.update(state=Payout.State.SENT)
     payouts, currency = list(listed.select_related("participation__worker").order_by("pk")), _currency(study)

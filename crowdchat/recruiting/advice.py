@@ -1,5 +1,6 @@
 """What the researcher should do next."""
 
+from crowdchat.marketplaces.registry import WITHOUT_API
 from crowdchat.money import format_money
 from crowdchat.payments.queries import ledger_of, total, unpaid
 from crowdchat.recruiting.actions.paying import payments_ready
@@ -43,7 +44,7 @@ def _while_running(study: Study, name: str, status: StudyStatus) -> str:
     if stage is None:
         return f"Nothing to do: the stage {name} runs by itself while the server is up."
     text = f"The stage {name} is taking workers while the server is up."
-    if status.recruiting.marketplace == "link":
+    if not study.version.settings.recruit.chosen.has_api:
         text = f"Share the link: the stage {name} is taking workers while the server is up."
     if status.by_stage[name].get("target", 0) is None and status.stages[1:]:
         text += " It has no target, so the later stages begin only once you set one."
@@ -72,7 +73,7 @@ def _to_pay(study: Study, status: StudyStatus) -> NextStep | None:
         f"Workers are still owed {format_money(owed, status.money.currency)}",
         f"crowdchat pay {study.name}",
     )
-    by_link = ledger_of(study).filter(participation__worker__marketplace="link")
+    by_link = ledger_of(study).filter(participation__worker__marketplace__in=WITHOUT_API)
     if total(by_link.filter(line=None)) > 0:
         return NextStep("pay", f"{text}.", f"{pay} --sheet payouts.csv")
     if total(unpaid(by_link)) > 0:

@@ -5,7 +5,6 @@ from django.db import models
 from django.db.models.functions import Now
 
 from crowdchat.marketplaces.base import Offer, Service, Showing, Status
-from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.marketplaces.errors import NoAccess
 from crowdchat.studies.models import Participation, Study
 
@@ -33,7 +32,7 @@ class Recruitment(models.Model):
 
     @property
     def service(self) -> Service:
-        service = marketplace_for(self.study.version.settings.recruit)
+        service = self.study.version.settings.recruit.chosen
         assert isinstance(service, Service)
         if service.endpoint != self.endpoint:
             raise NoAccess(

@@ -8,7 +8,6 @@ from typing import cast
 from bs4 import BeautifulSoup
 
 from crowdchat.marketplaces.base import Offer, Service
-from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.money import format_money, with_fee
 from crowdchat.recruiting.models import Listing
 from crowdchat.runtime.terminal import counted
@@ -40,7 +39,7 @@ def shortest_stay(study: Study, stage: WorkerStage) -> Stay:
 
 def stay_to_list(study: Study, stage: WorkerStage, demand: Demand | None = None) -> Stay | None:
     """The stay that a worker can really make, where the marketplace wants its pay in the reward."""
-    version, service = study.version, marketplace_for(study.version.settings.recruit)
+    version, service = study.version, study.version.settings.recruit.chosen
     if not (isinstance(service, Service) and service.stay_minutes):
         return None
     rates, pace, wave = stage.pay.rates(version), stage.pay.pace(study), version.settings.recruit.wave

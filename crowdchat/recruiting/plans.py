@@ -20,9 +20,12 @@ def describe_plan(plan: Plan) -> list[tuple[str, str]]:
         return " to ".join(dict.fromkeys(show(amount) for amount in sorted((low, high))))
 
     if isinstance(service := plan.marketplace, Service) and plan.account:
-        is_sandbox = service.name == "mturk" and service.settings.mturk.sandbox
         kind = (
-            "an emulator" if is_loopback(service.endpoint) else "the sandbox" if is_sandbox else "REAL MONEY"
+            "an emulator"
+            if is_loopback(service.endpoint)
+            else "the sandbox"
+            if service.is_sandbox
+            else "REAL MONEY"
         )
         lines += [
             (

@@ -9,8 +9,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.base import TO_SUBMIT, Showing, Status
-from crowdchat.marketplaces.choosing import marketplace_for
-from crowdchat.marketplaces.settings import NAMES
+from crowdchat.marketplaces.registry import MARKETPLACES
 from crowdchat.money import format_money
 from crowdchat.payments.actions import BASE
 from crowdchat.payments.budget import rewarded_kinds
@@ -60,7 +59,7 @@ def underpaying_warning(listing: Listing) -> str:
         return ""
     settings = listing.recruitment.study.version.settings
     return (
-        f"{marketplace_for(settings.recruit).label} finds the listing {listing.external_id} underpaying, at "
+        f"{settings.recruit.chosen.label} finds the listing {listing.external_id} underpaying, at "
         f"{format_money(listing.underpaying_at, settings.pay.currency)} an hour by the median time, and "
         f"may demand a top-up that the budget does not cover; raise the pay"
     )
@@ -112,7 +111,7 @@ def find_participations(study: Study, who: str, stage: str | None = None) -> lis
     who, found = who.strip(), study.participations.select_related("worker").order_by("pk")
     if not who or not who.isprintable():
         return []
-    workers = Worker.objects.filter(Q(marketplace__in=NAMES, external_id=who) | Q(pseudonym=who))
+    workers = Worker.objects.filter(Q(marketplace__in=list(MARKETPLACES), external_id=who) | Q(pseudonym=who))
     named = Q(worker__in=list(workers)) | Q(completion_code=who.upper())
     found = found.filter(stage=stage) if stage else found
     return list(found.filter(named) or found.filter(assignment_id=who, submissions__isnull=False).distinct())

@@ -64,7 +64,7 @@ def mark_network(participation: Participation, digest: str) -> None:
 def _is_vouched_for(participation: Participation) -> bool:
     worker = participation.worker
     arrival = Arrival(worker.external_id, participation.assignment_id)
-    return worker.marketplace != "link" or is_signed(participation.study, arrival)
+    return not worker.came_by_link or is_signed(participation.study, arrival)
 
 
 def _network_to_keep(request: HttpRequest, study: Study) -> str:

@@ -53,7 +53,7 @@ def read_worker_ids(path: Path) -> list[str]:
 
 
 def write_links(study: Study, workers: Sequence[str], out: Path) -> None:
-    link, join, text = Link(study.version.settings.recruit), join_url(study), io.StringIO()
+    link, join, text = Link(study.version.settings.recruit.link), join_url(study), io.StringIO()
     rows = [
         (defuse(worker), f"{join}?{link.query_for(worker, _signature(study, worker))}") for worker in workers
     ]

@@ -11,7 +11,6 @@ from django.urls import reverse
 
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.base import Service
-from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.marketplaces.environment import is_loopback
 from crowdchat.marketplaces.errors import NoAccess
 from crowdchat.studies.models import Study
@@ -56,7 +55,7 @@ def check_site(url: str, study: Study, service: Service) -> None:
 
 def answer_check(study: Study, proof: str) -> dict[str, str]:
     answer = {"nonce": _signer().unsign(proof, max_age=PROOF_LASTS_SECONDS), "problem": "", "endpoint": ""}
-    service = marketplace_for(study.version.settings.recruit)
+    service = study.version.settings.recruit.chosen
     if not isinstance(service, Service):
         raise BadSignature
     try:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from django.db.models import Count
 
 from crowdchat.marketplaces.base import Showing
-from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.money import format_money
 from crowdchat.payments.holds import why_held
 from crowdchat.payments.queries import ledger_of, money_in, totals_by_kind
@@ -117,9 +116,9 @@ def how_workers_join(study: Study, status: StudyStatus) -> Fact:
     recruit, listings = study.version.settings.recruit, status.recruiting.listings
     if recruit.admits_single_use_links:
         return "Join", f"by single-use links, which `crowdchat study links {study.name}` writes"
-    if recruit.marketplace == "link":
+    if not recruit.chosen.has_api:
         return "Join", status.join_url
     up = [each for each in listings if each.up]
     free, held = sum(each.free for each in up), sum(each.held for each in listings)
     places = f"{counted(len(up), 'listing')} up, {counted(free, 'place')} free, {held:,} held"
-    return marketplace_for(recruit).label, places
+    return recruit.chosen.label, places

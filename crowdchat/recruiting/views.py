@@ -10,7 +10,6 @@ from django.utils.crypto import constant_time_compare
 
 from crowdchat.errors import Refusal
 from crowdchat.marketplaces.base import TO_SUBMIT, BadLink, Departure, Status
-from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.money import format_money
 from crowdchat.payments.adjustments import reason_for_rejecting
 from crowdchat.payments.queries import earned_by, total, unpaid
@@ -105,7 +104,7 @@ def _finished_page(request: HttpRequest, participation: Participation) -> HttpRe
         return redirect(request.path)
     context = page_context(participation.study, participation.stage) | _way_back(participation)
     # On a marketplace each stage has a listing, and a reward, of its own.
-    if participation.completion_code and participation.study.version.settings.recruit.marketplace == "link":
+    if participation.completion_code and not participation.study.version.settings.recruit.chosen.has_api:
         try:
             if "next_stage" in request.POST:
                 return redirect(personal_path(entry.start_next_stage(participation)))
@@ -125,7 +124,7 @@ def check(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _way_back(finished: Participation) -> dict[str, Any]:
-    marketplace = marketplace_for(finished.study.version.settings.recruit, finished.worker.marketplace)
+    marketplace = finished.marketplace
     submission = finished.submissions.exclude(listing__stage="").select_related("listing").first()
     code = submission.listing.codes.get(finished.outcome) if submission else None
     code = code or finished.completion_code

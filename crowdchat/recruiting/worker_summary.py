@@ -48,7 +48,7 @@ def _participation(participation: Participation) -> dict[str, Any]:
     return {
         "stage": participation.stage,
         "outcome": participation.outcome or participation.step,
-        "code": participation.completion_code if participation.worker.marketplace == "link" else None,
+        "code": participation.completion_code if participation.worker.came_by_link else None,
         "earned": totals_by_kind(ledger),
         "cancelled": sum(forfeited(participation).values()),
         "outstanding": total(unpaid(ledger)),

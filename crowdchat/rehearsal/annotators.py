@@ -9,7 +9,7 @@ import httpx
 from bs4 import BeautifulSoup, Tag
 
 from crowdchat.rehearsal.client import StudyNotOpen, UnexpectedAnswer, patient_http
-from crowdchat.rehearsal.entry_routes import Door
+from crowdchat.rehearsal.entry_routes import EntryRoute
 
 SPAMMER_EVERY = 5
 UNRELATED_QUALITY = 0.05
@@ -45,16 +45,16 @@ class Workforce:
     answers_acknowledged: int = 0
     spammers: list[str] = field(default_factory=list)
 
-    async def send_wave(self, door: Door, quiz_answers: Sequence[int], size: int) -> int:
+    async def send_wave(self, route: EntryRoute, quiz_answers: Sequence[int], size: int) -> int:
         """Returns how many answers the wave gave."""
         before = self.answers_acknowledged
         async with patient_http() as http:
-            if (places := await door.places(http)) is not None:
+            if (places := await route.places(http)) is not None:
                 size = min(size, places)
             numbers = range(self.hired + 1, self.hired + size + 1)
             self.hired += size
             await asyncio.gather(
-                *(_Annotator(self, http, number).work(door, quiz_answers) for number in numbers)
+                *(_Annotator(self, http, number).work(route, quiz_answers) for number in numbers)
             )
         return self.answers_acknowledged - before
 
@@ -67,9 +67,9 @@ class _Annotator:
         self.habit = self.chance.random() if number % (2 * SPAMMER_EVERY) == 0 else None
         self.leniency = self.chance.gauss(0, 0.07)
 
-    async def work(self, door: Door, quiz_answers: Sequence[int]) -> None:
+    async def work(self, route: EntryRoute, quiz_answers: Sequence[int]) -> None:
         try:
-            visit = await door.come(self.http, quiz_answers)
+            visit = await route.come(self.http, quiz_answers)
         except StudyNotOpen:
             return
         page, refusals = await self.http.get(visit.link), 0
@@ -83,7 +83,7 @@ class _Annotator:
                 page.raise_for_status()
                 self.force.answers_acknowledged += 1
         await self.http.post(f"{visit.link}items/finish/")
-        await door.leave(self.http, visit)
+        await route.leave(self.http, visit)
         if self.is_spammer:
             self.force.spammers.append(visit.worker)
 

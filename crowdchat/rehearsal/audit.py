@@ -31,11 +31,11 @@ class Audit:
 
 
 def audit(
-    diary: BotLog, conversations: Iterable[Record], per_chat: str | None, partner_left: str | None
+    log: BotLog, conversations: Iterable[Record], per_chat: str | None, partner_left: str | None
 ) -> Audit:
     """`conversations` are the exported records, unfinished ones included. Pay is as workers read it."""
     rooms: defaultdict[int, list[SentTurn]] = defaultdict(list)
-    for turn in sorted(diary.acknowledged, key=lambda turn: turn.number):
+    for turn in sorted(log.acknowledged, key=lambda turn: turn.number):
         rooms[turn.room].append(turn)
     transcripts = {tuple((turn.number, turn.text) for turn in turns) for turns in rooms.values()}
 
@@ -58,30 +58,30 @@ def audit(
         if conversation["status"] == "complete":
             completed += 1
             chats_by_worker.update(speakers)
-    sent = Counter((turn.number, turn.text) for turn in diary.acknowledged)
+    sent = Counter((turn.number, turn.text) for turn in log.acknowledged)
     underpaid = {
         worker
-        for (worker, _), ending in diary.endings.items()
+        for (worker, _), ending in log.endings.items()
         if (ending.earned or None)
         != (per_chat if ending.notice in ("complete", "model_failed") else partner_left)
     }
-    own = set(diary.acknowledged)  # in a search, a bot and a model may well show the same image
+    own = set(log.acknowledged)  # in a search, a bot and a model may well show the same image
     from_bots = (
         [turn for turn in shown if turn in own or (turn.number, turn.text) not in by_models]
-        for shown in diary.shown
+        for shown in log.shown
     )
     return Audit(
         chats_completed=completed,
-        turns_acknowledged=len(diary.acknowledged),
+        turns_acknowledged=len(log.acknowledged),
         turns_lost=(sent - exported).total(),
         turns_duplicated=(exported - sent).total(),
         chats_garbled=garbled,
         chats_misdelivered=len(
             {shown[0].room for shown in from_bots if shown and shown != rooms[shown[0].room][: len(shown)]}
         ),
-        chats_broken=len({room for _, room in diary.endings} - diary.completed_rooms - diary.abandoned_rooms),
+        chats_broken=len({room for _, room in log.endings} - log.completed_rooms - log.abandoned_rooms),
         workers_in_two_rooms=sum(map(_overlap, stays.values())),
-        workers_timed_out=len({worker for worker, notice in diary.notices if notice in BLAME}),
+        workers_timed_out=len({worker for worker, notice in log.notices if notice in BLAME}),
         workers_underpaid=len(underpaid),
         most_chats_by_one_worker=max(chats_by_worker.values(), default=0),
     )

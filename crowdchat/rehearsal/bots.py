@@ -10,7 +10,7 @@ import httpx
 
 from crowdchat.rehearsal.bot_log import BotLog, SentTurn
 from crowdchat.rehearsal.client import ChatClient, Frame, StudyNotOpen, UnexpectedAnswer, patient_http
-from crowdchat.rehearsal.entry_routes import Door, Visit
+from crowdchat.rehearsal.entry_routes import EntryRoute, Visit
 
 MOST_BOTS_AT_ONCE = 24
 SHORT_STAYS = (1, 1, 1, 2, 3)  # chats, where it is many payments that are wanted
@@ -47,19 +47,19 @@ class Bot:
     def __init__(
         self,
         http: httpx.AsyncClient,
-        door: Door,
-        diary: BotLog,
+        route: EntryRoute,
+        log: BotLog,
         chance: random.Random,
         most_chats: float,
         script: Script | None,
     ) -> None:
-        self.door, self.script = door, script
-        self.http, self.diary, self.chance, self.most_chats = http, diary, chance, most_chats
+        self.route, self.script = route, script
+        self.http, self.log, self.chance, self.most_chats = http, log, chance, most_chats
         self.is_waiting = self.has_come = self.has_met = self._must_choose_again = False
 
     async def work(self, answers: Sequence[int]) -> None:
         try:
-            visit = await self.door.come(self.http, answers)
+            visit = await self.route.come(self.http, answers)
         except StudyNotOpen:
             return  # the last chat ended while this bot was on its way
         self.link, self.has_come = visit.link, True
@@ -71,12 +71,14 @@ class Bot:
                 await self._chat(visit)
         except _Vanishing:
             state = self.client.state
-            await self.door.vanish(self.http, visit, None if state["step"] == "chatting" else state["earned"])
+            await self.route.vanish(
+                self.http, visit, None if state["step"] == "chatting" else state["earned"]
+            )
         else:
-            await self.door.leave(self.http, visit)
-            self.diary.workers_finished += 1
+            await self.route.leave(self.http, visit)
+            self.log.workers_finished += 1
         finally:
-            self.diary.note_shown(self.client)
+            self.log.note_shown(self.client)
 
     async def _chat(self, visit: Visit) -> None:
         acted_on = None
@@ -85,7 +87,7 @@ class Bot:
             situation = (state["step"], room.get("id"), room.get("turn_count"), state.get("notice"))
             self.is_waiting = state["step"] == "waiting"
             self.has_met |= bool(room)
-            self.diary.note_state(visit.worker, state)
+            self.log.note_state(visit.worker, state)
             if visit.will_vanish and state["chats_completed"]:
                 raise _Vanishing
             if situation != acted_on:
@@ -123,9 +125,9 @@ class Bot:
         if room["turn_count"] < 2 and room["image"]:
             (await self.http.get(httpx.URL(self.link).join(room["image"]["url"]))).raise_for_status()
         turn = await self._next_turn(room)
-        fault = self.door.faults.draw("speaking", tuple(TURN_FAULT_RATES))
+        fault = self.route.faults.draw("speaking", tuple(TURN_FAULT_RATES))
         if fault == VANISHED_IN_A_CHAT:
-            self.diary.abandoned_rooms.add(room["id"])
+            self.log.abandoned_rooms.add(room["id"])
             self.client.socket.transport.abort()
             raise _Vanishing
         if fault == SECOND_TAB:
@@ -149,14 +151,14 @@ class Bot:
         async with ChatClient(self.link) as second:
             too_late = ("not_your_turn", "room_ended", "shown_before")
             await asyncio.gather(self._say(self.client, turn, too_late), self._say(second, rival, too_late))
-        self.diary.note_shown(second)
+        self.log.note_shown(second)
 
     async def _say(self, tab: ChatClient, turn: Frame, or_else: Sequence[str]) -> bool:
         if (answer := await tab.request(**turn)).get("code") in or_else:
             self._must_choose_again |= answer["code"] == "shown_before"
             return False
         _expect_ack(answer)
-        self.diary.note_acknowledged(SentTurn(turn["room"], turn["number"], turn["text"]))
+        self.log.note_acknowledged(SentTurn(turn["room"], turn["number"], turn["text"]))
         return True
 
     async def _next_turn(self, room: Frame) -> Frame:
@@ -205,11 +207,11 @@ def _may_all_have_met(bots: Collection[Bot]) -> bool:
 
 
 async def work_study(
-    door: Door,
+    route: EntryRoute,
     answers: Sequence[int],
     chats: int,
     seed: int,
-    diary: BotLog,
+    log: BotLog,
     on_progress: Callable[[int, int], None],
     *,
     short_stays: bool = False,
@@ -221,21 +223,21 @@ async def work_study(
     hired = 0
     async with patient_http() as http:
         try:
-            while (missing := chats - len(diary.completed_rooms)) > 0 or working:
-                quiet = time.monotonic() - diary.last_news_at
+            while (missing := chats - len(log.completed_rooms)) > 0 or working:
+                quiet = time.monotonic() - log.last_news_at
                 if quiet > GIVE_UP_AFTER_SECONDS:
                     raise UnexpectedAnswer(f"no turn was taken for {GIVE_UP_AFTER_SECONDS:.0f} seconds")
                 is_stuck = quiet > REINFORCE_AFTER_SECONDS and _may_all_have_met(working.values())
                 wanted = max(min(most_at_once, 2 * missing) - len(working), is_stuck and missing > 0)
-                if (places := await door.places(http)) is not None:  # the server decides how many come
+                if (places := await route.places(http)) is not None:  # the server decides how many come
                     wanted = places if all(bot.has_come for bot in working.values()) else 0
                 for _ in range(wanted):
                     hired += 1
                     chance = random.Random(f"{seed}:{hired}")
                     bot = Bot(
                         http,
-                        door,
-                        diary,
+                        route,
+                        log,
                         chance,
                         chance.choice(SHORT_STAYS) if short_stays else math.inf,
                         script,
@@ -245,7 +247,7 @@ async def work_study(
                 for task in [task for task in working if task.done()]:
                     del working[task]
                     task.result()
-                on_progress(len(diary.completed_rooms), chats)
+                on_progress(len(log.completed_rooms), chats)
         finally:
             for task in working:
                 task.cancel()

@@ -23,7 +23,7 @@ class Visit:
 
 
 @dataclass
-class Door:
+class EntryRoute:
     """The study's own link."""
 
     url: str
@@ -62,7 +62,7 @@ class Door:
         return f"ABOT{self.visitors}"
 
 
-class MarketplaceDoor(Door):
+class MarketplaceRoute(EntryRoute):
     """`url` is an emulator's site for workers."""
 
     async def places(self, http: httpx.AsyncClient) -> int | None:

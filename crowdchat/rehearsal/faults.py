@@ -11,7 +11,7 @@ from kombu.exceptions import OperationalError as BrokerError
 
 from crowdchat.marketplaces.emulators.faults import USUAL_RATES, Faults
 from crowdchat.marketplaces.emulators.server import Emulator
-from crowdchat.recruiting.tasks import tend_study
+from crowdchat.recruiting.tasks import sync_study
 from crowdchat.rehearsal import full_disk
 from crowdchat.rehearsal.bot_log import BotLog
 from crowdchat.rehearsal.bots import TURN_FAULT_RATES
@@ -74,7 +74,7 @@ class Saboteur:
                 self.maybe_kill_celery()
             elif self.emulator.books.places and self.faults.draw("doubling", (DOUBLED,)):
                 with suppress(BrokerError, psycopg.Error):
-                    tend_study.apply_async([self.study_id], retry=False)
+                    sync_study.apply_async([self.study_id], retry=False)
 
     def _kill(self, role: str, most: int | None = None) -> bool:
         """The one that has lived longest first, since that has the most sockets."""
@@ -103,12 +103,12 @@ class Saboteur:
 
 @contextmanager
 def injecting(
-    faults: Faults, server: Supervisor, emulator: Emulator | None, diary: BotLog, study_id: int
+    faults: Faults, server: Supervisor, emulator: Emulator | None, log: BotLog, study_id: int
 ) -> Iterator[None]:
     saboteur = Saboteur(faults, server, emulator, study_id)
     full_disk.install()
     _plan_one_of_each(faults)
-    diary.after_a_turn = saboteur.after_a_turn
+    log.after_a_turn = saboteur.after_a_turn
     if emulator:
         server.children.append(Child("celery"))  # so that a doubled task can run beside its twin
         # The worst moment: money has moved, and the worker has not heard.

@@ -12,9 +12,8 @@ from typing import Any
 import httpx
 
 from crowdchat.marketplaces.base import Service, Status
-from crowdchat.marketplaces.choosing import marketplace_for
-from crowdchat.marketplaces.emulators.prolific_books import PROJECT, WORKSPACE
 from crowdchat.marketplaces.emulators.server import Emulator
+from crowdchat.marketplaces.link import Link
 from crowdchat.money import to_major
 from crowdchat.payments.models import Payout
 from crowdchat.payments.queries import ledger_of, payouts_of, total, totals_by, unpaid
@@ -23,7 +22,7 @@ from crowdchat.recruiting.actions.paying import payments_ready
 from crowdchat.recruiting.queries import submissions_in
 from crowdchat.rehearsal.bots import MOST_BOTS_AT_ONCE
 from crowdchat.rehearsal.client import UnexpectedAnswer
-from crowdchat.rehearsal.entry_routes import Door, MarketplaceDoor
+from crowdchat.rehearsal.entry_routes import EntryRoute, MarketplaceRoute
 from crowdchat.rehearsal.researcher import run_command
 from crowdchat.studies.models import Study
 from crowdchat.studies.settings import StudySettings
@@ -36,25 +35,17 @@ _WORKER = "participation__worker__external_id"
 
 def recruiting_overrides(written: StudySettings, marketplace: str | None) -> dict[str, Any]:
     """Bots pass no screening, are let in fast, and are not stopped by the budget."""
+    name = marketplace or Link.name
+    recruit = {"marketplace": name, "wave": MOST_BOTS_AT_ONCE, "wave_seconds": 0}
     return {
         "pay.budget": BUDGET if marketplace else None,
-        "recruit": {
-            "marketplace": marketplace or "link",
-            "wave": MOST_BOTS_AT_ONCE,
-            "wave_seconds": 0,
-            "prolific": {
-                "workspace": WORKSPACE,
-                "project": PROJECT,
-                "signed_url": written.recruit.prolific.signed_url,
-                "stay_minutes": written.recruit.prolific.stay_minutes,
-            },
-        },
+        "recruit": recruit | {name: written.recruit.named(name).for_rehearsal()},
     }
 
 
 def least_base(study: Study) -> Decimal:
     """For a study that was written to recruit by link, and sets none."""
-    pay, service = study.version.settings.pay, marketplace_for(study.version.settings.recruit)
+    pay, service = study.version.settings.pay, study.version.settings.recruit.chosen
     if pay.base or not isinstance(service, Service):
         return pay.base
     least = (launching.least_base(study, stage, service) for stage in worker_stages_of(study.version))
@@ -62,15 +53,15 @@ def least_base(study: Study) -> Decimal:
 
 
 def pay_through_the_marketplace(
-    study: Study, door: MarketplaceDoor, emulator: Emulator
+    study: Study, route: MarketplaceRoute, emulator: Emulator
 ) -> tuple[Counter[str], int]:
     """Returns what each worker received, and the number of payments."""
     run_command("study", "close", study.name)
     _wait_until(lambda: _is_quiet(study))  # the server pays, under faults to the end
-    door.faults.stop()
-    if study.version.settings.recruit.marketplace == "mturk":
+    route.faults.stop()
+    if not study.version.settings.recruit.chosen.reports_unsubmitted:
         for owed in run_command("worker", "compensate", study.name, "--yes")["workers"]:
-            asyncio.run(_take_compensation(door, owed["worker"]))
+            asyncio.run(_take_compensation(route, owed["worker"]))
     run_command("pay", study.name, "--yes")
     _wait_until(lambda: _is_quiet(study))
     run_command("audit", study.name)
@@ -91,14 +82,14 @@ def pay_from_sheets(study: Study, sheet: Path) -> tuple[Counter[str], int]:
     return received, payments
 
 
-def check_money(study: Study, received: Mapping[str, int], door: Door) -> dict[str, int]:
-    """`received` is from the payer's books. The door knows what the bots were told that they had earned."""
+def check_money(study: Study, received: Mapping[str, int], route: EntryRoute) -> dict[str, int]:
+    """`received` is from the payer's books. The route knows what the bots were told that they had earned."""
     ledger = ledger_of(study)
-    to_show = ledger.exclude(kind="compensation").exclude(**{f"{_WORKER}__in": door.never_shown})
+    to_show = ledger.exclude(kind="compensation").exclude(**{f"{_WORKER}__in": route.never_shown})
     doubtful = payouts_of(study).filter(state=Payout.State.UNKNOWN)
     return balance_workers(totals_by(ledger, _WORKER), received, totals_by(unpaid(ledger), _WORKER)) | {
         "in_doubt": total(doubtful),
-        "workers_misinformed": _differing(totals_by(to_show, _WORKER), door.earnings_shown),
+        "workers_misinformed": _differing(totals_by(to_show, _WORKER), route.earnings_shown),
     }
 
 
@@ -136,6 +127,6 @@ def _wait_until(condition: Callable[[], bool]) -> None:
         time.sleep(0.5)
 
 
-async def _take_compensation(door: MarketplaceDoor, worker: str) -> None:
+async def _take_compensation(route: MarketplaceRoute, worker: str) -> None:
     async with httpx.AsyncClient(timeout=60, trust_env=False) as http:
-        await door.take_compensation(http, worker)
+        await route.take_compensation(http, worker)

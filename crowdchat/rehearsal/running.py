@@ -22,14 +22,14 @@ from crowdchat.corpus.models import Relevance
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.emulators.faults import Faults
 from crowdchat.marketplaces.emulators.server import Emulator
-from crowdchat.marketplaces.emulators.starting import emulator_of
+from crowdchat.marketplaces.registry import SERVICES
 from crowdchat.rehearsal import money, stages
 from crowdchat.rehearsal.annotators import Workforce
 from crowdchat.rehearsal.audit import audit
 from crowdchat.rehearsal.bot_log import BotLog
 from crowdchat.rehearsal.bots import work_study
 from crowdchat.rehearsal.client import UnexpectedAnswer
-from crowdchat.rehearsal.entry_routes import Door, MarketplaceDoor
+from crowdchat.rehearsal.entry_routes import EntryRoute, MarketplaceRoute
 from crowdchat.rehearsal.faults import RATES, TIMERS, WEB_PROCESSES, injecting
 from crowdchat.rehearsal.researcher import run_command
 from crowdchat.runtime.home import Home
@@ -60,13 +60,13 @@ class Rehearsal:
     ) -> None:
         self.home, self.path, self.chats, self.seed = home, path, chats, seed
         self.options = ImageOptions(options.allow_private_urls)
-        self.diary, self.force, self.all_stages = BotLog(), Workforce(seed), all_stages
+        self.log, self.force, self.all_stages = BotLog(), Workforce(seed), all_stages
         written = load_study_file(path).settings
         if written.dataset:
             raise InputError(
                 f"{path}: a rehearsal starts from chats, and this study starts from a dataset; remove it."
             )
-        if marketplace is None and written.recruit.marketplace != "link":
+        if marketplace is None and written.recruit.chosen.has_api:
             marketplace = written.recruit.marketplace
         self.marketplace, self.has_faults = marketplace, has_faults
         self.faults = Faults(seed, RATES if has_faults else {})
@@ -116,7 +116,7 @@ class Rehearsal:
             export_dataset(self.study.dataset, DENSE, out / "visdial_dense.json")
         found = self._audit()
         found |= {
-            "workers": self.diary.workers_finished,
+            "workers": self.log.workers_finished,
             "faults": dict(sorted((+self.faults.counts).items())),
         }
         found |= {"seconds": seconds} | ({"money": self.money} if self.money else {})
@@ -131,7 +131,7 @@ class Rehearsal:
         pay = self.study.version.settings.pay
         due = [pay.show(amount) if amount else None for amount in (pay.per_chat, pay.partner_left)]
         with everything.open(encoding="utf-8") as lines:
-            found = asdict(audit(self.diary, map(json.loads, lines), *due))
+            found = asdict(audit(self.log, map(json.loads, lines), *due))
         return found | {"rooms_stuck": worker_stages_of(self.study.version)[0].status(self.study)["running"]}
 
     def _update(self) -> None:
@@ -144,50 +144,50 @@ class Rehearsal:
             server = stack.enter_context(supervise(listener, WEB_PROCESSES if self.has_faults else 1))
             self.home.remember_address(server.local_url)
             if self.has_faults:
-                stack.enter_context(injecting(self.faults, server, emulator, self.diary, self.study.pk))
+                stack.enter_context(injecting(self.faults, server, emulator, self.log, self.study.pk))
             if emulator:
-                door = MarketplaceDoor(emulator.books.worker_site, self.faults)
-                self._work_study(door)
-                self._check_money(door, *money.pay_through_the_marketplace(self.study, door, emulator))
+                route = MarketplaceRoute(emulator.books.worker_site, self.faults)
+                self._work_study(route)
+                self._check_money(route, *money.pay_through_the_marketplace(self.study, route, emulator))
             else:
-                self._work_study(link := Door(join_url(self.study), self.faults))
+                self._work_study(link := EntryRoute(join_url(self.study), self.faults))
                 if self.marketplace:
                     self._check_money(
                         link, *money.pay_from_sheets(self.study, self.home.path / "payouts.csv")
                     )
 
     def _start_emulator(self, stack: ExitStack) -> Emulator | None:
-        if self.marketplace in (None, "link"):
+        if self.marketplace not in SERVICES:
             return None
         currency = self.study.version.settings.pay.currency
-        emulator = stack.enter_context(emulator_of(self.marketplace, 1000 * money.BUDGET, currency))
+        emulator = stack.enter_context(SERVICES[self.marketplace].emulator(1000 * money.BUDGET, currency))
         emulator.faults = self.faults
         os.environ.update(emulator.environment)
         return emulator
 
-    def _work_study(self, door: Door) -> None:
-        self._launch(door)
+    def _work_study(self, route: EntryRoute) -> None:
+        self._launch(route)
         answers = stages.quiz_answers(self.study, worker_stages_of(self.study.version)[0])
         connection.close()  # PostgreSQL may be made to crash
         with progress("Chats") as update:
             short_stays = bool(self.marketplace)
             asyncio.run(
-                work_study(door, answers, self.chats, self.seed, self.diary, update, short_stays=short_stays)
+                work_study(route, answers, self.chats, self.seed, self.log, update, short_stays=short_stays)
             )
         if self.is_rated:
             stages.plant_candidates(self.study, self.candidates, self.force)
             self._update()
         if worker_stages_of(self.study.version)[1:]:
-            self._launch(door, "--stage", "all")
-        stages.work_stages(self.study, self.force, door)
+            self._launch(route, "--stage", "all")
+        stages.work_stages(self.study, self.force, route)
 
-    def _launch(self, door: Door, *options: str) -> None:
-        if isinstance(door, MarketplaceDoor):
+    def _launch(self, route: EntryRoute, *options: str) -> None:
+        if isinstance(route, MarketplaceRoute):
             run_command("study", "launch", self.study.name, "--yes", *options)
         self.study = launch_study(self.study)
 
-    def _check_money(self, door: Door, received: Mapping[str, int], payments: int) -> None:
-        self.money = money.check_money(self.study, received, door) | {"payments": payments}
+    def _check_money(self, route: EntryRoute, received: Mapping[str, int], payments: int) -> None:
+        self.money = money.check_money(self.study, received, route) | {"payments": payments}
 
     def _fault_in(self, found: dict[str, Any]) -> str:
         cap = self.study.version.values["chat"]["chats_per_worker"] or self.chats

@@ -10,7 +10,7 @@ from typing import Any
 from crowdchat.corpus.items import TASKS, read_openings
 from crowdchat.rehearsal.annotators import Workforce
 from crowdchat.rehearsal.client import UnexpectedAnswer
-from crowdchat.rehearsal.entry_routes import Door
+from crowdchat.rehearsal.entry_routes import EntryRoute
 from crowdchat.rehearsal.researcher import run_command
 from crowdchat.runtime.terminal import note
 from crowdchat.studies.models import Study
@@ -42,17 +42,17 @@ def plant_candidates(study: Study, path: Path, force: Workforce) -> None:
                         writer.writerow([opening.public_id, task, system, text])
 
 
-def work_stages(study: Study, force: Workforce, door: Door) -> None:
+def work_stages(study: Study, force: Workforce, route: EntryRoute) -> None:
     for stage in stages_of(study.version)[1:]:
         note(f"Stage {stage.name}: running")
-        work_stage(study, stage, force, door)
+        work_stage(study, stage, force, route)
 
 
 def work_stage(
     study: Study,
     stage: Stage,
     force: Workforce,
-    door: Door,
+    route: EntryRoute,
     before_each_wave: Callable[[], None] = lambda: None,
 ) -> None:
     """Send waves of bots until the server says that it is done."""
@@ -63,7 +63,7 @@ def work_stage(
     while not stage.is_done(study):
         if stage.needs_workers(study):
             before_each_wave()
-            if asyncio.run(force.send_wave(door, quiz_answers(study, stage), WAVE)):
+            if asyncio.run(force.send_wave(route, quiz_answers(study, stage), WAVE)):
                 last_news = time.monotonic()
                 continue
         if time.monotonic() - last_news > GIVE_UP_AFTER_SECONDS:

@@ -9,6 +9,9 @@ from django.db.models.functions import Now
 from django.utils.functional import cached_property
 
 from crowdchat.corpus.models import Dataset
+from crowdchat.marketplaces.base import Marketplace
+from crowdchat.marketplaces.link import Link
+from crowdchat.marketplaces.registry import WITHOUT_API
 from crowdchat.sections import parse_section
 from crowdchat.studies.settings import StudySettings
 
@@ -64,7 +67,7 @@ def new_pseudonym() -> str:
 
 
 class Worker(models.Model):
-    marketplace = models.CharField(max_length=16, default="link")
+    marketplace = models.CharField(max_length=16, default=Link.name)
     external_id = models.CharField(max_length=200, default="")  # empty for an anonymous visitor
     pseudonym = models.CharField(max_length=32, unique=True, default=new_pseudonym)
     blocked_for = models.TextField(default="")  # the researcher's reason
@@ -79,6 +82,11 @@ class Worker(models.Model):
                 name="worker_once_per_marketplace",
             )
         ]
+
+    @property
+    def came_by_link(self) -> bool:
+        """Whether no API vouches for them or reaches them, so that they get a code and are paid by hand."""
+        return self.marketplace in WITHOUT_API
 
 
 class Participation(models.Model):
@@ -125,6 +133,10 @@ class Participation(models.Model):
             )
         ]
         indexes = [models.Index(fields=["study", "id"], name="participation_in_order")]
+
+    @property
+    def marketplace(self) -> Marketplace:
+        return self.study.version.settings.recruit.named(self.worker.marketplace)
 
     @property
     def reward(self) -> int:

@@ -15,7 +15,7 @@ def has_go_ahead(study: Study, stage: Stage) -> bool:
     settings = study.version.settings
     if stage.name in study.go_ahead:
         return True
-    if isinstance(stage, WorkerStage) and settings.recruit.marketplace != "link":
+    if isinstance(stage, WorkerStage) and settings.recruit.chosen.has_api:
         return False
     is_told_not_to_ask = settings.pipeline.go_ahead == "automatic" and study.state != Study.State.DRAFT
     return is_told_not_to_ask or not stage.spends_money(study.version)

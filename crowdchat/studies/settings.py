@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from crowdchat.corpus.text import NAME
-from crowdchat.marketplaces.settings import CURRENCIES, Recruit
+from crowdchat.marketplaces.settings import Recruit
 from crowdchat.money import format_money, to_major, to_minor
 from crowdchat.sections import Amount, Line, Markdown, Section, Whole, one_of
 
@@ -144,14 +144,11 @@ class StudySettings(Section):
     @property
     def missing_for_listing(self) -> list[str]:
         """The keys that a marketplace needs and that are not set."""
-        marketplace, prolific = self.recruit.marketplace, self.recruit.prolific
+        marketplace = self.recruit.chosen
         needed: dict[str, object] = {"pay.base": self.pay.base, "pay.budget": self.pay.budget is not None}
-        if marketplace == "prolific":
-            needed |= {
-                "recruit.prolific.workspace": prolific.workspace,
-                "recruit.prolific.project": prolific.project,
-            }
-        return [key for key, is_set in needed.items() if not is_set and marketplace != "link"]
+        for key in marketplace.required_keys:
+            needed[f"recruit.{marketplace.name}.{key}"] = getattr(marketplace.settings, key)
+        return [key for key, is_set in needed.items() if not is_set and marketplace.has_api]
 
     @field_validator("format")
     @classmethod
@@ -166,7 +163,7 @@ class StudySettings(Section):
     @classmethod
     def _fits_the_pay(cls, recruit: Recruit, info: ValidationInfo) -> Recruit:
         pay: Pay | None = info.data.get("pay")
-        if pay and (currencies := CURRENCIES.get(recruit.marketplace)) and pay.currency not in currencies:
+        if pay and (currencies := recruit.chosen.currencies) and pay.currency not in currencies:
             choices = " or ".join(f'"{currency}"' for currency in currencies)
             raise ValueError(
                 f"names {recruit.marketplace}, which cannot pay {pay.currency}; set pay.currency to {choices}"

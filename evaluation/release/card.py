@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from crowdchat.corpus.formats.release import CHECKSUMS, DATA, FACTS, GALLERY
+from crowdchat.marketplaces.registry import SERVICES, WITHOUT_API
 from crowdchat.money import format_money
 from crowdchat.runtime.terminal import counted
 from evaluation.analysis.measures import Analysis
@@ -27,12 +28,9 @@ _ORIGINS = {
     "model": "between a worker and a model",
     "imported": "imported from files",
 }
-_RECRUITED = {
-    "link": "by link",
-    "prolific": "on Prolific",
-    "mturk": "on MTurk",
-    "mturk sandbox": "in MTurk's sandbox",
-}
+_RECRUITED = {name: f"by {name}" for name in WITHOUT_API}
+_RECRUITED |= {name: f"on {each.label}" for name, each in SERVICES.items()}
+_RECRUITED |= {f"{name} sandbox": f"in {each.label}'s sandbox" for name, each in SERVICES.items()}
 _FILES = {
     f"{DATA}/": "The conversations of each split, as Parquet and as JSON Lines",
     "visdial/": "The dialogs of each split in the VisDial v1.0 layout, with any dense annotations",

@@ -93,12 +93,13 @@ def _left_out(dataset: Dataset) -> Json:
 def _study(study: Study) -> Json:
     settings, versions = study.version.settings, list(study.versions.order_by("number"))
     recruit, workers = settings.recruit, study.participations.filter(took_part=True)
-    is_sandbox = recruit.marketplace == "mturk" and recruit.mturk.sandbox
     chats = releasable(study.dataset).values_list("study_version").annotate(Count("pk"))
     return {
         "name": study.name,
         "by_bots": study.purpose == Study.Purpose.REHEARSAL,
-        "recruited_by": "mturk sandbox" if is_sandbox else recruit.marketplace,
+        "recruited_by": f"{recruit.marketplace} sandbox"
+        if recruit.chosen.is_sandbox
+        else recruit.marketplace,
         "stages": [stage.name for stage in stages_of(study.version)],
         "workers": workers.values("worker").distinct().count(),
         "withdrew": workers.exclude(worker__withdrew_at=None).values("worker").distinct().count(),

@@ -17,7 +17,7 @@ from crowdchat.rehearsal.annotators import Workforce
 from crowdchat.rehearsal.bot_log import BotLog
 from crowdchat.rehearsal.bots import Script, work_study
 from crowdchat.rehearsal.client import Frame, UnexpectedAnswer
-from crowdchat.rehearsal.entry_routes import Door
+from crowdchat.rehearsal.entry_routes import EntryRoute
 from crowdchat.rehearsal.stages import work_stage
 from crowdchat.runtime.home import LOCAL, Home
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study, move_study
@@ -45,16 +45,25 @@ def make_sample(context: ConsoleJobContext) -> None:
     if study.state == Study.State.CLOSED:
         return
     study = launch_study(study)
-    door = Door(f"{home.last_address(LOCAL)}/join/{study.name}/", visitors=study.participations.count())
-    force = Workforce(seed=0, hired=door.visitors)
+    route = EntryRoute(
+        f"{home.last_address(LOCAL)}/join/{study.name}/", visitors=study.participations.count()
+    )
+    force = Workforce(seed=0, hired=route.visitors)
     try:
         if left := places_left(study, count_running=False):
             chatting = work_study(
-                door, [], left, 0, BotLog(), lambda *_: None, script=_script(study), most_at_once=BOTS_AT_ONCE
+                route,
+                [],
+                left,
+                0,
+                BotLog(),
+                lambda *_: None,
+                script=_script(study),
+                most_at_once=BOTS_AT_ONCE,
             )
             asyncio.run(chatting)
         for stage in stages_of(study.version)[1:-1]:
-            work_stage(study, stage, force, door, before_each_wave=lambda: _tell_quality(study, force))
+            work_stage(study, stage, force, route, before_each_wave=lambda: _tell_quality(study, force))
     except (UnexpectedAnswer, httpx.HTTPError, WebSocketException, OSError) as error:
         raise InputError(f"The bots were stopped: {error or type(error).__name__}.") from error
     move_study(study, "close")  # its report is the next console job

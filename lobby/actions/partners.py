@@ -58,7 +58,7 @@ def play_model_turn(room: Room, reply: Reply) -> None:
     assert conversation and conversation.image.picture and room.model and chat.models
     shown = shown_so_far(conversation)
     pictures = dict(Image.objects.filter(pk__in=shown).values_list("pk", "picture__sha256"))
-    cue = TurnRequest(
+    request = TurnRequest(
         chat.rules.roles[chat.model_seat],
         conversation.caption,
         tuple(conversation.turns.filter(number__lt=number).values_list("text", flat=True)),
@@ -67,7 +67,7 @@ def play_model_turn(room: Room, reply: Reply) -> None:
         tuple(pictures[pk] for pk in shown),
         chat.models.reply_seconds,
     )
-    if isinstance(answer := reply(cue), Guess):
+    if isinstance(answer := reply(request), Guess):
         show_guess(room, MODEL_PREFIX + room.model.name, answer)
         return
     output = replace(answer, text=answer.text.strip()).fit_to_store()

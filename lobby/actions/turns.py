@@ -75,12 +75,12 @@ async def _store_together(turns: Sequence[Mapping[str, Any]]) -> list[bool]:
 _batches = Batches(_store_together, COMMITS_EVERY_SECONDS)
 
 
-async def record_turn(chair: SeatContext, frame: TurnFrame) -> Mapping[str, Any]:
+async def record_turn(seat: SeatContext, frame: TurnFrame) -> Mapping[str, Any]:
     """Returns the turn's notice once it is committed, by this call or an earlier one. Else raises Refusal."""
-    text = chair.settings.rules.accept(chair.position, frame.number, frame.text)
-    if frame.pastes and not chair.settings.allow_paste:
+    text = seat.settings.rules.accept(seat.position, frame.number, frame.text)
+    if frame.pastes and not seat.settings.allow_paste:
         raise Refusal("no_pasting", "Pasting is turned off in this study. Please type your message.")
-    notice, values = _prepare(chair, frame, Output(text))
+    notice, values = _prepare(seat, frame, Output(text))
     if not (await _batches.submit(values) or await hub.execute(_RECORD_WHEN_FREE, _as_json(values))):
         [(phase, number, stored_text)] = await hub.execute(_FIND_RESENT_TURN, values)
         if number is None and phase == Room.Phase.ENDED:
@@ -110,27 +110,27 @@ def store_unattended_turn(room: Room, speaker: str, output: Output) -> None:
     position = rules.speaker(number)
     if position is None or seats[position] is not None:
         return
-    chair = SeatContext(room.pk, position, speaker, room.settings, tuple(filter(None, seats.values())))
+    seat = SeatContext(room.pk, position, speaker, room.settings, tuple(filter(None, seats.values())))
     frame = TurnFrame(type="turn", room=room.pk, id=f"bot-{number}", number=number, text=output.text)
-    store_turn(chair, frame, output)
+    store_turn(seat, frame, output)
 
 
-def store_turn(chair: SeatContext, frame: TurnFrame, output: Output | None = None) -> None:
+def store_turn(seat: SeatContext, frame: TurnFrame, output: Output | None = None) -> None:
     """Outside a web process, and without the rules for a worker's text."""
     with connection.cursor() as cursor:
-        cursor.execute(_RECORD_WHEN_FREE, _as_json(_prepare(chair, frame, output or Output(frame.text))[1]))
+        cursor.execute(_RECORD_WHEN_FREE, _as_json(_prepare(seat, frame, output or Output(frame.text))[1]))
 
 
-def _prepare(chair: SeatContext, frame: TurnFrame, output: Output) -> tuple[dict[str, Any], dict[str, Any]]:
+def _prepare(seat: SeatContext, frame: TurnFrame, output: Output) -> tuple[dict[str, Any], dict[str, Any]]:
     said = {"text": output.text, "finish": output.finish}
-    notice = {"type": "turn", "room": chair.room_id, "number": frame.number, "id": frame.id, **said}
-    is_last = chair.settings.rules.is_finished(frame.number)
+    notice = {"type": "turn", "room": seat.room_id, "number": frame.number, "id": frame.id, **said}
+    is_last = seat.settings.rules.is_finished(frame.number)
     return notice, {
         **vars(frame),
-        "room": chair.room_id,
+        "room": seat.room_id,
         **said,
         "model_version": output.model_version,
-        "speaker": chair.pseudonym,
-        "seconds": 0 if is_last else chair.settings.timers.turn_seconds,
-        "notice": encode_notice(map(topic_of, chair.participation_ids), notice),
+        "speaker": seat.pseudonym,
+        "seconds": 0 if is_last else seat.settings.timers.turn_seconds,
+        "notice": encode_notice(map(topic_of, seat.participation_ids), notice),
     }

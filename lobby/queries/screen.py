@@ -134,7 +134,7 @@ class Screen:
     revision: int
     study: tuple[str, int]  # its state and version, which change a screen without a new revision
     bookmark: Bookmark
-    chair: SeatContext | None
+    seat: SeatContext | None
 
 
 async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> Screen:
@@ -142,11 +142,11 @@ async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> 
     values = {"me": participation_id, "room": bookmark.room_id, "after": bookmark.number}
     [(row,)] = await hub.execute(_READ_SCREEN, values | {"window": presence_window()})
     chat, pay = parse_section(ChatSettings, row["chat"]), parse_section(Pay, row["pay"])
-    chair = None
+    seat = None
     if row["room"]:
         people = tuple(filter(None, [participation_id, row["partner"]]))
         rules = parse_section(ChatSettings, row["room_chat"])
-        chair = SeatContext(row["room"], row["position"], row["pseudonym"], rules, people)
+        seat = SeatContext(row["room"], row["position"], row["pseudonym"], rules, people)
     barrier = barrier_for_one(chat, row["chats_completed"], row["chats_broken"], row["chats_disputed"])
     stay = row["stay"]
     barrier = STAY_OVER if is_over(stay, row["chats_completed"], row["worked_ms"] / 1000) else barrier
@@ -155,7 +155,7 @@ async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> 
     frame = {
         "type": "state",
         "version": PROTOCOL_VERSION,
-        "step": _step(row, chair),
+        "step": _step(row, seat),
         "notice": notice_frame("reopened" if row["notice"] in BARRIERS and not barrier else row["notice"]),
         "barrier": notice_frame(barrier) if row["state"] == Attendance.State.IDLE else None,
         "chats_completed": row["chats_completed"],
@@ -168,21 +168,21 @@ async def load_screen(participation_id: int, token: str, bookmark: Bookmark) -> 
         **_terms(row, chat, pay),
         "waited_seconds": _seconds(row["waited"]),
         "seconds_left": _seconds(row["remaining"]),
-        "room": chair and _room(row, chair, token),
+        "room": seat and _room(row, seat, token),
     }
     return Screen(
         frame,
         row["revision"],
         (row["study_state"], row["study_version"]),
         Bookmark(row["room"] or 0, row["turn_count"] or 0),
-        chair,
+        seat,
     )
 
 
-def _step(row: Row, chair: SeatContext | None) -> str:
+def _step(row: Row, seat: SeatContext | None) -> str:
     if row["state"] == Attendance.State.SEATED:
         return str(row["phase"])
-    if chair and chair.settings.ask_for_rating and row["ending"] == Room.Ending.COMPLETE and not row["rated"]:
+    if seat and seat.settings.ask_for_rating and row["ending"] == Room.Ending.COMPLETE and not row["rated"]:
         return "rating"
     return str(row["state"])
 
@@ -225,38 +225,38 @@ def _terms(row: Row, chat: ChatSettings, newest: Pay) -> dict[str, Any]:
     }
 
 
-def _room(row: Row, chair: SeatContext, token: str) -> dict[str, Any]:
-    chat, started = chair.settings, row["image"] is not None
+def _room(row: Row, seat: SeatContext, token: str) -> dict[str, Any]:
+    chat, started = seat.settings, row["image"] is not None
     sees_image = started and chat.rules.sees_image(
-        chair.position, finished=chat.rules.is_finished(row["turn_count"])
+        seat.position, finished=chat.rules.is_finished(row["turn_count"])
     )
     is_chatting = row["phase"] == Room.Phase.CHATTING
     return {
-        "id": chair.room_id,
-        "role": chat.rules.roles[chair.position],
+        "id": seat.room_id,
+        "role": chat.rules.roles[seat.position],
         "confirmed": row["confirmed"],
-        "i_pick": chat.rules.picker == chair.position,
+        "i_pick": chat.rules.picker == seat.position,
         "started": started,
         "reported": row["reported"],
         "partner_is_bot": row["practice"],
         "partner_is_model": bool(row["model_id"] and chat.models and not chat.models.blind),
-        "introduction": chat.rules.introduction(chair.position) or None,
+        "introduction": chat.rules.introduction(seat.position) or None,
         "caption": row["shown_caption"] or None,
         "partner_present": row["partner_present"],
-        "partner_seconds_left": _partner_seconds_left(row, chair),
+        "partner_seconds_left": _partner_seconds_left(row, seat),
         "image": _image(row, token) if sees_image else None,
         "total_turns": chat.turns,
         "turns_a_round": chat.rules.turns_a_round,
         "turn_count": row["turn_count"],
         "turns": [
-            chair.show_turn(number, text, id, finish)
+            seat.show_turn(number, text, id, finish)
             | ({"shown": _shown(row, token, number, *shown)} if shown else {})
             for number, text, id, finish, shown in row["turns"] or []
         ],
-        "i_find": chat.rules.finder == chair.position,
+        "i_find": chat.rules.finder == seat.position,
         "first_shown": row["first_shown"] and _shown(row, token, 0, *row["first_shown"]),
         "found": bool(row["found"]),
-        **(chair.what_is_next(row["turn_count"]) if is_chatting else {"my_turn": False, "prompt": None}),
+        **(seat.what_is_next(row["turn_count"]) if is_chatting else {"my_turn": False, "prompt": None}),
         "min_characters": chat.min_characters,
         "max_characters": chat.max_characters,
         "allow_paste": chat.allow_paste,
@@ -264,13 +264,13 @@ def _room(row: Row, chair: SeatContext, token: str) -> dict[str, Any]:
     }
 
 
-def _partner_seconds_left(row: Row, chair: SeatContext) -> float | None:
+def _partner_seconds_left(row: Row, seat: SeatContext) -> float | None:
     """Until a dropped partner's absence ends the chat. None if they are there, or are not needed."""
-    rules, theirs = chair.settings.rules, 1 - chair.position
+    rules, theirs = seat.settings.rules, 1 - seat.position
     is_running = row["phase"] in (Room.Phase.PICKING, Room.Phase.CHATTING)
     if row["partner_present"] or not is_running or not rules.speaks_again(theirs, row["turn_count"]):
         return None
-    left = reconnect_grace(chair.settings).total_seconds() - row["partner_silent"]
+    left = reconnect_grace(seat.settings).total_seconds() - row["partner_silent"]
     due = rules.picker if row["phase"] == Room.Phase.PICKING else rules.speaker(row["turn_count"] + 1)
     return _seconds(min(left, row["remaining"]) if due == theirs else left)
 

@@ -9,11 +9,10 @@ from django.db.models import F
 from django.db.models.functions import Now
 from django.test import Client
 
-from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.payments.adjustments import give_bonus
 from crowdchat.payments.queries import money_in, payouts_of
 from crowdchat.recruiting.actions.launching import Plan, launch
-from crowdchat.recruiting.actions.sync import tend
+from crowdchat.recruiting.actions.sync import sync_once
 from crowdchat.recruiting.lock import holding
 from crowdchat.recruiting.offers import estimate
 from crowdchat.recruiting.queries import needing_a_person, submissions_in
@@ -70,7 +69,7 @@ class Market:
         self.workers = 0
         if listed:
             self.give_go_ahead()
-            assert self.tend() is None
+            assert self.sync() is None
 
     def beside(self):
         """Another study of the same account."""
@@ -78,7 +77,7 @@ class Market:
 
     def give_go_ahead(self, stage=0, fee_rate=None):
         study = Study.objects.get(pk=self.study.pk)
-        service = marketplace_for(study.version.settings.recruit)
+        service = study.version.settings.recruit.chosen
         chosen, rate = (
             worker_stages_of(study.version)[stage],
             Decimal(fee_rate or ("0.2" if self.name == "mturk" else "0.4")),
@@ -86,13 +85,13 @@ class Market:
         launch(Plan(study, service, site_url(), [chosen], [estimate(study, chosen, rate)], rate))
         self.study.refresh_from_db()
 
-    def tend(self, rounds=1):
+    def sync(self, rounds=1):
         """As if each round came after every wait had run out. Returns the last one's error."""
         for _ in range(rounds):
             payouts_of(self.study).update(due_at=Now())
             self.submissions.exclude(decision_due_at=None).update(decision_due_at=Now())
             with holding(self.study.pk) as recruitment:
-                error = tend(recruitment)
+                error = sync_once(recruitment)
         return error
 
     def age(self, **span):
@@ -180,7 +179,7 @@ class Market:
             way = self.last_page(each).find(id="way-back")
             if self.name == "mturk":
                 assert way["action"] == f"{self.books.worker_site}/mturk/externalSubmit"
-                self.books.submit({field["name"]: field["value"] for field in way.select("input")})
+                self.books.hand_in("", {field["name"]: field["value"] for field in way.select("input")})
             else:
                 self.books.complete(
                     each.name, way["href"].removeprefix(f"{self.books.worker_site}/submissions/complete?cc=")
@@ -190,7 +189,7 @@ class Market:
     def submit_unseen(self, place):
         """Hand in without our last page."""
         if self.name == "mturk":
-            self.books.submit({"assignmentId": place.id, "code": "made up"})
+            self.books.hand_in("", {"assignmentId": place.id, "code": "made up"})
         else:
             self.books.complete(place.worker, "")
 
@@ -204,4 +203,4 @@ class Market:
     def take_compensation(self, worker):
         [task] = [each for each in self.books.tasks_for(worker) if each.title.startswith("Payment")]
         form = BeautifulSoup(visit(self.link(self.books.accept(worker, task.id))).text, "html.parser").form
-        self.books.submit({field["name"]: field["value"] for field in form.select("input")})
+        self.books.hand_in("", {field["name"]: field["value"] for field in form.select("input")})

@@ -170,9 +170,9 @@ def take_turns(room, count, text="Is this turn {}?"):
     for number in range(room.turn_count + 1, room.turn_count + count + 1):
         position = room.settings.rules.speaker(number)
         pseudonym = room.conversation.speakers.get(position=position).pseudonym
-        chair = SeatContext(room.pk, position, pseudonym, room.settings, ())
+        seat = SeatContext(room.pk, position, pseudonym, room.settings, ())
         frame = TurnFrame(type="turn", room=room.pk, id=f"t{number}", number=number, text=text.format(number))
-        turns.store_turn(chair, frame)
+        turns.store_turn(seat, frame)
     room.refresh_from_db()
 
 

@@ -30,7 +30,7 @@ MOST_ROWS_SHOWN = 200
 @study_page
 def pay(request: HttpRequest, study: Study) -> HttpResponse:
     settings = study.version.settings
-    context = {"currency": settings.pay.currency, "by_link": settings.recruit.marketplace == "link"}
+    context = {"currency": settings.pay.currency, "by_link": not settings.recruit.chosen.has_api}
     context["hold"] = why_held(study)
     page = page_of(request, payouts_of(study).select_related("participation__worker"))
     return show(request, study, "console/pay.html", page=page, **context, **figures_of(study) or {})

@@ -10,7 +10,6 @@ from django.views.decorators.clickjacking import xframe_options_sameorigin
 
 from crowdchat.console.access import study_page
 from crowdchat.console.shell import show
-from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.recruiting.offers import as_listed, facts_for, stay_to_list
 from crowdchat.studies.access import page_context
 from crowdchat.studies.models import Participation, Study, Worker
@@ -79,8 +78,8 @@ def _pages(study: Study, stage: WorkerStage) -> dict[str, Preview]:
         "Finished": page(
             "recruiting/finished.html",
             participation=visitor(step=Step.FINISHED, **finished),
-            marketplace=marketplace_for(settings.recruit),
-            submission=worker.marketplace != "link" and {"status": "active"},
+            marketplace=settings.recruit.chosen,
+            submission=not worker.came_by_link and {"status": "active"},
             **{
                 "is_to_submit": True,
                 "code": SAMPLE_CODE,

@@ -69,7 +69,7 @@ def launch(request: HttpRequest, study: Study) -> Done | HttpResponse:
     names = [stage.name for stage in plan.stages]
     terms = f"{study.version.number} {plan.fee_rate} {' '.join(names)}".strip()
     if request.POST.get("confirmed") != terms:
-        is_listed = study.version.settings.recruit.marketplace != "link"
+        is_listed = study.version.settings.recruit.chosen.has_api
         context = {
             "lines": describe_plan(plan),
             "terms": terms,

@@ -84,6 +84,7 @@ def worker(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
         "console/worker.html",
         rejected_work=rejected,
         worker=person,
+        marketplace=participations[0].marketplace,
         dossier=dossier,
         stints=stints,
         flags=flags,

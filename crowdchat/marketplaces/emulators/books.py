@@ -56,7 +56,9 @@ class Books(ABC):
 
     label: str
     holding: str  # the status of a place that is taken and not submitted
+    hand_in_route: str  # the method and path by which a worker submits
     is_framed = False
+    has_inbox = False
 
     def __init__(self, balance: int, currency: str = "USD") -> None:
         self.balance, self.currency = balance, currency
@@ -93,27 +95,39 @@ class Books(ABC):
 
     @abstractmethod
     def environment(self, endpoint: str) -> dict[str, str]:
-        """The variables that point crowdchat here."""
+        """Return the variables that point crowdchat here."""
 
     @abstractmethod
     def catch_up(self) -> None:
         """Do what the passing of time does."""
 
     @abstractmethod
-    def tasks_for(self, worker: str) -> list[Task]: ...
+    def tasks_for(self, worker: str) -> list[Task]:
+        """Return the listings that this worker could take now."""
 
     @abstractmethod
-    def title_of(self, listing: str) -> str: ...
+    def title_of(self, listing: str) -> str:
+        """Return the title of a listing."""
 
     @abstractmethod
-    def accept(self, worker: str, listing: str) -> Place: ...
+    def accept(self, worker: str, listing: str) -> Place:
+        """Give the worker a place, or raise NotForYou."""
 
     @abstractmethod
     def address_of(self, listing: str, place: Place | None) -> str:
-        """Where the worker is sent; without a place, to preview."""
+        """Return where the worker is sent; without a place, to preview."""
 
     @abstractmethod
-    def give_up(self, place: Place, *, timed_out: bool = False) -> None: ...
+    def hand_in(self, worker: str, fields: dict[str, str]) -> Place:
+        """Take a submission, or raise NotForYou. From a frame, the worker is not known."""
+
+    @abstractmethod
+    def give_up(self, place: Place, *, timed_out: bool = False) -> None:
+        """Have the worker return the place, or let its time run out."""
+
+    def write_to_researcher(self, place: Place, text: str) -> None:
+        """Keep a worker's message, if the class `has_inbox`."""
+        return
 
 
 def check(condition: object, message: Any, code: str = "", status: int = 400) -> None:

@@ -5,8 +5,6 @@ from html import escape
 from http.cookies import SimpleCookie
 
 from crowdchat.marketplaces.emulators.books import Books, NotForYou, Place
-from crowdchat.marketplaces.emulators.mturk_books import MTurkBooks
-from crowdchat.marketplaces.emulators.prolific_books import ProlificBooks
 from crowdchat.marketplaces.emulators.server import Reply, Request
 
 _WORKER_ID = re.compile("A[A-Z0-9]{1,63}")  # good on both services
@@ -32,8 +30,8 @@ def worker_pages(books: Books, request: Request) -> Reply:
 
 def _route(books: Books, request: Request, worker: str) -> Reply:
     asked = f"{request.method} {request.path}"
-    if asked == "POST /mturk/externalSubmit" and isinstance(books, MTurkBooks):
-        books.submit(request.form())  # posted from the frame, so without our cookie
+    if asked == books.hand_in_route and books.is_framed:
+        books.hand_in("", request.form())  # posted from the frame, so without our cookie
         return _page(
             books, "", '<h1>HIT submitted</h1><p><a href="/" target="_top">Back to your tasks</a></p>'
         )
@@ -54,10 +52,10 @@ def _route(books: Books, request: Request, worker: str) -> Reply:
                 f"and another browser profile for each.</p>{form}"
             ),
         )
-    if asked == "GET /submissions/complete" and isinstance(books, ProlificBooks):
-        place = books.complete(worker, request.query.get("cc", ""))
+    if asked == books.hand_in_route:
+        place = books.hand_in(worker, request.query)
         return _page(books, worker, f'{_received(place)}<p><a href="/">Back to your tasks</a></p>')
-    if asked == "POST /write" and isinstance(books, ProlificBooks):
+    if asked == "POST /write" and books.has_inbox:
         place = _theirs(books, worker, request.form().get("place", ""))
         books.write_to_researcher(place, request.form().get("text", ""))
         return Reply(303, headers={"Location": "/"})
@@ -133,7 +131,7 @@ def _dashboard(books: Books, worker: str) -> str:
         )
         + (f'<a href="/work?place={place.id}">Go on</a> ' if place.status == books.holding else "")
         + (_button("return", "place", place.id, "Return") if place.status in _CAN_BE_RETURNED else "")
-        + (_message_form(place) if isinstance(books, ProlificBooks) else "")
+        + (_message_form(place) if books.has_inbox else "")
         for place in books.places.values()
         if place.worker == worker
     ]

@@ -52,14 +52,15 @@ class Api(ABC):
 
     @abstractmethod
     def operation_of(self, request: Request) -> str:
-        """Empty if the request is not for the API."""
+        """Name the call that the request makes, or return "" if it is not for the API."""
 
     @abstractmethod
     def answer(self, request: Request) -> Reply:
-        """Or raise ApiError."""
+        """Carry out the call, or raise ApiError."""
 
     @abstractmethod
-    def refuse(self, error: ApiError) -> Reply: ...
+    def refuse(self, error: ApiError) -> Reply:
+        """Write the error as the service would."""
 
 
 class Emulator:

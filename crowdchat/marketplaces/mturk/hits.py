@@ -6,7 +6,7 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 from crowdchat.marketplaces.base import Order, to_major
-from crowdchat.marketplaces.settings import MTurkSettings
+from crowdchat.marketplaces.mturk.settings import MTurkSettings
 
 SCHEMAS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/"
 PERCENT_APPROVED, HITS_APPROVED = "000000000000000000L0", "00000000000000000040"

@@ -24,10 +24,16 @@ from crowdchat.marketplaces.base import (
     to_cents,
     to_major,
 )
+from crowdchat.marketplaces.emulators.pages import worker_pages
+from crowdchat.marketplaces.emulators.server import Emulator
 from crowdchat.marketplaces.environment import read_address
 from crowdchat.marketplaces.errors import NotDone, Refused, Unknown
 from crowdchat.marketplaces.mturk import api
+from crowdchat.marketplaces.mturk.emulator.api import MTurkApi
+from crowdchat.marketplaces.mturk.emulator.books import MTurkBooks
 from crowdchat.marketplaces.mturk.hits import LIFETIME, hit_request
+from crowdchat.marketplaces.mturk.settings import MTurkSettings
+from crowdchat.sections import FormField
 
 PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 TOKEN_SURELY_LASTS = timedelta(hours=23)  # of the documented 24
@@ -40,15 +46,29 @@ class MTurk(Service):
     name, label = "mturk", "MTurk"
     most_places = 9  # from ten on, MTurk's fee doubles
     reports_unsubmitted = False
+    has_qualifications = True
+    currencies = ("USD",)
+    settings: MTurkSettings
+    settings_model = MTurkSettings
+    form_fields = (FormField("sandbox", "On MTurk, use the sandbox"),)
+    fixed_keys = ("sandbox",)
+
+    @classmethod
+    def emulator(cls, balance: int, currency: str = "USD", port: int = 0) -> Emulator:
+        return Emulator(books := MTurkBooks(balance), MTurkApi(books), worker_pages, port)
+
+    @property
+    def is_sandbox(self) -> bool:
+        return self.settings.sandbox
 
     @property
     def endpoint(self) -> str:
-        host = "mturk-requester-sandbox" if self.settings.mturk.sandbox else "mturk-requester"
+        host = "mturk-requester-sandbox" if self.settings.sandbox else "mturk-requester"
         return read_address("CROWDCHAT_MTURK_ENDPOINT_URL") or f"https://{host}.us-east-1.amazonaws.com"
 
     @property
     def worker_site(self) -> str:
-        usual = "https://workersandbox.mturk.com" if self.settings.mturk.sandbox else "https://www.mturk.com"
+        usual = "https://workersandbox.mturk.com" if self.settings.sandbox else "https://www.mturk.com"
         return read_address("CROWDCHAT_MTURK_WORKER_URL") or usual
 
     def read_arrival(self, query: Mapping[str, str]) -> Arrival:
@@ -74,7 +94,7 @@ class MTurk(Service):
         api.read_credentials()
 
     def requirements(self) -> dict[str, Any]:
-        return self.settings.mturk.model_dump(mode="json")
+        return self.settings.model_dump(mode="json")
 
     def account(self) -> Account:
         if "AvailableBalance" not in (answer := self._call("get_account_balance")):
@@ -82,7 +102,7 @@ class MTurk(Service):
         return Account("USD", to_cents(answer["AvailableBalance"]))
 
     def fee_rate(self) -> Decimal:
-        return Decimal("0.25" if self.settings.mturk.masters else "0.20")
+        return Decimal("0.25" if self.settings.masters else "0.20")
 
     def find_listing(self, key: str) -> str | None:
         hits = self._every("list_hits", "HITs")

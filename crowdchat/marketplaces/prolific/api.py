@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from http import HTTPStatus
 from itertools import count
 from math import inf
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any
 
 from crowdchat.marketplaces.environment import is_loopback, read_secret
 from crowdchat.marketplaces.errors import NoAccess, NotDone, Refused, Unknown, with_retries, without_secrets
+
+if TYPE_CHECKING:  # reading a study's settings imports this module, and httpx is slow to load
+    import httpx
 
 TOKEN_VARIABLE = "CROWDCHAT_PROLIFIC_TOKEN"
 PAGE = 100
@@ -18,8 +20,10 @@ HURRIED_SECONDS = 3.0  # for a call that someone is waiting for in a browser
 
 
 @lru_cache(maxsize=4)
-def client(endpoint: str) -> httpx.Client:
+def client(endpoint: str) -> "httpx.Client":
     """httpx neither retries nor follows redirects unless told to."""
+    import httpx  # noqa: PLC0415
+
     return httpx.Client(
         base_url=endpoint, timeout=httpx.Timeout(20, connect=5), trust_env=not is_loopback(endpoint)
     )
@@ -34,6 +38,8 @@ def call(
     is_hurried: bool = False,
     **request: Any,
 ) -> Any:
+    import httpx  # noqa: PLC0415
+
     token = read_secret(TOKEN_VARIABLE)
     if is_hurried:
         request["timeout"] = HURRIED_SECONDS
@@ -63,23 +69,23 @@ def every(endpoint: str, path: str, **query: str) -> Iterator[dict[str, Any]]:
             return
 
 
-def _read(response: httpx.Response, token: str) -> Any:
+def _read(response: "httpx.Response", token: str) -> Any:
     if response.is_success:
         try:
             return response.json() if response.content else None
         except ValueError:
             raise Unknown("Prolific's answer could not be read") from None
     said = without_secrets(_detail(response), [token])
-    if response.status_code == httpx.codes.TOO_MANY_REQUESTS:
+    if response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
         raise NotDone("Prolific is limiting the rate of requests")
-    if response.status_code == httpx.codes.UNAUTHORIZED:
+    if response.status_code == HTTPStatus.UNAUTHORIZED:
         raise NoAccess(f"Prolific refused the token ({said}); check {TOKEN_VARIABLE}")
-    if response.is_client_error and response.status_code != httpx.codes.REQUEST_TIMEOUT:
+    if response.is_client_error and response.status_code != HTTPStatus.REQUEST_TIMEOUT:
         raise Refused(f"Prolific refused: {said}", str(response.status_code))
     raise Unknown(f"Prolific failed ({said})")
 
 
-def _detail(response: httpx.Response) -> str:
+def _detail(response: "httpx.Response") -> str:
     with suppress(ValueError, AttributeError):
         body = response.json()
         error = body.get("error", body)

@@ -25,10 +25,14 @@ from crowdchat.marketplaces.base import (
     read_ids,
     to_major,
 )
+from crowdchat.marketplaces.emulators.pages import worker_pages
+from crowdchat.marketplaces.emulators.server import Emulator
 from crowdchat.marketplaces.environment import read_address, read_secret
 from crowdchat.marketplaces.errors import Refused
 from crowdchat.marketplaces.prolific import api
+from crowdchat.marketplaces.prolific.settings import ProlificSettings
 from crowdchat.marketplaces.prolific.studies import internal_name, study_request
+from crowdchat.sections import FormField
 
 PARAMETERS = ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID")
 SHORTEST_REJECTION = 100
@@ -68,10 +72,30 @@ class Prolific(Service):
     bonuses_are_instant = False
     has_inbox = True
     minimum_wage = {"GBP": 600, "USD": 800}
+    currencies = ("GBP", "USD")
+    settings: ProlificSettings
+    settings_model = ProlificSettings
+    form_fields = (
+        FormField("workspace", "Prolific workspace id"),
+        FormField("project", "Prolific project id"),
+    )
+    required_keys = ("workspace", "project")
+    emulated_settings = {"workspace": "emulated", "project": "emulated"}
+
+    @classmethod
+    def emulator(cls, balance: int, currency: str = "USD", port: int = 0) -> Emulator:
+        # It signs tokens, and cryptography is slow to load.
+        from crowdchat.marketplaces.prolific.emulator.api import ProlificApi  # noqa: PLC0415
+        from crowdchat.marketplaces.prolific.emulator.books import ProlificBooks  # noqa: PLC0415
+
+        return Emulator(books := ProlificBooks(balance, currency), ProlificApi(books), worker_pages, port)
+
+    def for_rehearsal(self) -> dict[str, Any]:
+        return self.settings.model_dump(include={"signed_url", "stay_minutes"}) | self.emulated_settings
 
     @property
     def stay_minutes(self) -> int:
-        return self.settings.prolific.stay_minutes
+        return self.settings.stay_minutes
 
     @property
     def endpoint(self) -> str:
@@ -97,10 +121,10 @@ class Prolific(Service):
         read_secret(api.TOKEN_VARIABLE)
 
     def requirements(self) -> dict[str, Any]:
-        return self.settings.prolific.model_dump(mode="json", exclude={"stay_minutes"})
+        return self.settings.model_dump(mode="json", exclude={"stay_minutes"})
 
     def account(self) -> Account:
-        settings = self.settings.prolific
+        settings = self.settings
         if not (settings.workspace and settings.project):
             raise Refused(
                 "Prolific needs recruit.prolific.workspace and recruit.prolific.project; set them to the ids "
@@ -128,7 +152,7 @@ class Prolific(Service):
         return expected if is_rounding or not rewards else (fees + tax) / rewards
 
     def count_eligible(self) -> range:
-        settings = self.settings.prolific
+        settings = self.settings
         filters = [each.model_dump(exclude_none=True) for each in settings.filters]
         asked = {"filters": filters, "workspace_id": settings.workspace}
         count = int(self._call("POST", "/eligibility-count/", json=asked)["count"])
@@ -149,7 +173,7 @@ class Prolific(Service):
         return join_url + "".join(f"&{name}={{{{%{name}%}}}}" for name in PARAMETERS)
 
     def confirm(self, arrival: Arrival, listing_url: str) -> datetime | None:
-        from crowdchat.marketplaces.prolific.tokens import token_vouches_for
+        from crowdchat.marketplaces.prolific.tokens import token_vouches_for  # noqa: PLC0415
 
         if arrival.proof and token_vouches_for(arrival, listing_url, self.endpoint):
             return None
@@ -166,7 +190,7 @@ class Prolific(Service):
         return _moment(found.get("started_at"))
 
     def find_listing(self, key: str) -> str | None:
-        studies = api.every(self.endpoint, f"/projects/{self.settings.prolific.project}/studies/")
+        studies = api.every(self.endpoint, f"/projects/{self.settings.project}/studies/")
         return next((each["id"] for each in studies if each.get("internal_name") == internal_name(key)), None)
 
     def create_listing(self, order: Order) -> str:

@@ -5,7 +5,7 @@ from math import ceil, sqrt
 from typing import Any
 
 from crowdchat.marketplaces.base import Order
-from crowdchat.marketplaces.settings import ProlificSettings
+from crowdchat.marketplaces.prolific.settings import ProlificSettings
 
 # No code approves by itself: workers share codes, so approval waits for our own records.
 _CODES = {

@@ -9,7 +9,6 @@ from django.db import connection, transaction
 
 from crowdchat.errors import Refusal
 from crowdchat.marketplaces.base import Arrival, BadLink, Marketplace, Service, Status, read_ids
-from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.marketplaces.errors import MarketplaceError
 from crowdchat.recruiting.actions import entry
 from crowdchat.recruiting.actions.carrying import carry_over, unsubmitted_work
@@ -73,7 +72,7 @@ class Visit:
 def read_visit(study: Study, query: Mapping[str, str], start_key: str, browser: Browser) -> Visit:
     """Or raise BadLink."""
     recruit = study.version.settings.recruit
-    marketplace = marketplace_for(recruit)
+    marketplace = recruit.chosen
     arrival = marketplace.read_arrival(query)
     if not isinstance(marketplace, Service):
         visit = Visit(study, marketplace, arrival, None, start_key if _START_KEY.fullmatch(start_key) else "")
@@ -115,7 +114,7 @@ def admit_visitor(visit: Visit) -> Participation:
 def work_to_carry_on(visit: Visit) -> Participation | None:
     """What the link's worker began under another assignment, unless they may simply start afresh."""
     service, listing = visit.marketplace, visit.listing
-    if listing is None or not isinstance(service, Service) or service.reports_unsubmitted:
+    if listing is None or service.reports_unsubmitted:
         return None
     earlier = unsubmitted_work(listing, visit.arrival.worker)
     is_over = earlier and earlier.step == Participation.Step.FINISHED and not earlier.took_part

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from crowdchat.errors import Refusal
+from crowdchat.marketplaces.link import Link
 from crowdchat.payments.actions import BASE, record_earning
 from crowdchat.payments.budget import could_reserve, release, reserve, reserve_aside, reserve_each
 from crowdchat.payments.models import Reservation
@@ -54,7 +55,7 @@ def new_code(length: int = 10) -> str:
 
 
 def resumable(
-    study: Study, worker_id: str, assignment_id: str, marketplace: str = "link", start_key: str = ""
+    study: Study, worker_id: str, assignment_id: str, marketplace: str, start_key: str = ""
 ) -> Participation | None:
     """A worker id alone is too easy to guess. It takes the assignment id too, or the same form sent again."""
     if not (worker_id and (assignment_id or start_key)):
@@ -89,7 +90,8 @@ def start_participation(
     known: Worker | None = None,
 ) -> Participation:
     """Without `terms`, they came by link. `known` is a worker whose browser was recognised."""
-    worker, marketplace = None, terms.marketplace if terms else "link"
+    chosen = study.version.settings.recruit.chosen
+    worker, marketplace = None, terms.marketplace if terms else Link.name if chosen.has_api else chosen.name
     if worker_id:
         known = Worker.objects.get_or_create(marketplace=marketplace, external_id=worker_id)[0]
     if known:
@@ -97,7 +99,8 @@ def start_participation(
         if earlier := resumable(study, worker_id, assignment_id, marketplace, start_key):
             return earlier
     stage = stage_to_enter(study, worker, terms)
-    return _admit(study, worker or Worker.objects.create(), assignment_id, stage, terms, start_key)
+    worker = worker or Worker.objects.create(marketplace=marketplace)
+    return _admit(study, worker, assignment_id, stage, terms, start_key)
 
 
 @transaction.atomic

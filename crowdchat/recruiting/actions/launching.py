@@ -10,10 +10,9 @@ from django.db.models.functions import Now
 
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.base import Account, Marketplace, Service
-from crowdchat.marketplaces.choosing import marketplace_for
 from crowdchat.money import format_money, rounded_rate, to_major, with_fee
 from crowdchat.payments.queries import budget_left, ledger_of, total, unpaid
-from crowdchat.recruiting.actions.sync import tend
+from crowdchat.recruiting.actions.sync import sync_once
 from crowdchat.recruiting.lock import holding
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.recruiting.offers import base_reward, cost_to_admit, estimate, shortest_stay
@@ -52,7 +51,7 @@ def plan_launch(study: Study, stage_names: Sequence[str] = ()) -> Plan:
     """Raises InputError or MarketplaceError for anything that would make the launch fail."""
     check_move(study, "launch")
     recruit, chosen = study.version.settings.recruit, stages_to_launch(study, stage_names)
-    marketplace, stages = marketplace_for(recruit), [each for each in chosen if isinstance(each, WorkerStage)]
+    marketplace, stages = recruit.chosen, [each for each in chosen if isinstance(each, WorkerStage)]
     if isinstance(marketplace, Service) and not chosen:
         raise InputError(f'Every stage of "{study.name}" is done; raise its target, or close it.')
     if not (isinstance(marketplace, Service) and stages):
@@ -94,11 +93,7 @@ def launch(plan: Plan) -> None:
 def move_and_wake(study: Study, verb: str) -> None:
     """Pause, resume or close."""
     with transaction.atomic():
-        if (
-            verb == "resume"
-            and study.version.settings.recruit.marketplace != "link"
-            and not recruitment_of(study)
-        ):
+        if verb == "resume" and study.version.settings.recruit.chosen.has_api and not recruitment_of(study):
             raise InputError(
                 f'"{study.name}" has not been listed yet; run `crowdchat study launch {study.name}`.'
             )
@@ -113,7 +108,7 @@ def catch_up(study: Study) -> None:
     error = None
     for _ in range(TRIES if recruitment_of(study) else 0):
         with holding(study.pk) as recruitment:
-            if (error := tend(recruitment, pay=False)) is None:
+            if (error := sync_once(recruitment, pay=False)) is None:
                 return
     if error:
         raise error

@@ -15,7 +15,7 @@ from crowdchat.payments.models import Payout
 from crowdchat.payments.payouts import UNSENT, find_payouts, settle_payout
 from crowdchat.payments.wages import Stint, top_up, top_ups_to
 from crowdchat.recruiting.actions import bonuses, decisions
-from crowdchat.recruiting.actions.sync import has_work_due, read_listings, tend
+from crowdchat.recruiting.actions.sync import has_work_due, read_listings, sync_once
 from crowdchat.recruiting.lock import holding
 from crowdchat.recruiting.models import Recruitment, Submission
 from crowdchat.recruiting.pace import back_off
@@ -142,7 +142,7 @@ def send_what_is_due(study: Study) -> None:
     failures, left = 0, None
     while True:
         with holding(study.pk) as recruitment:
-            error = tend(recruitment, recruit=False)
+            error = sync_once(recruitment, recruit=False)
         before, left = left, _left_to_send(study)
         if left and left != before:
             note(f"{left:,} left to send")

@@ -29,22 +29,25 @@ LONGEST_BACK_OFF_POLLS = 8
 FAILURES_BEFORE_WARNING = 3
 
 
-def tend_if_due(study_id: int) -> None:
+def sync_if_due(study_id: int) -> None:
     with holding_if_free(study_id) as recruitment:
         if recruitment and why_held(recruitment.study):
             Recruitment.objects.filter(pk=study_id).update(due_at=database_now() + polls(1), called_at=None)
         elif recruitment and recruitment.due_at and recruitment.due_at <= database_now():
             is_time_to_poll = not recruitment.polled_at or database_now() - recruitment.polled_at >= polls(1)
-            tend(recruitment, recruit=is_time_to_poll)
+            sync_once(recruitment, recruit=is_time_to_poll)
             if recruitment.failures == FAILURES_BEFORE_WARNING:
                 logger.warning("%s: %s.", recruitment.study.name, recruitment.problem)
 
 
-def tend(recruitment: Recruitment, *, recruit: bool = True, pay: bool = True) -> MarketplaceError | None:
-    """Returns what went wrong first. A failure in one step does not keep the next from its turn."""
+def sync_once(recruitment: Recruitment, *, recruit: bool = True, pay: bool = True) -> MarketplaceError | None:
+    """Run one round, and return its first error. A step that fails does not keep the next from running."""
     refuse_if_held(recruitment.study)
     errors: list[MarketplaceError] = []
-    for step in [_recruit] * recruit + [_decide, _pay] * pay:
+    steps = [_recruit] if recruit else []
+    if pay:
+        steps += [_decide, _pay]
+    for step in steps:
         try:
             step(recruitment, recruitment.service)
         except MarketplaceError as error:

@@ -7,7 +7,7 @@ from django.db import transaction
 from crowdchat.errors import InputError, Refusal
 from crowdchat.marketplaces.base import Service, Status
 from crowdchat.marketplaces.errors import MarketplaceError, Unknown
-from crowdchat.marketplaces.mturk.service import MTurk
+from crowdchat.marketplaces.registry import those_with
 from crowdchat.payments.adjustments import credit_approval, forfeit_unpaid
 from crowdchat.payments.payouts import record_paid_by_hand
 from crowdchat.payments.queries import total, unpaid
@@ -56,7 +56,7 @@ def rule_on(
 ) -> None:
     """On a marketplace this commits the decision, which the next round of paying sends."""
     category = category.strip().upper().replace("-", "_").replace(" ", "_")
-    came_by_link = any(each.worker.marketplace == "link" for each in find_participations(study, who, stage))
+    came_by_link = any(each.worker.came_by_link for each in find_participations(study, who, stage))
     if came_by_link or recruitment_of(study) is None:
         _rule_by_link(one_participation(study, who, stage), decision, reason)
         return
@@ -82,7 +82,7 @@ def rule_on(
 
 def _rule_by_link(participation: Participation, decision: Submission.Decision, reason: str) -> None:
     if decision == Decision.RETURN:
-        raise InputError("Only Prolific has return requests.")
+        raise InputError(f"Only {those_with('has_return_requests')} has return requests.")
     if decision == Decision.APPROVE:
         credit_approval(participation)
         return
@@ -158,7 +158,7 @@ def worker_named(study: Study, who: str) -> Worker:
 def set_block(study: Study, worker: Worker, reason: str) -> None:
     """An empty reason lifts it. It holds for every study here, and takes nothing that was earned."""
     Worker.objects.filter(pk=worker.pk).update(blocked_for=reason)
-    if (recruitment := recruitment_of(study)) and worker.marketplace != "link":
+    if (recruitment := recruitment_of(study)) and not worker.came_by_link:
         if reason:
             recruitment.service.block(worker.external_id, reason)
         else:
@@ -168,8 +168,11 @@ def set_block(study: Study, worker: Worker, reason: str) -> None:
 def set_qualification(study: Study, who: str, qualification: str, value: int | None) -> None:
     """None revokes it."""
     service, worker = service_of(study), worker_named(study, who).external_id
-    if not isinstance(service, MTurk):
-        raise InputError("Only MTurk has qualifications; on Prolific, use recruit.prolific.filters.")
+    if not service.has_qualifications:
+        raise InputError(
+            f"Only {those_with('has_qualifications')} has qualifications; "
+            f"on {service.label}, use recruit.{service.name}.filters."
+        )
     if value is None:
         service.disqualify(worker, qualification)
     else:

@@ -85,7 +85,11 @@ def update_study(study: Study, file: StudyFile, options: ImageOptions) -> tuple[
             raise InputError(
                 f'pay.currency cannot change after launch; keep "{before.settings.pay.currency}".'
             )
-        for key in ("recruit.marketplace", "recruit.mturk.sandbox"):
+        marketplace = before.settings.recruit.chosen
+        for key in (
+            "recruit.marketplace",
+            *(f"recruit.{marketplace.name}.{key}" for key in marketplace.fixed_keys),
+        ):
             if key in changed and Study.objects.filter(pk=study.pk, recruitment__isnull=False).exists():
                 raise InputError(
                     f"{key} cannot change once workers are recruited; create another study for that."

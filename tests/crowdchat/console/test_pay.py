@@ -9,15 +9,15 @@ from tests.support.markets import BASE, CHAT
 def test_a_pay_run_sends_what_was_shown_once(either):
     market = either(recruit__approval="manual")
     console, first = Console(market.study), market.worked()
-    market.tend()
+    market.sync()
     shown = console.post("pay/send/").context["digest"]
     second = market.worked()
-    market.tend()
+    market.sync()
     assert "changed while you were reading" in console.post("pay/send/", confirmed=shown).text
-    market.tend(3)
+    market.sync(3)
     assert market.received(*first) == [0, 0]
     assert "$6.40 in 4 payments" in console.confirm("pay/send/")
-    market.tend(3)
+    market.sync(3)
     assert console.do("pay/send/") == "There is nothing to send."
     assert market.received(*first, *second) == [BASE + CHAT] * 4
 
@@ -27,13 +27,13 @@ def test_a_payment_in_doubt_is_listed_until_a_person_settles_it(open_market):
     console = Console(market.study)
     market.fail("pay", "request_lost")
     [worker] = market.hand_in(market.chat()[0])
-    market.tend(3)
+    market.sync(3)
     market.age(days=2)
-    market.tend(2)
+    market.sync(2)
     reference = console.soup("pay/").select_one("#to-settle [name=reference]")["value"]
     console.do("pay/settle/", reference=reference, outcome="resend")
     assert "Settled" not in console.do("pay/settle/", reference=reference, outcome="resend")
-    market.tend(3)
+    market.sync(3)
     assert market.received(worker) == [BASE + CHAT]
     assert console.soup("pay/").select("#to-settle [name=reference]") == []
 
@@ -67,7 +67,7 @@ def test_a_workers_unread_message_is_shown_as_text_and_can_be_answered(open_mark
     market = open_market("prolific")
     console, worker = Console(market.study), market.start()
     market.books.write_to_researcher(worker.place, "<b>It froze</b>")
-    market.tend()
+    market.sync()
     assert "1 unread message from workers" in console.read()
     assert "<b>It froze</b>" in console.read("workers/messages/")
     console.do("workers/act/", verb="message", who=worker.name, message="Sorry")

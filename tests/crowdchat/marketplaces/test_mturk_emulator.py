@@ -8,7 +8,7 @@ from botocore.config import Config
 from botocore.exceptions import ClientError, ConnectionClosedError
 
 from crowdchat.marketplaces.emulators.faults import USUAL_RATES, Faults
-from crowdchat.marketplaces.emulators.starting import emulator_of
+from crowdchat.marketplaces.registry import SERVICES
 
 QUESTION = (
     '<ExternalQuestion xmlns="http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/2006-07-14/'
@@ -27,7 +27,7 @@ HIT = {
 
 @pytest.fixture
 def emulator():
-    with emulator_of("mturk", 10_000) as running:
+    with SERVICES["mturk"].emulator(10_000) as running:
         running.books.secret = "dummy"
         yield running
 
@@ -52,7 +52,7 @@ def refused(call, **request):
 
 def submitted(emulator, hit, worker="ANNA"):
     place = emulator.books.accept(worker, hit)
-    emulator.books.submit({"assignmentId": place.id, "code": "x"})
+    emulator.books.hand_in("", {"assignmentId": place.id, "code": "x"})
     return place.id
 
 

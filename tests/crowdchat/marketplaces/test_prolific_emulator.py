@@ -5,7 +5,7 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from crowdchat.marketplaces.emulators.starting import emulator_of
+from crowdchat.marketplaces.registry import SERVICES
 
 STUDY = {
     **{"name": "Chat", "description": "Chat", "external_study_url": "https://a.example/?id={{%SESSION_ID%}}"},
@@ -16,7 +16,7 @@ STUDY = {
 
 @pytest.fixture
 def emulator():
-    with emulator_of("prolific", 10_000) as running:
+    with SERVICES["prolific"].emulator(10_000) as running:
         running.books.bonus_delay = timedelta(minutes=5)
         yield running
 

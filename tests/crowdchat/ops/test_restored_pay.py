@@ -12,7 +12,7 @@ from crowdchat.payments.adjustments import grant
 from crowdchat.payments.models import Hold
 from crowdchat.payments.queries import money_in, payouts_of
 from crowdchat.payments.sheets import Marked, mark_sheet_paid, write_sheet
-from crowdchat.recruiting.actions.sync import tend_if_due
+from crowdchat.recruiting.actions.sync import sync_if_due
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.runtime.db.backups import write_backup
 from tests.support import world
@@ -40,24 +40,24 @@ def test_a_marketplace_pays_nobody_again_and_nobody_short(either, back_up, resto
         market.hand_in(*paid_since)
     if backed_up_when == "planned":
         market.fail("pay", *["throttled"] * 100)
-        market.tend()
+        market.sync()
         market.emulator.faults.stop()
     backup = back_up()
     if backed_up_when == "working":
         market.hand_in(*paid_since)
-    market.tend(3)
+    market.sync(3)
     market.hand_in(*still_owed)
     assert market.received(*paid_since, *still_owed) == [FULL, FULL, 0, 0]
 
     restore_here(backup)
     with pytest.raises(InputError, match="on hold"):
-        market.tend()
+        market.sync()
     Recruitment.objects.update(due_at=Now())
-    tend_if_due(market.study.pk)
+    sync_if_due(market.study.pk)
     assert market.received(*paid_since, *still_owed) == [FULL, FULL, 0, 0], "until a person says so"
     run_json("pay", market.study.name, "--yes")
     Hold.objects.update(lifted_at=F("lifted_at") - timedelta(hours=1))
-    market.tend(3)
+    market.sync(3)
     assert market.received(*paid_since, *still_owed) == [FULL] * 4
     assert len(market.matters) == {"mturk": 0, "prolific": 2}[market.name], "Prolific shows no reference"
     for matter in market.matters:
@@ -70,13 +70,13 @@ def test_a_bonus_that_prolific_has_yet_to_show_is_waited_for(open_market, back_u
     market = open_market("prolific")
     pair, backup = market.worked(), back_up()
     market.books.bonus_delay = timedelta(minutes=5)
-    market.tend(2)
+    market.sync(2)
     restore_here(backup)
     run_json("pay", market.study.name, "--yes")
-    market.tend(2)
+    market.sync(2)
     market.age(minutes=20)
     Hold.objects.update(lifted_at=F("lifted_at") - timedelta(minutes=20))
-    market.tend(3)
+    market.sync(3)
     assert market.received(*pair) == [FULL, FULL]
     assert ["crowdchat did not send" in str(matter) for matter in market.matters] == [True, True]
 

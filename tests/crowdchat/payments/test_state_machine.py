@@ -37,7 +37,7 @@ class Walk:
 
     WEIGHTS = {
         **{"arrive": 8, "queue": 6, "wait": 3, "pair": 10, "end_chat": 8, "hand_in": 3, "drop_out": 1},
-        **{"tend": 5, "plan_fault": 3, "go_idle": 1, "change_pay": 1, "raise_budget": 1},
+        **{"sync": 5, "plan_fault": 3, "go_idle": 1, "change_pay": 1, "raise_budget": 1},
         **{"give_bonus": 1, "top_up": 1, "reject": 1},
     }
 
@@ -133,8 +133,8 @@ class Walk:
             self.market.books.give_up(worker.place, timed_out=self.random.random() < 0.5)
         return bool(worker)
 
-    def tend(self):
-        self.market.tend()
+    def sync(self):
+        self.market.sync()
 
     def plan_fault(self):
         operation = self.random.choice(["pay", "pay", "approve", "look"])
@@ -210,18 +210,18 @@ class Walk:
             pass
         for worker in list(self.working):
             self.go_back(worker)
-        self.market.tend()
+        self.market.sync()
         self.market.age(hours=3)
-        self.market.tend(2)
+        self.market.sync(2)
         if self.market.name == "mturk":
             self.budget += 100
             self.raise_budget()
             for worker in compensation.plan_compensation(
                 self.study, compensation.find_unreachable(self.study)
             ):
-                self.market.tend()
+                self.market.sync()
                 self.market.take_compensation(worker)
-        self.market.tend(4)
+        self.market.sync(4)
 
 
 @pytest.mark.parametrize(("seed", "budget"), [(1, 1500), (2, 2000)])
@@ -238,7 +238,7 @@ def test_the_ledger_balances_and_the_budget_holds(either, seed, budget):
     for _ in range(STEPS):
         walk.step()
         walk.check()
-    assert min(walk.moves[move] for move in ("arrive", "end_chat", "hand_in", "tend")) >= 2, walk.moves
+    assert min(walk.moves[move] for move in ("arrive", "end_chat", "hand_in", "sync")) >= 2, walk.moves
     assert walk.least_left < 400, "the walk came up against the budget"
     walk.wind_down()
     walk.check()

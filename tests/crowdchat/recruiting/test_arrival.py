@@ -6,7 +6,7 @@ from datetime import timedelta
 import jwt
 import pytest
 
-from crowdchat.marketplaces.emulators.prolific_books import ProlificBooks
+from crowdchat.marketplaces.prolific.emulator.books import ProlificBooks
 from crowdchat.studies.links import personal_path
 from lobby.actions import waiting
 from tests.support import world
@@ -119,7 +119,7 @@ def test_one_whose_place_lapsed_before_the_quiz_can_take_another(open_market):
     market.age(hours=3)
     market.books.ahead *= 0
     market.books.give_up(first.place)
-    market.tend()
+    market.sync()
     market.accept()  # takes the returned id
     assert market.start(market.accept(first.name)).pk != first.pk
 

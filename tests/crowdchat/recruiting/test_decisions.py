@@ -19,14 +19,14 @@ REASON = "Both of your messages were a row of random letters, which the instruct
 def test_under_manual_approval_pay_shows_asks_and_then_sends(either):
     market = either(recruit__approval="manual")
     pair, name = market.worked(), market.study.name
-    market.tend(2)
+    market.sync(2)
     assert [matter["command"] for matter in market.matters] == [f"crowdchat pay {name}"] * 2
     shown = run_json("pay", name, "--dry-run")["payments"]
     assert shown == [{"worker": each.name, "reward": BASE, "bonus": CHAT} for each in pair]
     assert refusal("pay", name, answer="n\n").endswith("Nothing was done.")
     assert market.books.payments == []
     assert run("pay", name, answer="y\n").returncode == 0
-    market.tend()
+    market.sync()
     assert (market.received(*pair), market.matters) == ([FULL, FULL], [])
 
 
@@ -38,7 +38,7 @@ def test_a_rejection_reaches_the_worker_with_its_reason_and_frees_the_budget(eit
         "worker", "reject", market.study.name, bad.name, "--reason", REASON, "--category", "Low effort", "-y"
     )
     workers.rule_on(market.study, good.name, None, "approve")
-    market.tend(2)
+    market.sync(2)
     assert (bad.place.status.lower(), bad.place.details["feedback"]) == ("rejected", REASON.strip())
     assert (market.received(bad, good), market.matters) == ([0, FULL], [])
     assert (
@@ -56,7 +56,7 @@ def test_a_rejection_that_prolific_would_refuse_takes_nothing(open_market, reaso
     worker, _ = market.worked()
     with pytest.raises(Refused, match=message):
         workers.rule_on(market.study, worker.name, None, "reject", reason, category)
-    market.tend()
+    market.sync()
     assert (worker.place.status, market.money["earned"]) == ("AWAITING REVIEW", 2 * FULL)
 
 
@@ -64,17 +64,17 @@ def test_a_rejection_that_is_overturned_pays_in_full(either):
     market = either(recruit__approval="manual")
     worker, _ = market.worked()
     workers.rule_on(market.study, worker.name, None, "reject", REASON, "OTHER")
-    market.tend()
+    market.sync()
     if market.name == "mturk":
         workers.rule_on(market.study, worker.name, None, "approve")
     else:
         assert "overturn it on Prolific's site" in refusal(
             "worker", "approve", market.study.name, worker.name
         )
-        market.tend(2)
+        market.sync(2)
         assert market.received(worker) == [CHAT], "the reward waits for the approval"
         market.books.approve(worker.place)
-    market.tend(3)
+    market.sync(3)
     assert (market.received(worker), sum(world.earnings(worker.pk).values())) == ([FULL], FULL)
 
 
@@ -82,17 +82,17 @@ def test_one_who_is_asked_to_return_and_does_keeps_what_they_earned(open_market)
     market = open_market("prolific")
     worker, _ = market.chat()
     workers.rule_on(market.study, worker.name, None, "return", "The study broke.")
-    market.tend()
+    market.sync()
     assert market.books.messages == [(worker.name, "Please return your submission: The study broke.")]
     market.books.give_up(worker.place)
-    market.tend(2)
+    market.sync(2)
     assert market.received(worker) == [FULL]
 
 
 def test_a_bonus_given_twice_for_one_reason_is_sent_once_and_a_message_arrives(either):
     market = either()
     worker, _ = market.worked()
-    market.tend(2)
+    market.sync(2)
     for _ in range(2):
         run_json("worker", "bonus", market.study.name, worker.name, "0,60", "--reason", "Patience", "-y")
     workers.send_message(market.study, worker.name, "Thank you <3")
@@ -113,7 +113,7 @@ def test_a_block_stops_further_work_in_every_study_and_takes_no_pay(either):
     world.rejoin(worker.pk)
     assert world.standing(worker.pk).notice == ("blocked" if market.name == "mturk" else "stay_over")
     market.hand_in(worker)
-    market.tend(2)
+    market.sync(2)
     assert market.received(worker) == [FULL]
     later = market.beside()
     assert later.books.tasks_for(worker.name) == []
@@ -136,7 +136,7 @@ def test_a_qualification_is_given_without_an_email_and_taken_away(open_market):
 def test_a_worker_cannot_be_recorded_as_paid_while_the_marketplace_may_pay_them_too(either):
     market = either(recruit__approval="manual")
     worker, _ = market.worked()
-    market.tend()
+    market.sync()
     with pytest.raises(InputError, match="may yet pay"):
         workers.record_other_payment(market.study, worker.name, None, "cash")
 
@@ -144,7 +144,7 @@ def test_a_worker_cannot_be_recorded_as_paid_while_the_marketplace_may_pay_them_
 def test_the_audit_finds_money_that_only_one_side_knows_of(either):
     market = either()
     more, less = market.worked()
-    market.tend(2)
+    market.sync(2)
     assert audit_study(market.study).items() >= {"received": 2 * FULL, "differences": []}.items()
     payments = market.books.payments
     payments.remove(next(each for each in payments if (each.worker, each.kind) == (less.name, "bonus")))

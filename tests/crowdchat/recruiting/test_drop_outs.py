@@ -17,7 +17,7 @@ def test_on_prolific_what_a_drop_out_earned_comes_as_a_bonus(open_market, timed_
     market = open_market("prolific")
     worker, _ = market.chat()
     market.books.give_up(worker.place, timed_out=timed_out)
-    market.tend(2)
+    market.sync(2)
     assert [(each.kind, each.amount) for each in market.books.payments] == [("bonus", FULL)]
     page = market.last_page(worker)
     assert ("Your place on Prolific has ended" in page.text, page.find(id="way-back")) == (True, None)
@@ -28,7 +28,7 @@ def test_on_mturk_the_debt_stays_visible_until_a_compensation_hit_pays_it(open_m
     worker, partner = market.chat()
     market.hand_in(partner)
     market.age(hours=3)
-    market.tend(2)
+    market.sync(2)
     assert [(each["worker"], each["amount"]) for each in market.matters] == [(worker.name, FULL)]
     assert "needs no compensation" in refusal(
         "worker", "compensate", market.study.name, partner.name, "--yes"
@@ -43,7 +43,7 @@ def test_on_mturk_the_debt_stays_visible_until_a_compensation_hit_pays_it(open_m
     assert "Accept this HIT" in visit(market.books.address_of(place.listing, None)).text
     assert f'name="assignmentId" value="{place.id}"' in visit(market.link(place)).text
     market.submit_unseen(place)
-    market.tend(2)
+    market.sync(2)
     assert (market.received(worker), market.money["outstanding"], market.matters) == ([FULL + 1], 0, [])
     assert run_json("audit", market.study.name)["differences"] == []
 
@@ -56,7 +56,7 @@ def test_a_returned_assignments_id_goes_to_another_worker_and_only_they_are_paid
     assert (second.assignment_id, second.pk == first.pk) == (first.assignment_id, False)
     market.chat(second, partner)
     market.hand_in(second)
-    market.tend(2)
+    market.sync(2)
     assert market.received(first, second) == [0, FULL]
     assert [(each["worker"], each["amount"]) for each in market.matters] == [(first.name, FULL)]
 
@@ -66,7 +66,7 @@ def test_a_link_that_claims_another_workers_id_gets_nobody_paid(open_market):
     place = market.accept("AREAL")
     forged = market.enrol(type(place)(place.listing, place.id, "AFORGED", place.status, place.taken_at))
     market.hand_in(market.chat(forged, market.enrol())[0])
-    market.tend(2)
+    market.sync(2)
     assert (market.books.payments, {worker for worker, _ in market.books.qualifications}) == ([], {"AREAL"})
     assert {each["worker"] for each in market.matters} == {"AREAL", "AFORGED"}
 
@@ -76,20 +76,20 @@ def test_a_worker_taken_for_gone_who_submits_after_all_is_paid_in_the_usual_way(
     worker, _ = market.chat()
     market.age(hours=3)
     market.books.ahead *= 0
-    market.tend()
+    market.sync()
     assert market.submissions.get(participation=worker).status == "abandoned"
     market.hand_in(worker)
-    market.tend()
+    market.sync()
     assert market.received(worker) == [FULL]
 
 
 def test_the_next_poll_sees_a_drop_out_replaced_without_notice(either):
     market = either(recruit__wave=2)
     quitter, stayer = market.start(), market.enrol()
-    market.tend()
+    market.sync()
     market.books.give_up(quitter.place)
     pair = market.hand_in(*market.chat(market.enrol(), stayer))
-    market.tend(2)
+    market.sync(2)
     quitter.refresh_from_db()
     assert (market.received(quitter, *pair), quitter.outcome) == ([0, FULL, FULL], "left_early")
     assert market.money["committed"] == market.books.spent()
@@ -101,10 +101,10 @@ def test_a_place_that_lapses_during_a_chat_lets_the_chat_finish_and_pays_for_it(
     world.rejoin(*(each.pk for each in pair))
     room, *_ = world.new_room(market.study, workers=[each.pk for each in pair])
     market.books.give_up(pair[0].place, timed_out=True)
-    market.tend()
+    market.sync()
     world.take_turns(room, 2)
     world.complete_room(room.pk)
-    market.tend(2)
+    market.sync(2)
     assert market.received(pair[0]) == [40 + CHAT]
 
 
@@ -112,7 +112,7 @@ def test_work_handed_in_without_our_last_page_is_still_paid(either):
     market = either()
     worker, _ = market.chat()
     market.submit_unseen(worker.place)
-    market.tend()
+    market.sync()
     assert market.received(worker) == [FULL]
 
 
@@ -121,7 +121,7 @@ def test_a_submission_with_no_work_is_neither_approved_nor_rejected_by_rule(eith
     places = [market.accept(), market.enrol().place]
     for place in places:
         market.submit_unseen(place)
-    market.tend(2)
+    market.sync(2)
     assert (market.books.payments, [each["worker"] for each in market.matters]) == (
         [],
         [places[1].worker, places[0].worker],
@@ -151,7 +151,7 @@ def test_each_way_out_has_a_prolific_code_of_its_own(open_market, forms, kind, a
     codes = {each["code"]: each for each in market.listings[worker.place.listing]["completion_codes"]}
     used = codes[worker.place.details["code"]]
     assert (len(codes), used["code_type"], used["actions"][0]["action"]) == (5, kind, action)
-    market.tend()
+    market.sync()
     assert (market.books.payments, len(market.books.messages)) == ([], 1)
 
 
@@ -164,7 +164,7 @@ def test_nobody_came_is_a_paid_way_out_and_leaving_at_once_is_not(either):
     )
     market.hand_in(patient)
     waiting.finish(hasty.pk)
-    market.tend()
+    market.sync()
     for each in (patient, hasty):
         each.refresh_from_db()
     assert (patient.outcome, hasty.outcome, market.received(patient, hasty)) == (
@@ -202,9 +202,9 @@ def test_a_new_assignment_carries_on_from_the_page_that_the_browser_remembers(op
     for proof in ("", personal_path(stranger)):
         assert visit(market.link(place), {"earlier": proof}).status_code == 409
     assert visit(market.link(place), {"earlier": personal_path(worker)})["Location"] == personal_path(worker)
-    market.tend()
+    market.sync()
     market.hand_in(market.chat(worker, stranger)[0])
-    market.tend(2)
+    market.sync(2)
     assert (place.status, market.received(worker), market.matters) == ("Approved", [FULL + 30], [])
 
 
@@ -216,10 +216,10 @@ def test_without_that_page_submitting_the_new_assignment_pays_the_earlier_work_o
     worker, place = return_and_accept_another(market)
     if is_noticed_first:
         market.submissions.filter(participation=worker).update(status="abandoned")
-        market.tend()
+        market.sync()
     page = BeautifulSoup(visit(market.link(place)).text, "html.parser")
     assert personal_path(worker) not in str(page)
-    market.books.submit({field["name"]: field["value"] for field in page.select("#way-back input")})
-    market.tend(2)
+    market.books.hand_in("", {field["name"]: field["value"] for field in page.select("#way-back input")})
+    market.sync(2)
     assert (market.received(worker), market.matters) == ([BASE + 30], [])
     assert (worker.ledger.filter(kind="base").count(), worker.worker.participations.count()) == (1, 1)

@@ -107,7 +107,7 @@ def test_a_server_without_the_credentials_stops_the_launch(open_market, tmp_path
 def test_a_study_is_never_carried_over_to_another_endpoint(either, open_market):
     market = either()
     open_market(market.name, listed=False)  # the environment now names a second emulator
-    assert "This study was launched at" in str(market.tend())
+    assert "This study was launched at" in str(market.sync())
 
 
 def test_a_credential_that_the_service_echoes_is_stored_and_shown_nowhere(either, monkeypatch, caplog):
@@ -121,7 +121,7 @@ def test_a_credential_that_the_service_echoes_is_stored_and_shown_nowhere(either
         return answer(request)
 
     monkeypatch.setattr(market.emulator.api, "answer", echo)
-    market.tend(2)
+    market.sync(2)
     paying = run("pay", market.study.name, "--yes")
     seen = [paying.stdout, paying.stderr, repr(stored()), visit(personal_path(worker)).text, caplog.text]
     assert "[hidden]" in seen[0] and "[hidden]" in seen[2]

@@ -43,21 +43,21 @@ def test_places_to_release(workers, working, stranded, arriving, free, affordabl
 def test_the_next_wave_waits_for_the_last_to_be_taken_and_to_thin_out(either):
     market = either(recruit__wave=4, recruit__wave_seconds=60)
     first = market.chat()
-    market.tend()
+    market.sync()
     assert market.free == 2
     second = market.chat()
     market.hand_in(*first, *second)
-    market.tend()
+    market.sync()
     assert market.free == 0
     Recruitment.objects.update(places_free_at=world.ago(61))
-    market.tend()
+    market.sync()
     assert (market.free, len(market.listings)) == (4, 1)
 
 
 def test_mturk_hits_stay_under_ten_assignments_and_a_worker_takes_one_of_them(open_market):
     market = open_market("mturk", recruit__wave=6)
     done = [each for _ in range(3) for each in market.worked()]
-    market.tend()
+    market.sync()
     assert [hit.places for hit in market.listings.values()] == [9, 3]
     assert {each.fee for each in market.books.payments if each.kind == "reward"} == {BASE // 5}
     assert (market.books.tasks_for(done[0].name), market.books.messages) == ([], [])
@@ -71,18 +71,18 @@ def test_a_launch_that_loses_any_call_makes_one_listing(either, fault, repeats):
         market.fail(operation, *[fault] * repeats)
     market.give_go_ahead()
     for _ in range(9):
-        market.tend()
+        market.sync()
         market.books.ahead += timedelta(seconds=2)
-    assert (len(market.listings), market.free, market.tend()) == (1, 8, None)
+    assert (len(market.listings), market.free, market.sync()) == (1, 8, None)
 
 
 def test_a_hit_whose_reply_was_lost_is_found_after_its_token_has_expired(open_market):
     market = open_market("mturk", listed=False)
     market.fail("create", *["reply_lost"] * 5)
     market.give_go_ahead()
-    market.tend()
+    market.sync()
     market.books.tokens.clear()
-    assert (market.tend(), len(market.listings)) == (None, 1)
+    assert (market.sync(), len(market.listings)) == (None, 1)
 
 
 @pytest.mark.parametrize("fault", ["reply_lost", "request_lost"])
@@ -91,7 +91,7 @@ def test_places_are_added_once(either, fault):
     market.worked()
     for operation in ("CreateAdditionalAssignmentsForHIT", "change_study"):
         market.fail(operation, *[fault] * 6)
-    market.tend(3)
+    market.sync(3)
     assert market.free == 2
 
 
@@ -109,7 +109,7 @@ def test_pausing_and_closing_withdraw_the_listing_with_no_server_and_running_cha
     world.take_turns(room, 2)
     world.complete_room(room.pk)
     market.hand_in(*pair)
-    market.tend(3)
+    market.sync(3)
     assert (market.received(*pair), market.free) == ([BASE + CHAT * (market.name == "mturk")] * 2, 0)
     assert Recruitment.objects.get(pk=market.study.pk).due_at is None
 
@@ -122,7 +122,7 @@ def test_a_close_that_cannot_reach_the_marketplace_says_that_the_listing_may_be_
         True,
         8,
     )
-    market.tend()
+    market.sync()
     assert market.free == 0
 
 
@@ -131,10 +131,10 @@ def test_recruiting_stops_at_the_target_and_goes_on_if_it_is_raised(either):
     assert market.free == 4
     market.chat()
     market.chat()
-    market.tend()
+    market.sync()
     assert market.free == 0
     world.change(market.study, chat__target_conversations=9)
-    market.tend(2)
+    market.sync(2)
     assert market.free > 0
 
 
@@ -142,7 +142,7 @@ def test_recruiting_stops_at_the_budget(either):
     market = either(pay__budget=7)
     assert market.free == (3 if market.name == "mturk" else 4)
     market.worked()
-    market.tend(2)
+    market.sync(2)
     assert (market.free, market.books.spent() <= 700) == (0, True)
     assert (
         "budget can admit nobody"
@@ -154,8 +154,8 @@ def test_no_places_are_offered_that_the_balance_could_not_pay(either):
     market = either(recruit__wave=2)
     market.worked()
     market.books.balance = 600
-    assert "too low for more places" in str(market.tend())
-    market.tend()
+    assert "too low for more places" in str(market.sync())
+    market.sync()
     assert (market.free, market.money["outstanding"]) == (0, 0)
 
 
@@ -163,12 +163,12 @@ def test_the_cap_changes_mid_study_and_the_listing_never_states_old_terms(open_m
     market = open_market("mturk", chat__chats_per_worker=1, chat__repeat_partners=True)
     pair, holder = market.chat(), market.accept()
     world.change(market.study, chat__chats_per_worker=2, pay__base="2.00")
-    market.tend()
+    market.sync()
     [task] = market.books.tasks_for("ANYONE")
     assert ("Up to 2 chats" in task.description, task.reward) == (True, 200)
     assert (market.start(holder).base_reward, market.start().base_reward) == (BASE, 200)
     market.hand_in(*market.chat(*pair))
-    market.tend()
+    market.sync()
     assert market.received(*pair) == [BASE + 2 * CHAT] * 2
     assert market.books.tasks_for(pair[0].name) == []
 
@@ -177,10 +177,10 @@ def test_those_at_work_keep_their_stay_when_a_new_listing_states_another(open_ma
     market = open_market("prolific")
     pair, holder = market.chat(thanked=False), market.accept()
     world.change(market.study, pay__base="2.00", recruit__prolific=PROLIFIC | {"stay_minutes": 12})
-    market.tend()
+    market.sync()
     assert (market.start(holder).reward, market.start().reward) == (BASE, 200 + 2 * CHAT)
     market.hand_in(*pair)
-    market.tend()
+    market.sync()
     assert (market.received(*pair), market.books.tasks_for(pair[0].name)) == ([BASE] * 2, [])
 
 
@@ -190,7 +190,7 @@ def test_a_hit_is_renewed_while_we_run_and_comes_back_after_it_lapses(open_marke
     for minutes_left in (10, -10):
         hit.expires_at = market.books.now + timedelta(minutes=minutes_left)
         market.study.recruitment.listings.update(lapses_at=hit.expires_at)
-        market.tend()
+        market.sync()
         assert hit.expires_at > market.books.now + timedelta(minutes=55)
 
 
@@ -202,13 +202,13 @@ def test_a_listing_withdrawn_on_the_marketplaces_own_site_stays_down_until_resum
         listing.expires_at = market.books.now
     else:
         listing["status"] = status
-    market.tend(2)
+    market.sync(2)
     assert (market.free, "study resume" in study_status(market.study).as_json()["recruiting"]["problem"]) == (
         0,
         True,
     )
     move_and_wake(market.study, "resume")
-    market.tend()
+    market.sync()
     assert market.free >= 8
 
 
@@ -240,17 +240,17 @@ def test_a_later_stage_is_listed_only_after_its_own_go_ahead(either):
     market.worked()
 
     advance(market.study.task_sets.get().pk)
-    market.tend(2)
+    market.sync(2)
     assert market.free == 0
     assert "context is ready" in study_status(find_study(market.study.name)).as_json()["next"]["text"]
     market.give_go_ahead(stage=1)
-    market.tend()
+    market.sync()
     assert market.free == 2
     worker = market.enrol()
 
     done = work_through(worker)
     visit(f"/p/{world.token_for(worker)}/items/finish/", {})
     market.hand_in(worker)
-    market.tend()
+    market.sync()
     assert market.received(worker) == [worker.base_reward + 5 * len(done)]
     assert done

@@ -24,9 +24,9 @@ def test_the_last_call_follows_the_limit_that_prolific_set_and_its_clock(open_ma
 def test_the_studys_own_fees_count_before_it_is_published(open_market, quoted, places):
     market = open_market("prolific", listed=False, pay__budget=10)
     market.give_go_ahead(fee_rate=quoted)
-    assert (market.tend(), market.free) == (None, places)
+    assert (market.sync(), market.free) == (None, places)
     market.hand_in(*market.chat(thanked=False))
-    market.tend()
+    market.sync()
     assert market.money["committed"] == market.books.spent() == 280
 
 
@@ -35,22 +35,22 @@ def test_a_full_study_that_pauses_itself_is_started_again(open_market, polled_wh
     market = open_market("prolific", recruit__wave=2, recruit__wave_seconds=600, recruit__approval="manual")
     _, returner = market.worked()
     if polled_when_full:
-        market.tend()
+        market.sync()
     market.books.give_up(returner.place)
     assert [study["status"] for study in market.listings.values()] == ["PAUSED"]
-    assert (market.tend(), market.status["recruiting"]["problem"], market.free) == (None, None, 1)
+    assert (market.sync(), market.status["recruiting"]["problem"], market.free) == (None, None, 1)
 
 
 def test_a_study_stopped_with_unreviewed_work_comes_back_by_more_places(open_market):
     market = open_market("prolific", recruit__approval="manual")
     market.worked()
-    market.tend()
+    market.sync()
     [study] = market.listings.values()
     study["status"] = "AWAITING REVIEW"
-    market.tend()
+    market.sync()
     assert "Someone withdrew" in market.status["recruiting"]["problem"]
     move_and_wake(market.study, "resume")
-    assert (market.tend(), market.free) == (None, 7)
+    assert (market.sync(), market.free) == (None, 7)
 
 
 def test_everyone_with_a_fitting_device_sees_a_wave_at_once_with_its_warnings(open_market):
@@ -83,7 +83,7 @@ def test_start_does_not_wait_for_a_prolific_that_hangs(open_market, monkeypatch)
     monkeypatch.setattr("crowdchat.marketplaces.prolific.api.HURRIED_SECONDS", 0.2)
     market = open_market("prolific")
     seen = market.accept()
-    market.tend()
+    market.sync()
     unseen = market.accept()
     market.emulator.is_answering.clear()
     assert "press Start again" in visit(market.link(unseen), {}).text
@@ -99,7 +99,7 @@ def test_the_page_that_asks_for_a_return_says_what_follows_on_prolific(open_mark
     assert page.find(id="way-back").text == "Go to Prolific to return the study"
     assert "One step follows on Prolific" in page.text
     market.hand_in(worker)
-    market.tend()
+    market.sync()
     text = market.last_page(worker).text
     assert ("have not returned it yet" in text, "nothing more to do" in text) == (True, False)
 
@@ -109,6 +109,6 @@ def test_unread_messages_of_this_studys_workers_are_counted_and_a_failure_stops_
     worker = market.start()
     market.books.write_to_researcher(worker.place, "It froze")
     market.books.unread.append({"sender": "ASTRANGER", "body": "Other", "datetime_created": None})
-    assert (market.tend(), market.status["recruiting"]["unread_messages"]) == (None, 1)
+    assert (market.sync(), market.status["recruiting"]["unread_messages"]) == (None, 1)
     market.fail("list_unread", *["failed"] * 5)
-    assert (market.tend(), market.status["recruiting"]["unread_messages"]) == (None, 1)
+    assert (market.sync(), market.status["recruiting"]["unread_messages"]) == (None, 1)

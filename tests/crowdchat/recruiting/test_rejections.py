@@ -93,11 +93,11 @@ def test_a_rejection_on_the_marketplaces_own_site_raises_the_question_for_answer
     market.worked()
     advance(market.study.task_sets.get().pk)
     market.give_go_ahead(stage=1)
-    market.tend()
+    market.sync()
     work_through(rater := market.enrol())
     visit(f"/p/{world.token_for(rater)}/items/finish/", {})
     market.books.set_status(market.hand_in(rater)[0].place, "REJECTED")
-    market.tend()
+    market.sync()
     assert [each["work"] for each in market.status["rejected_work"]] == ["1 item"]
     decide_on_work(market.study, rater.name, None, "exclude")
     assert (market.status["rejected_work"], market.status["context"]["answers"]) == ([], 0)
@@ -136,9 +136,9 @@ def test_on_a_marketplace_next_names_the_remedy_and_never_an_idle_pay(open_marke
     market = open_market("mturk")
     worker, partner = market.chat()
     move_and_wake(market.study, "close")
-    market.tend()
+    market.sync()
     assert next_command(market.study) == ""  # they have yet to submit
     market.hand_in(partner)
     market.age(hours=3)
-    market.tend(2)
+    market.sync(2)
     assert next_command(market.study) == f"worker compensate {market.study.name} {worker.name}"

@@ -41,7 +41,7 @@ def chat(market, times=1):
 
 
 def paid(market, worker):
-    market.tend(2)
+    market.sync(2)
     return [(each.kind, each.amount) for each in market.books.payments if each.worker == worker.name]
 
 
@@ -86,10 +86,10 @@ def test_the_stay_shrinks_once_half_of_it_would_be_paid_for_nothing(stays):
     rewards, pair = [], chat(market, 0)
     for _ in range(3):
         market.chat(*pair, thanked=False)
-        market.tend()
+        market.sync()
         rewards.append(market.study.recruitment.listings.filter(is_retired=False).count())
     market.hand_in(*pair)
-    market.tend()
+    market.sync()
     assert (rewards, [task.reward for task in market.books.tasks_for("ANYONE")]) == ([1, 1, 0], [175])
 
 
@@ -146,7 +146,7 @@ def test_the_reward_stays_reserved_for_as_long_as_it_could_be_approved(stays, ap
     assert market.free == 4
     market.submit_unseen(market.accept())
     pair = market.hand_in(*chat(market))
-    market.tend(2)
+    market.sync(2)
     assert market.free <= 1
     if approver == "Prolific":
         market.age(days=22)
@@ -163,7 +163,7 @@ def test_a_reward_approved_after_a_return_was_paid_is_in_the_books_too(stays):
     market.books.give_up(worker.place)
     [(_, earned)] = paid(market, worker)
     market.books.approve(worker.place)
-    market.tend(2)
+    market.sync(2)
     assert market.money["paid"] == market.received(worker)[0] == earned + REWARD
 
 
@@ -172,12 +172,12 @@ def test_an_underpaying_study_is_shown_and_offers_no_more_places_until_resumed(s
     pair = chat(market, 3)
     market.books.ahead += timedelta(minutes=39)
     market.hand_in(*pair)
-    market.tend()
+    market.sync()
     status = market.status
     assert (status["recruiting"]["listings"][0]["is_underpaying"], market.free) == (True, 0)
     assert "underpaying, at $5.00 an hour" in status["next"]["text"]
     move_and_wake(market.study, "resume")
-    market.tend()
+    market.sync()
     assert market.free > 0
     assert "underpaying, at $5.00 an hour" in market.status["recruiting"]["warning"]
 
@@ -190,7 +190,7 @@ def test_a_stay_of_items_is_earned_by_answering_them_and_not_by_skipping(stays):
     turns.update(text=Concat(Cast("pk", TextField()), "text"))  # so that each makes an item
     advance(market.study.task_sets.get().pk)
     market.give_go_ahead(stage=1)
-    market.tend()
+    market.sync()
     [task] = market.books.tasks_for("ANYONE")
     diligent, skipper = market.enrol(), market.enrol()
     for worker in [diligent] * 4 + [skipper]:

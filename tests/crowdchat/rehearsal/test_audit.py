@@ -91,12 +91,12 @@ def test_the_audit_notices_a_worker_in_two_rooms(minutes):
 
 def test_the_audit_notices_a_turn_removed_from_the_database(web_process, make_study, tmp_path):
     room, *_ = world.complete_chat(study := make_study())
-    diary = BotLog([SentTurn(room.pk, number, f"Is this turn {number}?") for number in range(1, 7)])
+    log = BotLog([SentTurn(room.pk, number, f"Is this turn {number}?") for number in range(1, 7)])
 
     def check():
         export_dataset(study.dataset, "jsonl", tmp_path / "all.jsonl", status="all")
         return faults_in(
-            audit(diary, map(json.loads, (tmp_path / "all.jsonl").read_bytes().splitlines()), *PAY)
+            audit(log, map(json.loads, (tmp_path / "all.jsonl").read_bytes().splitlines()), *PAY)
         )
 
     assert check() == {}

@@ -9,7 +9,8 @@ from urllib.parse import urlencode
 from jwt.algorithms import RSAAlgorithm
 
 from crowdchat.marketplaces.emulators.books import ApiError, Json, Place, check, is_secure
-from crowdchat.marketplaces.emulators.prolific_books import (
+from crowdchat.marketplaces.emulators.server import Api, Reply, Request
+from crowdchat.marketplaces.prolific.emulator.books import (
     DEVICES,
     MINIMUM_WAGE,
     PROJECT,
@@ -19,7 +20,6 @@ from crowdchat.marketplaces.emulators.prolific_books import (
     fee_on,
     new_id,
 )
-from crowdchat.marketplaces.emulators.server import Api, Reply, Request
 
 SMALLEST_POOL_SHOWN = 25
 _ROUTES = {

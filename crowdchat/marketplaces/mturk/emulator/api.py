@@ -5,7 +5,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from crowdchat.marketplaces.emulators.books import ApiError, Json, Place, check
-from crowdchat.marketplaces.emulators.mturk_books import (
+from crowdchat.marketplaces.emulators.server import Api, Reply, Request
+from crowdchat.marketplaces.mturk.emulator.books import (
     COMPARISONS,
     MASTERS,
     PROFILE,
@@ -13,7 +14,7 @@ from crowdchat.marketplaces.emulators.mturk_books import (
     MTurkBooks,
     new_id,
 )
-from crowdchat.marketplaces.emulators.mturk_shapes import (
+from crowdchat.marketplaces.mturk.emulator.shapes import (
     INVALID,
     cents,
     check_shapes,
@@ -22,7 +23,6 @@ from crowdchat.marketplaces.emulators.mturk_shapes import (
     page_of,
     show_assignment,
 )
-from crowdchat.marketplaces.emulators.server import Api, Reply, Request
 
 TOKEN_LASTS = timedelta(hours=24)
 SEARCH_LAG = timedelta(seconds=1)

@@ -42,6 +42,7 @@ class Batch:
 
 class ProlificBooks(Books):
     label, holding = "Prolific", "ACTIVE"
+    hand_in_route, has_inbox = "GET /submissions/complete", True
 
     def __init__(self, balance: int, currency: str = "USD") -> None:
         super().__init__(balance, currency)
@@ -194,6 +195,9 @@ class ProlificBooks(Books):
 
     def give_up(self, place: Place, *, timed_out: bool = False) -> None:
         self.set_status(place, "TIMED-OUT" if timed_out else "RETURNED")
+
+    def hand_in(self, worker: str, fields: dict[str, str]) -> Place:
+        return self.complete(worker, fields.get("cc", ""))
 
     def complete(self, worker: str, code: str) -> Place:
         held = self.held_by(worker)

@@ -46,6 +46,7 @@ class Hit:
 
 class MTurkBooks(Books):
     label, holding, is_framed = "MTurk", "Accepted", True
+    hand_in_route = "POST /mturk/externalSubmit"
 
     def __init__(self, balance: int) -> None:
         super().__init__(balance)
@@ -125,12 +126,13 @@ class MTurkBooks(Books):
         del self.places[place.id]
         self.hits[place.listing].returned_ids.append(place.id)
 
-    def submit(self, form: dict[str, str]) -> None:
+    def hand_in(self, worker: str, form: dict[str, str]) -> Place:
         place = self.places.get(form.get("assignmentId", ""))
         answers = {name: value for name, value in form.items() if name not in ("assignmentId", "hitId")}
         if place is None or place.status != "Accepted" or not answers:
             raise NotForYou("There was a problem submitting your results for this HIT.")
         place.status, place.submitted_at, place.details["answers"] = "Submitted", self.now, answers
+        return place
 
     def _meets(self, worker: str, requirement: Json) -> bool:
         kind, comparator = requirement["QualificationTypeId"], requirement["Comparator"]
