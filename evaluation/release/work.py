@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from annotation.kinds import KINDS
 from annotation.queries import answer_rows
 from crowdchat.corpus.models import Dataset
 from crowdchat.studies.models import Study
@@ -21,12 +22,21 @@ class Work:
     candidates: Iterable[Written] = ()
 
 
-def work_of(dataset: Dataset, study: Study | None) -> Work:
+def answers_of(dataset: Dataset, study: Study | None) -> dict[str, Iterator[Json]]:
+    """Return the rows of every answer, by stage."""
     if study:
-        task_sets = (each for each in task_sets_of(study) if not each.kind.adds_references)
-        answers = {each.name: answer_rows(each) for each in task_sets}
+        return {each.name: answer_rows(each) for each in task_sets_of(study)}
+    kept = ImportedResults.objects.filter(dataset=dataset).first()
+    return imported.answers_of(kept) if kept else {}
+
+
+def work_of(dataset: Dataset, study: Study | None) -> Work:
+    answers = {
+        name: rows for name, rows in answers_of(dataset, study).items() if not KINDS[name].adds_references
+    }
+    if study:
         return Work(results_of(study), answers, candidates_in(study))
     if kept := ImportedResults.objects.filter(dataset=dataset).first():
-        return Work(imported.results_of(kept), imported.answers_of(kept), imported.candidates_of(kept))
+        return Work(imported.results_of(kept), answers, imported.candidates_of(kept))
     results = dataset_results(dataset, None, None, [])
     return Work(results if results["scores"] or results["search"] else None)

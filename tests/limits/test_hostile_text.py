@@ -5,6 +5,7 @@ import io
 import json
 import re
 import tempfile
+from collections import Counter
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,10 +24,13 @@ from crowdchat.corpus.formats import igc, jsonl, parquet, table, vqg
 from crowdchat.corpus.formats.records import Record, SpeakerRecord, TurnRecord
 from crowdchat.corpus.importing import import_conversations
 from crowdchat.corpus.items import read_openings
+from crowdchat.corpus.models import Conversation
 from crowdchat.errors import InputError
-from crowdchat.payments.sheets import mark_sheet_paid
+from crowdchat.payments.models import Payout
+from crowdchat.payments.sheets import mark_sheet_paid, write_sheet
 from crowdchat.recruiting.single_use import read_worker_ids
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study
+from crowdchat.studies.models import Study
 from crowdchat.studies.studyfile import load_study_file
 from evaluation.analysis.lexicon import read_lexicon
 from evaluation.scoring.aligned_files import read_aligned, read_numbers
@@ -43,9 +47,18 @@ def trial():
     """A folder, and a transaction that leaves nothing behind."""
     with tempfile.TemporaryDirectory() as folder, transaction.atomic():
         connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")  # as an export asks
-        with suppress(InputError):
-            yield Path(folder)
+        yield Path(folder)
         transaction.set_rollback(True)
+
+
+def unless_refused(read, *arguments):
+    """What was read, or None after a refusal, which must have stored no study and no conversation."""
+    before = Study.objects.count(), Conversation.objects.count()
+    try:
+        return read(*arguments)
+    except InputError:
+        assert (Study.objects.count(), Conversation.objects.count()) == before
+        return None
 
 
 def saved(path, text):
@@ -55,9 +68,12 @@ def saved(path, text):
 
 def imported(read):
     def bring(path, study):
+        """The texts of the conversations, as they come out again."""
         dataset, _ = import_conversations("hostile", read(path))
-        for format in ("jsonl", "table"):  # what went in must come out
+        for format in ("jsonl", "table"):
             export_dataset(dataset, format, path.with_name(f"out.{format}"), status="all")
+        lines = path.with_name("out.jsonl").read_bytes().splitlines()
+        return [turn["text"] for line in lines for turn in json.loads(line)["turns"]]
 
     return bring
 
@@ -66,11 +82,20 @@ def as_images(path, study):
     world.write_files(
         path.parent, {"a.png": world.picture(0), "study.toml": f'name = "x"\nimages = "{path.name}"'}
     )
-    create_study(load_study_file(path.parent), ImageOptions())
+    made = create_study(load_study_file(path.parent), ImageOptions())
+    return list(made.dataset.images.values_list("caption", flat=True))
 
 
 def as_candidates(path, study):
-    list(CandidateReader(read_openings(study.dataset), ["question"]).read(path))
+    return [row["text"] for row, *_ in CandidateReader(read_openings(study.dataset), ["question"]).read(path)]
+
+
+def as_frames(path, study):
+    return FrameLabels().read_inputs(FrameSettings(inventory=path.name), path.parent, [])["frames"]
+
+
+def as_sheet(path, study):
+    return [mark_sheet_paid(study, path, every_row=False).amount]
 
 
 OPENING = {
@@ -81,54 +106,85 @@ OPENING = {
     "response": "So",
     "split": "train",
 }
+# For each kind: its reader, a sound row, and something that must be read from that row.
 TABLES = {
-    "table": (imported(table.read), OPENING | {"tags": "a", "date": "2020-01-01", "status": "complete"}),
-    "igc": (imported(igc.read), OPENING | {"multiref_questions": "Who?***How?", "multiref_responses": "No"}),
-    "vqg": (imported(vqg.read), {"image_id": "1", "image_url": "a.png", "questions": "Who?---How?"}),
-    "images": (as_images, {"image": "a.png", "tags": "a", "caption": "b", "licence": "c", "credit": "d"}),
+    "table": (
+        imported(table.read),
+        OPENING | {"tags": "a", "date": "2020-01-01", "status": "complete"},
+        "Why?",
+    ),
+    "igc": (
+        imported(igc.read),
+        OPENING | {"multiref_questions": "Who?***How?", "multiref_responses": "No"},
+        "Why?",
+    ),
+    "vqg": (imported(vqg.read), {"image_id": "1", "image_url": "a.png", "questions": "Who?---How?"}, "Who?"),
+    "images": (
+        as_images,
+        {"image": "a.png", "tags": "a", "caption": "b", "licence": "c", "credit": "d"},
+        "b",
+    ),
     "candidates": (
         as_candidates,
         {"image": "photo-0.png", "task": "question", "system": "s", "text": "Why?"},
+        "Why?",
     ),
-    "frames": (
-        lambda path, study: FrameLabels().read_inputs(FrameSettings(inventory=path.name), path.parent, []),
-        {"frame": "Travel", "slots": "Goal"},
-    ),
+    "frames": (as_frames, {"frame": "Travel", "slots": "Goal"}, "Travel"),
     "ratings": (
-        lambda path, study: read_ratings(path, {}),
+        lambda path, study: read_ratings(path, {}).ratings.system.names,
         {"rater": "a", "item": "1", "system": "s", "rating": "3"},
+        "s",
     ),
-    "lexicon": (lambda path, study: read_lexicon(path), {"word": "cat", "concreteness": "5"}),
-    "ids": (lambda path, study: read_worker_ids(path), {"worker": "ann"}),
-    "sheet": (
-        lambda path, study: mark_sheet_paid(study, path, every_row=False),
-        {"reference": "P-1", "worker": "ann", "amount": "1.50", "paid": "yes"},
+    "lexicon": (
+        lambda path, study: read_lexicon(path)["concrete"],
+        {"word": "cat", "concreteness": "concrete"},
+        "cat",
     ),
+    "ids": (lambda path, study: read_worker_ids(path), {"worker": "ann"}, "ann"),
+    "sheet": (as_sheet, {"reference": "P-1", "worker": "ann", "amount": "1.50", "paid": "yes"}, 150),
 }
 
 
 @pytest.fixture(scope="module")
 def study(web_process, tmp_path_factory):
-    world.complete_chat(study := world.make_study(tmp_path_factory.mktemp("study"), images=1))
+    """With one payout, P-1, of 1.50 to ann."""
+    study = world.make_study(
+        tmp_path_factory.mktemp("study"), images=1, pay__per_chat=1.5, pay__per_minute_waiting=0
+    )
+    world.complete_chat(
+        study, [world.arrive(study, worker_id=name, assignment_id="") for name in ("ann", "bo")]
+    )
+    write_sheet(study, study.folder / "sheet.csv")
+    Payout.objects.filter(participation__worker__external_id="ann").update(reference="P-1")
     return study
 
 
-@pytest.mark.parametrize("kind", TABLES)
-@settings(max_examples=EXAMPLES)
-@given(data=st.data(), is_json=st.booleans())
-def test_each_table(study, kind, data, is_json):
-    read, sound = TABLES[kind]
-    changes = st.dictionaries(
-        st.sampled_from(list(sound)), json_values if is_json else texts, min_size=1, max_size=2
-    )
-    rows = [sound, sound | data.draw(changes)]
-    writer = csv.DictWriter(text := io.StringIO(), list(sound))
-    writer.writerows([{key: key for key in sound}, *rows])
+def read_rows(kind, study, rows, is_json):
+    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]))
+    writer.writerows([{key: key for key in rows[0]}, *rows])
+    name, content = ("t.jsonl", "\n".join(map(json.dumps, rows))) if is_json else ("t.csv", text.getvalue())
     with trial() as folder:
-        name, content = (
-            ("t.jsonl", "\n".join(map(json.dumps, rows))) if is_json else ("t.csv", text.getvalue())
-        )
-        read(saved(folder / name, content), study)
+        return unless_refused(TABLES[kind][0], saved(folder / name, content), study)
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_sound_row_is_read_and_a_hostile_one_below_it_takes_nothing_away(study, kind):
+    _, sound, wanted = TABLES[kind]
+    assert wanted in read_rows(kind, study, [sound], is_json=False)
+    assert wanted in read_rows(kind, study, [sound], is_json=True)
+    outcomes = Counter()
+
+    @settings(max_examples=EXAMPLES)
+    @given(data=st.data(), is_json=st.booleans())
+    def check(data, is_json):
+        values = json_values if is_json else texts
+        changes = st.dictionaries(st.sampled_from(list(sound)), values, min_size=1, max_size=2)
+        found = read_rows(kind, study, [sound, sound | data.draw(changes)], is_json)
+        outcomes[found is not None] += 1
+        assert found is None or wanted in found
+
+    check()
+    assert outcomes[True], "every file was refused"
 
 
 def changes_to(model):
@@ -137,14 +193,27 @@ def changes_to(model):
 
 @settings(max_examples=4 * EXAMPLES)
 @given(changes_to(Record), changes_to(TurnRecord), changes_to(SpeakerRecord), st.booleans())
-def test_nested_records(whole, turn, speaker, is_parquet):
+def test_nested_records_keep_their_text(whole, turn, speaker, is_parquet):
     parts = {"turns": [{"text": "Look"} | turn], "speakers": [{"speaker": "a"} | speaker]}
     record = {"image": "a.png"} | parts | whole
     with trial() as folder:
-        imported(jsonl.read)(saved(folder / "t.jsonl", json.dumps(record)), None)
+        if is_parquet and _fits_parquet(record, path := folder / "t.parquet"):
+            found = unless_refused(imported(parquet.read), path, None)
+        else:
+            found = unless_refused(imported(jsonl.read), saved(folder / "t.jsonl", json.dumps(record)), None)
+    if not (whole or turn or speaker):
+        assert found == ["Look"]
+    elif "turns" not in whole and "text" not in turn:
+        assert found in (None, ["Look"])
+
+
+@given(texts)
+def test_any_text_of_a_turn_is_stored_but_for_what_postgresql_cannot_hold(text):
+    record = {"image": "a.png", "turns": [{"text": f"<{text}>"}]}
     with trial() as folder:
-        if is_parquet and _fits_parquet(record, folder / "t.parquet"):
-            imported(parquet.read)(folder / "t.parquet", None)
+        found = imported(jsonl.read)(saved(folder / "t.jsonl", json.dumps(record)), None)
+    as_read = json.loads(json.dumps(f"<{text}>"))  # two surrogates may make one character
+    assert found == [re.sub("[\ud800-\udfff]", "?", as_read.replace("\0", ""))]
 
 
 def _fits_parquet(record, path):
@@ -158,7 +227,16 @@ def _fits_parquet(record, path):
 def test_files_of_lines(first, second):
     with trial() as folder:
         paths = [saved(folder / name, "\n".join(lines)) for name, lines in (("a", first), ("b", second))]
-        read_numbers(paths[1], read_aligned(paths)[1])
+        if columns := unless_refused(read_aligned, paths):
+            numbers = unless_refused(read_numbers, paths[1], columns[1])
+            assert len(columns[0]) == len(columns[1])
+            assert numbers is None or [each is None for each in numbers] == [not line for line in columns[1]]
+
+        # Whatever stands inside a line, it stays one line, beside its own number.
+        lines = [f"<{line}>".replace("\n", "") for line in (*first, "last")]
+        saved(paths[0], "\n".join(lines) + "\n"), saved(paths[1], "\n".join(map(str, range(len(lines)))))
+        read, numbers = read_aligned(paths)
+        assert (read[-1], read_numbers(paths[1], numbers)) == ("<last>", list(range(len(lines))))
 
 
 def keys_in(values, above=()):
@@ -174,16 +252,28 @@ def every_key(tmp_path_factory):
     return list(keys_in(load_study_file(folder).settings.model_dump()))
 
 
-@settings(max_examples=6 * EXAMPLES)
-@given(data=st.data(), value=texts | scalars | st.lists(scalars, max_size=2))
-def test_the_study_file(every_key, data, value):
-    keys = data.draw(st.sampled_from(every_key))
-    values = f"images/x{value}" if keys == ("images",) else value  # "/" would import the whole machine
-    for key in reversed(keys):
-        values = {key: values}
-    text = tomli_w.dumps({"name": "hostile"} | values)
-    with trial() as folder:
-        world.write_files(folder, {"images/a.png": world.picture(0)})
-        if data.draw(st.booleans()):
+def test_the_study_file_is_stored_as_it_was_read_or_refused(every_key):
+    accepted = set()
+
+    def create(folder):
+        file = load_study_file(folder)
+        stored = Study.objects.get(pk=create_study(file, ImageOptions()).pk)
+        assert stored.version.values == file.settings.model_dump(mode="json")
+        return stored
+
+    @settings(max_examples=6 * EXAMPLES)
+    @given(st.sampled_from(every_key), texts | scalars | st.lists(scalars, max_size=2), st.booleans())
+    def check(keys, value, is_escaped):
+        values = f"images/x{value}" if keys == ("images",) else value  # "/" would import the whole machine
+        for key in reversed(keys):
+            values = {key: values}
+        text = tomli_w.dumps({"name": "hostile"} | values)
+        if is_escaped:
             text = re.sub("[\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):x}", text)
-        create_study(load_study_file(saved(folder / "study.toml", text)), ImageOptions())
+        with trial() as folder:
+            world.write_files(folder, {"images/a.png": world.picture(0)})
+            if unless_refused(create, saved(folder / "study.toml", text)):
+                accepted.add(keys)
+
+    check()
+    assert len(accepted) >= 10, "hardly any value was accepted"

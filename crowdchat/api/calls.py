@@ -1,0 +1,120 @@
+"""What a home's process does for the API. Each function calls an action, and returns what can be pickled."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from crowdchat.api.arguments import as_choice
+from crowdchat.corpus.exporting import STATUSES, export_dataset, read_snapshot
+from crowdchat.corpus.formats.registry import FORMATS
+from crowdchat.corpus.queries import find_dataset
+from crowdchat.corpus.results import ExportResult, ImportResult, RoundsImportResult
+from crowdchat.corpus.threads import THREAD_FILTERS
+from crowdchat.errors import InputError
+from crowdchat.marketplaces import errors
+from crowdchat.marketplaces.base import Service
+from crowdchat.recruiting.actions import studies
+from crowdchat.recruiting.actions.launching import Plan
+from crowdchat.recruiting.status import study_status
+from crowdchat.studies.actions.datasets import FileImport, split_by_image
+from crowdchat.studies.actions.lifecycle import ImageOptions
+from crowdchat.studies.models import Study
+from crowdchat.studies.queries import find_study
+from crowdchat.studies.results import CreateResult, LaunchResult, StudyStatus, UpdateResult
+from crowdchat.studies.studyfile import load_study_file
+from evaluation.analysis.datasets import analyse_datasets
+from evaluation.analysis.measures import Analysis
+from evaluation.release.actions import release_dataset
+from evaluation.release.result import ReleaseResult
+from evaluation.release.stage import lexicon_of
+from evaluation.release.work import answers_of, work_of
+from evaluation.reports.study import review_stages
+from evaluation.scoring.results import Report
+
+split = split_by_image
+
+
+def import_file(
+    name: str, path: Path, format: str, filters: list[str], **options: Any
+) -> ImportResult | RoundsImportResult:
+    format = format and as_choice("format", format, FORMATS)
+    filters = [as_choice("filter", each, ["all", *THREAD_FILTERS]) for each in filters]
+    return FileImport(name, path, format, filters=filters, **options).run()
+
+
+def is_study(name: str) -> bool:
+    find_dataset(name)
+    return _study(name) is not None
+
+
+def export(name: str, out: Path, status: str, **options: Any) -> ExportResult:
+    status = as_choice("status", status, STATUSES)
+    return export_dataset(find_dataset(name), "parquet", out, status=status, **options)
+
+
+def answers(name: str, stage: str) -> pa.Table:
+    if study := _study(name):
+        review_stages(study)
+    with read_snapshot():
+        by_stage = answers_of(find_dataset(name), study)
+        if not by_stage:
+            raise InputError(f'"{name}" has no annotation stage, and so no answers.')
+        return pa.Table.from_pylist(list(by_stage[as_choice("stage", stage, by_stage)]))
+
+
+def scores(name: str) -> Report:
+    if study := _study(name):
+        review_stages(study)
+    with read_snapshot():
+        results = work_of(find_dataset(name), study).results
+    if not (results and results["scores"]):
+        raise InputError(f'"{name}" has no ratings that count yet, and so no scores.')
+    return results["scores"]
+
+
+def analyse(name: str) -> Analysis:
+    with read_snapshot():
+        return analyse_datasets([name], lexicon_of(_study(name)))
+
+
+def release(name: str, out: Path, **options: Any) -> ReleaseResult:
+    return release_dataset(name, out, **options).summary()
+
+
+def create(path: Path, allow_private_urls: bool) -> CreateResult:
+    return studies.create(path, ImageOptions(allow_private_urls))
+
+
+def update(name: str, path: Path, allow_private_urls: bool) -> UpdateResult:
+    if (file := load_study_file(path)).settings.name != name:
+        raise InputError(
+            f'{file.path} describes "{file.settings.name}", and not "{name}"; give its own file.'
+        )
+    return studies.update(file, ImageOptions(allow_private_urls))
+
+
+def status(name: str) -> StudyStatus:
+    with errors.explained():
+        return study_status(find_study(name))
+
+
+def launch(name: str, stages: list[str], dry_run: bool, yes: bool) -> LaunchResult:
+    def review(plan: Plan) -> None:
+        if isinstance(plan.marketplace, Service) and not (dry_run or yes):
+            raise InputError(
+                f"This would list the study on {plan.marketplace.label}, so nothing was done; "
+                "read launch(dry_run=True).plan, and then pass yes=True."
+            )
+
+    with errors.explained():
+        return studies.launch(find_study(name), stages, dry_run=dry_run, review=review)
+
+
+def move(name: str, verb: str) -> StudyStatus:
+    with errors.explained():
+        return studies.move(find_study(name), verb)
+
+
+def _study(name: str) -> Study | None:
+    return Study.objects.filter(name=name).first()
