@@ -55,4 +55,4 @@ def record_choices(apps: Any, schema_editor: Any) -> None:
 class Migration(migrations.Migration):
     dependencies = [("crowdchat_annotation", "0003_needed_seconds"), ("crowdchat_corpus", "0007_choices")]
 
-    operations = [migrations.RunPython(record_choices, migrations.RunPython.noop)]
+    operations = [migrations.RunPython(record_choices, migrations.RunPython.noop, elidable=True)]

@@ -11,7 +11,6 @@ from typing import Any
 import click
 
 from crowdchat.errors import InputError
-from crowdchat.runtime.bootstrap import set_up_django
 from crowdchat.runtime.failures import explained
 
 
@@ -71,7 +70,7 @@ class LazyGroup(click.Group):
         if not (entry := COMMANDS.get(cmd_name)):
             return None
         if entry.needs_django:
-            set_up_django()
+            import_module("crowdchat.runtime.bootstrap").set_up_django()
         defined = vars(import_module(f"{__name__}.{entry.module}")).values()
         return next(each for each in defined if isinstance(each, click.Command) and each.name == cmd_name)
 

@@ -3,6 +3,8 @@ from dataclasses import asdict
 import click
 
 from crowdchat.cli.shared import json_option, report
+from crowdchat.ops.doctor import examine
+from crowdchat.ops.findings import PROBLEM
 from crowdchat.runtime.terminal import counted
 
 
@@ -10,8 +12,6 @@ from crowdchat.runtime.terminal import counted
 @json_option
 def doctor(as_json: bool) -> None:
     """Name what is wrong with this set-up, and how to mend it. Run it with the server's environment."""
-    from crowdchat.ops.findings import PROBLEM, examine
-
     findings = list(examine())
     problems = sum(each.state == PROBLEM for each in findings)
     lines = [f"{each.state:<9}{each.subject:<13}{each.text}" for each in findings]

@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from crowdchat.cli.shared import force_option, json_option, private_urls_option, report
-from crowdchat.cli.study_files import importing_images, study_file_argument
+from crowdchat.cli.shared import force_option, json_option, private_urls_option, report, study_file_argument
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.registry import MARKETPLACES
 from crowdchat.money import format_money
@@ -72,7 +71,9 @@ def rehearse(
 ) -> None:
     """Have bots work a study on a real server with a throwaway database, then check the results."""
     with _throwaway_home() as home:
-        from crowdchat.rehearsal.running import Rehearsal
+        # Only now may Django read its settings.
+        from crowdchat.cli.study_files import importing_images  # noqa: PLC0415
+        from crowdchat.rehearsal.running import Rehearsal  # noqa: PLC0415
 
         with importing_images(allow_private_urls) as options:
             rehearsal = Rehearsal(

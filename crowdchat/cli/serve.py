@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from crowdchat.console.serving import open_site, run_site
+from crowdchat.runtime.processes.site import open_site
 
 
 def address_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -33,5 +33,7 @@ def address_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option("--web-processes", type=click.IntRange(1, 8), default=1, show_default=True)
 def serve(host: str, port: int, public_url: str | None, web_processes: int) -> None:
     """Run the site for workers, and the researcher's console."""
-    with open_site(host, port, public_url) as (home, listener):
-        run_site(home, listener, web_processes=web_processes)
+    with open_site(host, port, public_url, web_processes) as (home, supervisor):
+        from crowdchat.cli.site import run_site  # noqa: PLC0415 (Django is set up only now)
+
+        run_site(home, supervisor)

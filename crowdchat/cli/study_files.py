@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from crowdchat.cli.shared import json_option, private_urls_option, report
+from crowdchat.cli.shared import json_option, private_urls_option, report, study_file_argument
 from crowdchat.recruiting.actions import studies
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, note, progress
@@ -14,8 +14,6 @@ from crowdchat.studies.queries import find_study
 from crowdchat.studies.results import CreateResult
 from crowdchat.studies.stages import WorkerStage, stages_of
 from crowdchat.studies.studyfile import load_study_file
-
-study_file_argument = click.argument("study_file", type=click.Path(path_type=Path))
 
 
 @contextmanager

@@ -1,13 +1,6 @@
-"""The doctor's round. It opens the home without migrating, and goes as far as it can."""
+"""What the doctor reports."""
 
-import os
-from collections.abc import Iterator
 from dataclasses import dataclass
-
-from crowdchat.console.serving import check_public_url
-from crowdchat.errors import InputError
-from crowdchat.runtime.bootstrap import open_home
-from crowdchat.runtime.home import Home
 
 OK, WARNING, PROBLEM = "ok", "warning", "problem"
 
@@ -17,27 +10,3 @@ class Finding:
     subject: str
     state: str
     text: str
-
-
-def examine() -> Iterator[Finding]:
-    folder = Home.from_environment().path
-    if not (folder.exists() or os.environ.get("DATABASE_URL")):
-        nearest = next(each for each in folder.parents if each.exists())
-        if nearest.is_dir() and os.access(nearest, os.W_OK):
-            yield Finding(
-                "home", WARNING, f"{folder} does not exist yet; if you have studies, set CROWDCHAT_HOME."
-            )
-        else:
-            yield Finding(
-                "home", PROBLEM, f"{folder} cannot be made; set CROWDCHAT_HOME to a writable folder."
-            )
-        return
-    try:
-        if url := os.environ.get("CROWDCHAT_PUBLIC_URL"):
-            check_public_url(url)
-        with open_home(migrate=False):
-            from crowdchat.ops.checks import run_checks
-
-            yield from (Finding(subject, *said) for subject, said in run_checks())
-    except InputError as error:
-        yield Finding("set-up", PROBLEM, str(error))

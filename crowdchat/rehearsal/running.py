@@ -33,7 +33,7 @@ from crowdchat.rehearsal.entry_routes import EntryRoute, MarketplaceRoute
 from crowdchat.rehearsal.faults import RATES, TIMERS, WEB_PROCESSES, injecting
 from crowdchat.rehearsal.researcher import run_command
 from crowdchat.runtime.home import Home
-from crowdchat.runtime.processes.supervisor import listen, supervise
+from crowdchat.runtime.processes.supervisor import Supervisor, listen
 from crowdchat.runtime.terminal import progress
 from crowdchat.studies.actions.lifecycle import ImageOptions, create_study, launch_study, update_study
 from crowdchat.studies.links import join_url
@@ -141,7 +141,9 @@ class Rehearsal:
         with ExitStack() as stack:
             emulator = self._start_emulator(stack)
             listener = stack.enter_context(listen("127.0.0.1", 0))
-            server = stack.enter_context(supervise(listener, WEB_PROCESSES if self.has_faults else 1))
+            server = stack.enter_context(
+                Supervisor(listener, WEB_PROCESSES if self.has_faults else 1).running()
+            )
             self.home.remember_address(server.local_url)
             if self.has_faults:
                 stack.enter_context(injecting(self.faults, server, emulator, self.log, self.study.pk))

@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+import django
+from django.conf import settings
+from django.core.management import execute_from_command_line
+from django.db import connection
+
 from crowdchat.errors import InputError
+from crowdchat.runtime.db.postgres import BINARIES, EmbeddedPostgres
 from crowdchat.runtime.failures import explained
 from crowdchat.runtime.home import Home
-
-if TYPE_CHECKING:
-    from crowdchat.runtime.db.postgres import EmbeddedPostgres
 
 _opened: list[Home] = []
 
@@ -23,8 +25,6 @@ _opened: list[Home] = []
 @cache
 def set_up_django() -> None:
     """Read the settings and load the apps. This creates nothing, and opens no connection."""
-    import django
-
     gc.set_threshold(20_000)  # at Python's 700, a command spends much of its start collecting nothing
     os.environ["CROWDCHAT_HOME"] = str(Home.from_environment().path)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crowdchat.settings")
@@ -40,8 +40,6 @@ def set_up_django() -> None:
 
 def configure() -> Home:
     """Prepare the home and set Django up, without touching the database."""
-    from django.conf import settings
-
     home = Home.from_environment()
     home.prepare()
     set_up_django()
@@ -61,19 +59,13 @@ def _names_postgresql(url: str) -> bool:
     return False
 
 
-def embedded_postgres() -> "EmbeddedPostgres | None":
-    from django.conf import settings
-
-    from crowdchat.runtime.db.postgres import EmbeddedPostgres
-
+def embedded_postgres() -> EmbeddedPostgres | None:
     return EmbeddedPostgres(Home.from_environment()) if settings.CROWDCHAT_EMBEDDED_DATABASE else None
 
 
 @contextmanager
 def open_home(*, migrate: bool = True, create: bool = True) -> Iterator[Home]:
     """Start what a command needs, whether or not `serve` is running. A nested call shares the open home."""
-    from django.db import connection
-
     if _opened:
         yield _opened[0]
         return
@@ -89,7 +81,7 @@ def open_home(*, migrate: bool = True, create: bool = True) -> Iterator[Home]:
         stack.callback(connection.close_pool)  # type: ignore[attr-defined]
         stack.callback(connection.close)
         if migrate:
-            from crowdchat.runtime.db.schema import bring_up_to_date
+            from crowdchat.runtime.db.schema import bring_up_to_date  # noqa: PLC0415 (it imports models)
 
             bring_up_to_date(home)
         _opened.append(home)
@@ -98,10 +90,6 @@ def open_home(*, migrate: bool = True, create: bool = True) -> Iterator[Home]:
 
 
 def run_django_command(argv: list[str]) -> None:
-    from django.core.management import execute_from_command_line
-
-    from crowdchat.runtime.db.postgres import BINARIES
-
     os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{BINARIES}"  # psql, for dbshell
     try:
         with explained(), open_home(migrate=False):

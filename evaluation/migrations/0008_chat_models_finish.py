@@ -68,6 +68,6 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
-        migrations.RunPython(step, migrations.RunPython.noop)
+        migrations.RunPython(step, migrations.RunPython.noop, elidable=True)
         for step in (note_hosts_with_the_shared_key, retire_stored_candidates, give_seats_the_new_defaults)
     ]

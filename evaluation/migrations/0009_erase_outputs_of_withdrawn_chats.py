@@ -31,4 +31,4 @@ class Migration(migrations.Migration):
         ("crowdchat_corpus", "0009_removals"),
     ]
 
-    operations = [migrations.RunPython(erase_outputs, migrations.RunPython.noop)]
+    operations = [migrations.RunPython(erase_outputs, migrations.RunPython.noop, elidable=True)]

@@ -39,5 +39,5 @@ class Migration(migrations.Migration):
                 choices=[("strike", "Strike"), ("disputed", "Disputed")], default="", max_length=16
             ),
         ),
-        migrations.RunSQL(MARK_REPORTERS, migrations.RunSQL.noop),
+        migrations.RunSQL(MARK_REPORTERS, migrations.RunSQL.noop, elidable=True),
     ]

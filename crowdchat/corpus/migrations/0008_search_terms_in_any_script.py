@@ -10,4 +10,4 @@ WHERE id IN (SELECT conversation_id FROM crowdchat_corpus_screening WHERE terms:
 class Migration(migrations.Migration):
     dependencies = [("crowdchat_corpus", "0007_choices")]
 
-    operations = [migrations.RunSQL(SCREEN_AGAIN, migrations.RunSQL.noop)]
+    operations = [migrations.RunSQL(SCREEN_AGAIN, migrations.RunSQL.noop, elidable=True)]

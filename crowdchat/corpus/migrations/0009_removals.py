@@ -40,5 +40,6 @@ class Migration(migrations.Migration):
             UPDATE crowdchat_corpus_conversation SET is_screened = false WHERE reason = 'withdrawn';
             """,
             migrations.RunSQL.noop,
+            elidable=True,
         ),
     ]

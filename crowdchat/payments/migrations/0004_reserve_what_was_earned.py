@@ -13,4 +13,4 @@ ON CONFLICT DO NOTHING
 
 class Migration(migrations.Migration):
     dependencies = [("crowdchat_payments", "0003_recruiting")]
-    operations = [migrations.RunSQL([FILL], migrations.RunSQL.noop)]
+    operations = [migrations.RunSQL([FILL], migrations.RunSQL.noop, elidable=True)]

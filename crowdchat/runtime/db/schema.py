@@ -4,10 +4,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import psycopg
+from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
+from django.db.migrations import RunPython, RunSQL
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.migrations.state import ProjectState
 
 from crowdchat.errors import InputError
 from crowdchat.runtime.db.backups import backup_name, write_backup
@@ -52,10 +56,33 @@ def holds_work() -> bool:
         )
 
 
+def create_schema(loader: MigrationLoader) -> None:
+    """Give an empty database today's tables at once, which is much quicker than replaying each migration.
+
+    Of our migrations' SQL and Python, only steps that are not `elidable` are run, such as triggers.
+    """
+    order = dict.fromkeys(
+        key for leaf in loader.graph.leaf_nodes() for key in loader.graph.forwards_plan(leaf)
+    )
+    recorder, no_models = MigrationRecorder(connection), ProjectState()
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            editor.create_model(model)
+        for app, name in (key for key in order if key[0].startswith("crowdchat")):
+            for step in loader.disk_migrations[app, name].operations:
+                if isinstance(step, RunSQL | RunPython) and not step.elidable:
+                    step.database_forwards(app, editor, no_models, no_models)
+        recorder.ensure_schema()
+        recorder.Migration.objects.bulk_create(recorder.Migration(app=app, name=name) for app, name in order)
+
+
 def bring_up_to_date(home: Home) -> None:
     with schema_held() as loader:
         refuse_newer(loader, loader.applied_migrations, "The database")
         if not is_behind(loader):
+            return
+        if not loader.applied_migrations:
+            create_schema(loader)
             return
         if settings.CROWDCHAT_BACKUP_BEFORE_UPGRADE and holds_work():
             out = home.path / "backups" / backup_name("before-upgrade")

@@ -11,16 +11,20 @@ from crowdchat.runtime.bootstrap import configure
 from crowdchat.runtime.failures import explained
 
 
-def _die_with_parent() -> None:
+def _follow_parent(is_released: threading.Event) -> None:
     # Standard input is a pipe from the parent. It closes even when that is killed outright.
-    os.read(0, 1)
+    while os.read(0, 1):
+        is_released.set()
     os.killpg(0, signal.SIGKILL)
 
 
 def main(role: str, *arguments: str) -> None:
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+    is_released = threading.Event()
+    threading.Thread(target=_follow_parent, args=[is_released], daemon=True).start()
     configure()
-    import_module(f"{__package__}.roles.{role}").main(*arguments)
+    module = import_module(f"{__package__}.roles.{role}")
+    is_released.wait()
+    module.main(*arguments)
 
 
 if __name__ == "__main__":

@@ -8,13 +8,14 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Self
 
 import httpx
 
 from crowdchat.errors import InputError
 from crowdchat.runtime.bootstrap import embedded_postgres
 from crowdchat.runtime.failures import explained
-from crowdchat.runtime.processes.starting import start_role
+from crowdchat.runtime.processes.starting import release, start_role
 from crowdchat.runtime.terminal import note
 
 START_SECONDS = 90
@@ -24,14 +25,13 @@ RESTART_PAUSE_SECONDS = 3  # between starts of a process that keeps dying
 
 
 class Child:
-    def __init__(self, role: str, listener: socket.socket | None = None) -> None:
-        self.role = role
-        self.descriptors = [listener.fileno()] if listener else []
-        self.start()
+    def __init__(self, role: str, *descriptors: int, is_held: bool = False) -> None:
+        self.role, self.descriptors = role, descriptors
+        self.start(is_held=is_held)
 
-    def start(self) -> None:
+    def start(self, *, is_held: bool = False) -> None:
         self.started_at = time.monotonic()
-        self.process = start_role(self.role, *self.descriptors)
+        self.process = start_role(self.role, *self.descriptors, is_held=is_held)
 
     def restart_if_dead(self) -> None:
         status = self.process.poll()
@@ -49,18 +49,41 @@ class Child:
 
 
 class Supervisor:
-    def __init__(self, local_url: str, children: list[Child]) -> None:
-        self.local_url = local_url
-        self.children = children
+    """Making it starts the web processes, which load their code while the caller opens the home."""
+
+    def __init__(self, listener: socket.socket, web_processes: int) -> None:
+        host, port = listener.getsockname()
+        self.local_url = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
         self.postgres = embedded_postgres()
+        self.children = [Child("web", listener.fileno(), is_held=True) for _ in range(web_processes)]
+
+    @contextmanager
+    def running(self) -> Iterator[Self]:
+        """Start every process, and yield once the site answers. The home must be open."""
+        try:
+            for child in self.children:
+                release(child.process)
+            self.wait_until_healthy()
+            self.children += map(Child, ("ticker", "celery"))  # sooner, they would slow the site's start
+            yield self
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        for child in self.children:
+            child.process.terminate()
+        deadline = time.monotonic() + STOP_SECONDS
+        for child in self.children:
+            child.finish(deadline)
 
     def wait_until_healthy(self) -> None:
         deadline = time.monotonic() + START_SECONDS
-        while time.monotonic() < deadline and all(child.process.poll() is None for child in self.children):
-            with suppress(httpx.TransportError):
-                if httpx.get(f"{self.local_url}/readyz", timeout=2, trust_env=False).is_success:
-                    return
-            time.sleep(0.1)
+        with httpx.Client(timeout=2, trust_env=False) as client:
+            while time.monotonic() < deadline and all(each.process.poll() is None for each in self.children):
+                with suppress(httpx.TransportError):
+                    if client.get(f"{self.local_url}/readyz").is_success:
+                        return
+                time.sleep(0.1)
         raise InputError("The server did not start; the reason is printed above.")
 
     def watch(self) -> None:
@@ -78,25 +101,6 @@ class Supervisor:
                 note(str(error))
         for child in self.children:
             child.restart_if_dead()
-
-
-@contextmanager
-def supervise(listener: socket.socket, web_processes: int) -> Iterator[Supervisor]:
-    """Start every process, and yield once the site answers. The home must be open."""
-    host, port = listener.getsockname()
-    children: list[Child] = []
-    try:
-        children.extend(Child("web", listener) for _ in range(web_processes))
-        supervisor = Supervisor(f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}", children)
-        supervisor.wait_until_healthy()
-        children.extend(Child(role) for role in ("ticker", "celery"))  # sooner, they would slow its start
-        yield supervisor
-    finally:
-        for child in children:
-            child.process.terminate()
-        deadline = time.monotonic() + STOP_SECONDS
-        for child in children:
-            child.finish(deadline)
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -28,5 +28,7 @@ class Migration(migrations.Migration):
                 fields=("study", "worker", "stage", "assignment_id"), name="participation_once_per_stage"
             ),
         ),
-        migrations.RunSQL("UPDATE crowdchat_corpus_dataset SET collected = true", migrations.RunSQL.noop),
+        migrations.RunSQL(
+            "UPDATE crowdchat_corpus_dataset SET collected = true", migrations.RunSQL.noop, elidable=True
+        ),
     ]

@@ -10,4 +10,4 @@ CLEAR_EVERY_STAGE = """
 
 class Migration(migrations.Migration):
     dependencies = [("crowdchat_studies", "0004_console_and_pipeline")]
-    operations = [migrations.RunSQL(CLEAR_EVERY_STAGE, migrations.RunSQL.noop)]
+    operations = [migrations.RunSQL(CLEAR_EVERY_STAGE, migrations.RunSQL.noop, elidable=True)]

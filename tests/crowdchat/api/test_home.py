@@ -92,8 +92,9 @@ def test_a_studys_conversations_are_the_exports(web_process, opened, make_study,
     assert [move().state for move in (study.pause, study.resume)] == ["paused", "open"]
 
 
-def test_a_marketplace_lists_nothing_without_a_yes(opened, open_market):
-    market = open_market("mturk", listed=False)
+@pytest.mark.parametrize("either", ["mturk"], indirect=True)
+def test_a_marketplace_lists_nothing_without_a_yes(opened, served_market):
+    market = served_market(listed=False)
     study = opened.study(market.study.name)
     with pytest.raises(crowdchat.InputError, match="yes=True"):
         study.launch()

@@ -1,0 +1,72 @@
+"""Running the site in a terminal: what `serve` and `demo` share."""
+
+import os
+import sys
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+
+import click
+from django.db import Error
+from django.urls import reverse
+
+from crowdchat.cli.study_files import importing_images
+from crowdchat.console.accounts import FIRST_USER, PASSWORD_FILE, create_first_account, sign_in_path
+from crowdchat.recruiting.queries import studies_on_offer
+from crowdchat.runtime.home import Home
+from crowdchat.runtime.processes.supervisor import Supervisor
+from crowdchat.runtime.terminal import note
+from crowdchat.studies.links import join_url, site_url
+from crowdchat.studies.models import Study
+from crowdchat.studies.stages import worker_stages_of
+from lobby.demo import DEMO_NAME, enqueue_sample, open_demo_study
+
+
+def run_site(home: Home, supervisor: Supervisor, *, only: str | None = None) -> None:
+    """Serve until interrupted. `only` names a demo: just its link is printed, and the console opens."""
+    create_first_account(home)
+    with supervisor.running():
+        studies = Study.objects.filter(name=only) if only else Study.objects.filter(state=Study.State.OPEN)
+        for study in studies.order_by("-pk"):
+            recruit = study.version.settings.recruit
+            if recruit.admits_single_use_links:
+                note(f'"{study.name}" is open to the links that `crowdchat study links` writes.')
+            elif recruit.chosen.has_api:
+                note(f'"{study.name}" is open, and its workers come from {recruit.marketplace}.')
+            elif worker_stages_of(study.version):
+                click.echo(f"Join: {join_url(study)}")
+        click.echo(f"Console: {site_url()}{reverse('console:studies')}")
+        if not studies:
+            note("No study is open yet. `crowdchat study launch NAME` opens one, and prints its link.")
+        if only and (path := sign_in_path()):
+            note(f"This link opens the console signed in, once: {site_url()}{path}")
+            if sys.stdout.isatty() and (
+                sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+            ):
+                webbrowser.open(supervisor.local_url + path)
+        if (home.path / PASSWORD_FILE).exists():
+            note(f'Sign in to the console as "{FIRST_USER}"; the password is in {home.path / PASSWORD_FILE}')
+        note("Ctrl-C stops the server.")
+        try:
+            supervisor.watch()
+        finally:
+            note("Stopping.")
+            _warn_of_listings()
+
+
+def run_demo(
+    home: Home, supervisor: Supervisor, images: Path | None, allow_private_urls: bool, *, with_sample: bool
+) -> None:
+    with importing_images(allow_private_urls) as options:
+        open_demo_study(home, images, options)
+    if with_sample:
+        enqueue_sample()
+    run_site(home, supervisor, only=DEMO_NAME)
+
+
+def _warn_of_listings() -> None:
+    with suppress(Error):
+        for name in studies_on_offer():
+            note(
+                f'"{name}" is still listed; unless you start again soon, run `crowdchat study pause {name}`.'
+            )
