@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,17 @@ from crowdchat.cli.shared import force_option, json_option, report
 from crowdchat.cli.status_text import describe_matters, describe_pay
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import explained
-from crowdchat.payments.holds import hold_on, lift_hold, why_held
+from crowdchat.payments.holds import lift_hold, why_held
 from crowdchat.payments.payouts import unmark_payouts
-from crowdchat.payments.sheets import mark_sheet_paid, write_sheet
-from crowdchat.recruiting.actions.auditing import audit_study
-from crowdchat.recruiting.actions.bonuses import open_bonuses
-from crowdchat.recruiting.actions.paying import commit_pay_run, plan_pay_run, send_what_is_due, settle_payouts
-from crowdchat.recruiting.queries import recruitment_of
+from crowdchat.payments.sheets import Sheet, mark_sheet_paid, write_sheet
+from crowdchat.recruiting.actions.auditing import Audit, audit_study
+from crowdchat.recruiting.actions.paying import (
+    commit_pay_run,
+    count_open_bonuses,
+    plan_pay_run,
+    send_what_is_due,
+    settle_payouts,
+)
 from crowdchat.recruiting.status import study_status
 from crowdchat.runtime.terminal import aligned, counted, note, progress
 from crowdchat.studies.models import Study
@@ -96,38 +101,30 @@ def pay(
         if sheet:
             written = write_sheet(study, sheet)
             found["sheet"] = asdict(written) | {"out": str(sheet)}
-            lines.append(
-                f"Wrote {counted(written.rows, 'payout')} to {sheet}, {show(written.amount, study)} in all."
-            )
-            if written.listed_before:
-                lines.append(
-                    f"{written.listed_before:,} of them were on an earlier sheet "
-                    "and are not marked as paid: do not pay those twice."
-                )
-            if written.rows:
-                lines.append(
-                    'Pay them, write yes under "paid", and run: '
-                    f"crowdchat pay {study.name} --mark-paid {sheet}"
-                )
-        status, summary = _summary(study)
-        if not sheet and not study.version.settings.recruit.chosen.has_api and status["money"]["outstanding"]:
+            lines += _describe_sheet(study, written, sheet)
+        status, summary = _summary(study, "money", "wage", "needs_a_person")
+        if not (sheet or study.version.settings.recruit.chosen.has_api) and status["money"]["outstanding"]:
             summary += f"\nTo pay it by your own means: crowdchat pay {study.name} --sheet payouts.csv"
-    report(
-        as_json,
-        found | {key: status[key] for key in ("money", "wage", "needs_a_person")},
-        "\n".join([*lines, summary]),
-    )
+    report(as_json, found | status, "\n".join([*lines, summary]))
+
+
+def _describe_sheet(study: Study, written: Sheet, path: Path) -> Iterator[str]:
+    yield f"Wrote {counted(written.rows, 'payout')} to {path}, {show(written.amount, study)} in all."
+    if before := written.listed_before:
+        twice = "do not pay those twice"
+        yield f"{before:,} of them were on an earlier sheet and are not marked as paid: {twice}."
+    if written.rows:
+        yield f'Pay them, write yes under "paid", and run: crowdchat pay {study.name} --mark-paid {path}'
 
 
 def _send(study: Study, wage: int | None, *, dry_run: bool, yes: bool) -> dict[str, Any]:
     run = plan_pay_run(study, wage)
     rows, amount, listed = run.rows, run.amount, run.with_fees is not None
+    for remark in run.remarks:
+        note(remark)
     for row in rows[:MOST_ROWS_SHOWN]:
-        parts = (
-            f"{key.replace('_', '-')} {show(row[key], study)}"
-            for key in ("reward", "bonus", "top_up")
-            if row.get(key)
-        )
+        amounts = {"reward": row.get("reward"), "bonus": row.get("bonus"), "top-up": row.get("top_up")}
+        parts = (f"{kind} {show(minor, study)}" for kind, minor in amounts.items() if minor)
         note(f"  {row['worker']}: {', '.join(parts)}")
     if rows[MOST_ROWS_SHOWN:]:
         note(f"  and {len(rows) - MOST_ROWS_SHOWN:,} more, which --json lists")
@@ -146,26 +143,25 @@ def _send(study: Study, wage: int | None, *, dry_run: bool, yes: bool) -> dict[s
 
 def deliver(study: Study) -> None:
     """Send what has been decided, if the study is on a marketplace."""
-    if recruitment_of(study):
-        after = (
-            f"Nothing is lost or paid twice: the server keeps trying, as would `crowdchat pay {study.name}`."
-        )
-        with explained("Not everything could be sent.", after):
-            send_what_is_due(study)
+    after = f"Nothing is lost or paid twice: the server keeps trying, as would `crowdchat pay {study.name}`."
+    with explained("Not everything could be sent.", after):
+        send_what_is_due(study, lambda left: note(f"{left:,} left to send"))
 
 
-def _summary(study: Study) -> tuple[dict[str, Any], str]:
-    status = study_status(study)
+def _summary(study: Study, *keys: str) -> tuple[dict[str, Any], str]:
+    """Return these keys of the status, and the study's pay as text."""
+    status, (under_way, waiting) = study_status(study), count_open_bonuses(study)
     lines = list(describe_pay(status))
-    if waiting := open_bonuses(study).filter(state__in=["sent", "unknown"], needs_person=False).count():
+    if under_way:
         lines.append(
-            ("Under way", f"{waiting:,} sent as a bonus, to count as paid once the marketplace shows it")
+            ("Under way", f"{under_way:,} sent as a bonus, to count as paid once the marketplace shows it")
         )
-    if hold_on(study) and (later := open_bonuses(study).filter(state="planned", needs_person=False).count()):
+    if waiting:
         lines.append(
-            ("Waiting", f"{later:,} to be sent once any bonus from before the restore has had time to show")
+            ("Waiting", f"{waiting:,} to be sent once any bonus from before the restore has had time to show")
         )
-    return status.as_json(), aligned([*lines, *describe_matters(status)])
+    values = {key: value for key, value in status.as_json().items() if key in keys}
+    return values, aligned([*lines, *describe_matters(status)])
 
 
 @click.command()
@@ -181,12 +177,8 @@ def settle(name: str, references: tuple[str, ...], outcome: str | None, as_json:
     with opened_study(name) as study:
         settled = settle_payouts(study, references, were_paid=outcome == "paid")
         deliver(study)
-        status, summary = _summary(study)
-    report(
-        as_json,
-        {"settled": settled, "money": status["money"], "needs_a_person": status["needs_a_person"]},
-        summary,
-    )
+        status, summary = _summary(study, "money", "needs_a_person")
+    report(as_json, {"settled": settled} | status, summary)
 
 
 @click.command()
@@ -196,26 +188,25 @@ def audit(name: str, as_json: bool) -> None:
     """Compare the ledger with the marketplace, worker by worker. Sends nothing; fails if they differ."""
     with opened_study(name) as study, progress("Submissions") as on_progress:
         found = audit_study(study, on_progress)
-        status, summary = _summary(study)
-        lines = [summary]
-        if found["received"] is None:
-            lines.append(
-                "There is no marketplace to compare with, so only the ledger's own sums were checked."
-            )
-        else:
-            by_hand = (
-                f", and {show(found['paid_by_hand'], study)} was paid by hand"
-                if found["paid_by_hand"]
-                else ""
-            )
-            lines.append(
-                f"The marketplace shows {show(found['received'], study)} paid "
-                f"over all {counted(found['workers'], 'worker')} that it lists{by_hand}."
-            )
-        for each in found["differences"]:
-            there = "" if each["received"] is None else f", marketplace {show(each['received'], study)}"
-            lines.append(f"  {each['worker']}: ledger {show(each['paid'], study)}{there}. {each['problem']}")
-        lines += [] if found["differences"] else ["The records agree."]
-    report(as_json, found | {"needs_a_person": status["needs_a_person"]}, "\n".join(lines))
-    if found["differences"]:
-        raise click.ClickException(f"The records differ for {counted(len(found['differences']), 'worker')}.")
+        status, summary = _summary(study, "needs_a_person")
+        text = "\n".join([summary, *_describe_audit(study, found)])
+    values = asdict(found)
+    for remark in values.pop("remarks"):
+        note(remark)
+    report(as_json, values | status, text)
+    if found.differences:
+        raise click.ClickException(f"The records differ for {counted(len(found.differences), 'worker')}.")
+
+
+def _describe_audit(study: Study, found: Audit) -> Iterator[str]:
+    if found.received is None:
+        yield "There is no marketplace to compare with, so only the ledger's own sums were checked."
+    else:
+        by_hand = f", and {show(found.paid_by_hand, study)} was paid by hand" if found.paid_by_hand else ""
+        listed = f"over all {counted(found.workers or 0, 'worker')} that it lists"
+        yield f"The marketplace shows {show(found.received, study)} paid {listed}{by_hand}."
+    for each in found.differences:
+        there = "" if each.received is None else f", marketplace {show(each.received, study)}"
+        yield f"  {each.worker}: ledger {show(each.paid, study)}{there}. {each.problem}"
+    if not found.differences:
+        yield "The records agree."

@@ -21,11 +21,11 @@ def rater(ruling: str, name: str, worker: str, stage: str | None, as_json: bool)
     with open_home(create=False):
         study = find_study(name)
         found, stages = rule_on_rater(study, worker, ruling, stage)
-        status = study_summary(study).as_json()
-    who = found.pseudonym
+        status = study_summary(study)
+    who, by_stage = found.pseudonym, status.by_stage
     outcomes = [
-        f"{who} is {'excluded' if who in status[each]['excluded'] else 'kept'} in {each}, "
-        f"which has {status[each]['answers']:,} of {status[each]['wanted']:,} answers."
+        f"{who} is {'excluded' if who in by_stage[each]['excluded'] else 'kept'} in {each}, "
+        f"which has {by_stage[each]['answers']:,} of {by_stage[each]['wanted']:,} answers."
         for each in stages
     ]
-    report(as_json, status, "\n".join(outcomes))
+    report(as_json, status.as_json(), "\n".join(outcomes))

@@ -1,36 +1,25 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any
 
 import click
 
 from crowdchat.cli.pay import deliver
 from crowdchat.cli.recruiting import confirm, opened_study, read_amount, show, yes_option
 from crowdchat.cli.shared import json_option, report
+from crowdchat.cli.status_text import describe_worker
 from crowdchat.cli.study_files import study_name
-from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.text import storable
 from crowdchat.errors import InputError
-from crowdchat.marketplaces.errors import explained
-from crowdchat.payments.adjustments import give_bonus
+from crowdchat.payments.adjustments import HAD_THIS_BONUS, give_bonus
 from crowdchat.recruiting.actions import compensation
-from crowdchat.recruiting.actions.launching import catch_up
-from crowdchat.recruiting.actions.workers import (
-    one_participation,
-    record_other_payment,
-    rule_on,
-    send_message,
-    set_block,
-    set_qualification,
-    worker_named,
-)
+from crowdchat.recruiting.actions import workers as actions
 from crowdchat.recruiting.models import Submission
 from crowdchat.recruiting.rejections import decide_on_work, undecided_work
-from crowdchat.recruiting.worker_summary import describe_dossier, dossier_of
+from crowdchat.recruiting.worker_summary import summarise_worker
 from crowdchat.runtime.bootstrap import open_home
-from crowdchat.runtime.terminal import counted, note
-from crowdchat.studies.actions.withdrawal import describe_withdrawal, has_work_in, withdraw
+from crowdchat.runtime.terminal import aligned, counted, note
+from crowdchat.studies.actions.withdrawal import describe_withdrawal, withdraw
 from crowdchat.studies.models import Study, Worker
 
 MOST_CHARACTERS = 4000
@@ -66,8 +55,8 @@ def _about_a_worker(name: str) -> Callable[[Command], click.Command]:
 
 
 def _report_on(study: Study, who: str, as_json: bool, done: str = "") -> None:
-    dossier = dossier_of(study, who)
-    report(as_json, dossier, "\n".join(filter(None, [done, describe_dossier(dossier)])))
+    summary = summarise_worker(study, who)
+    report(as_json, asdict(summary), "\n".join(filter(None, [done, aligned(describe_worker(summary))])))
 
 
 @_about_a_worker("show")
@@ -77,30 +66,21 @@ def show_worker(name: str, who: str, as_json: bool) -> None:
         _report_on(study, who, as_json)
 
 
-def _rule(
-    name: str,
-    who: str,
-    stage: str | None,
-    as_json: bool,
-    decision: str,
-    then: Callable[[Study], str] = lambda study: "",
-    **grounds: Any,
-) -> None:
-    with opened_study(name) as study:
-        rule_on(study, who, stage, Submission.Decision(decision), **grounds)
-        deliver(study)
-        if problem := next(
-            (each["problem"] for each in dossier_of(study, who)["submissions"] if each["problem"]), ""
-        ):
-            raise InputError(f"{problem}. The decision stands, and is tried again later.")
-        _report_on(study, who, as_json, then(study))
+def _send_decision(study: Study, who: str) -> None:
+    deliver(study)
+    for submission in summarise_worker(study, who).submissions:
+        if submission.problem:
+            raise InputError(f"{submission.problem}. The decision stands, and is tried again later.")
 
 
 @_about_a_worker("approve")
 @stage_option
 def approve(name: str, who: str, stage: str | None, as_json: bool) -> None:
     """Pay their base reward and all that they earned, even after a rejection."""
-    _rule(name, who, stage, as_json, "approve")
+    with opened_study(name) as study:
+        actions.rule_on(study, who, stage, Submission.Decision.APPROVE)
+        _send_decision(study, who)
+        _report_on(study, who, as_json)
 
 
 @_about_a_worker("reject")
@@ -126,7 +106,7 @@ def reject(
     """Refuse their work, and all that is unpaid for it. They are shown the reason."""
 
     def ask_about_the_work(study: Study) -> str:
-        pseudonym, answer = worker_named(study, who).pseudonym, work
+        pseudonym, answer = actions.worker_named(study, who).pseudonym, work
         theirs = [each for each in undecided_work(study) if each.worker == pseudonym]
         if not (held := " and ".join(each.work for each in theirs)):
             return ""
@@ -140,7 +120,10 @@ def reject(
         return f"{'Kept' if answer == 'keep' else 'Excluded'} their {held}."
 
     confirm(f"Reject {who}? They lose their pay, and on a marketplace it harms their record", yes=yes)
-    _rule(name, who, stage, as_json, "reject", ask_about_the_work, reason=reason, category=category)
+    with opened_study(name) as study:
+        actions.rule_on(study, who, stage, Submission.Decision.REJECT, reason, category)
+        _send_decision(study, who)
+        _report_on(study, who, as_json, ask_about_the_work(study))
 
 
 def _add_answer(answer: str, help: str, done: str) -> None:
@@ -170,7 +153,10 @@ _add_answer(
 @stage_option
 def ask_to_return(name: str, who: str, reason: str, stage: str | None, as_json: bool) -> None:
     """Ask them to return their Prolific submission. They keep what they earned."""
-    _rule(name, who, stage, as_json, "return", reason=reason)
+    with opened_study(name) as study:
+        actions.rule_on(study, who, stage, Submission.Decision.RETURN, reason)
+        _send_decision(study, who)
+        _report_on(study, who, as_json)
 
 
 @_about_a_worker("bonus")
@@ -181,16 +167,11 @@ def ask_to_return(name: str, who: str, reason: str, stage: str | None, as_json: 
 def bonus(name: str, who: str, amount: str, reason: str, stage: str | None, yes: bool, as_json: bool) -> None:
     """Give them AMOUNT more. The same amount for the same reason is given only once."""
     with opened_study(name) as study:
-        minor, participation = read_amount(amount, study), one_participation(study, who, stage)
+        minor, participation = read_amount(amount, study), actions.one_participation(study, who, stage)
         confirm(f"Give {who} {show(minor, study)}?", yes=yes)
         is_new = give_bonus(participation, minor, reason)
         deliver(study)
-        _report_on(
-            study,
-            who,
-            as_json,
-            "" if is_new else "They have had this bonus; for a second, give another reason.",
-        )
+        _report_on(study, who, as_json, "" if is_new else HAD_THIS_BONUS)
 
 
 @_about_a_worker("paid")
@@ -199,7 +180,7 @@ def bonus(name: str, who: str, amount: str, reason: str, stage: str | None, yes:
 def paid(name: str, who: str, how: str, stage: str | None, as_json: bool) -> None:
     """Record that all they are owed has been paid by other means."""
     with opened_study(name) as study:
-        amount = record_other_payment(study, who, stage, how)
+        amount = actions.record_other_payment(study, who, stage, how)
         _report_on(study, who, as_json, f"Recorded {show(amount, study)} as paid.")
 
 
@@ -208,14 +189,13 @@ def paid(name: str, who: str, how: str, stage: str | None, as_json: bool) -> Non
 def message(name: str, who: str, text: str, as_json: bool) -> None:
     """Write to them through the marketplace."""
     with opened_study(name) as study:
-        send_message(study, who, text)
+        actions.send_message(study, who, text)
     report(as_json, {"sent": True}, "Sent.")
 
 
 def _block(name: str, who: str, reason: str, as_json: bool) -> None:
     with opened_study(name) as study:
-        with explained("That is done here, but not on the marketplace.", "Run this again."):
-            set_block(study, worker_named(study, who), reason)
+        actions.set_block(study, actions.worker_named(study, who), reason)
         _report_on(study, who, as_json)
 
 
@@ -240,18 +220,10 @@ def withdraw_worker(name: str, who: str, yes: bool, as_json: bool) -> None:
     NAME can also be an imported dataset, with their pseudonym as WORKER.
     """
     with open_home(create=False):
-        pseudonym = _pseudonym_to_withdraw(study_name(name), who.strip())
+        pseudonym = actions.pseudonym_to_withdraw(study_name(name), who.strip())
         confirm(f"Remove the work of {pseudonym} from every study and dataset? It cannot be undone", yes=yes)
         done = withdraw(Worker.objects.get_or_create(pseudonym=pseudonym)[0])
     report(as_json, {"pseudonym": pseudonym, **asdict(done)}, describe_withdrawal(done))
-
-
-def _pseudonym_to_withdraw(name: str, who: str) -> str:
-    if has_work_in(find_dataset(name), who):
-        return who
-    if study := Study.objects.filter(name=name).first():
-        return worker_named(study, who).pseudonym
-    raise InputError(f'"{name}" holds no work of "{who[:80]}"; give their pseudonym, which begins with "w-".')
 
 
 @_about_a_worker("qualify")
@@ -261,7 +233,7 @@ def _pseudonym_to_withdraw(name: str, who: str) -> str:
 def qualify(name: str, who: str, qualification: str, value: int, revoke: bool, as_json: bool) -> None:
     """Give them one of your MTurk qualifications, by its id, or take it away."""
     with opened_study(name) as study:
-        set_qualification(study, who, qualification, None if revoke else value)
+        actions.set_qualification(study, who, qualification, None if revoke else value)
     report(as_json, {"qualification": qualification, "value": None if revoke else value}, "Done.")
 
 
@@ -277,19 +249,20 @@ def compensate(name: str, workers: tuple[str, ...], yes: bool, as_json: bool) ->
     """
     with opened_study(name) as study:
         debts = compensation.find_unreachable(
-            study, [worker_named(study, who).external_id for who in workers]
+            study, [actions.worker_named(study, who).external_id for who in workers]
         )
         owed = [{"worker": debt.submission.worker_external_id, "amount": debt.amount} for debt in debts]
         for debt in debts:
             note(f"  {debt.submission.worker_external_id}: {show(debt.amount, study)}")
         if debts:
             confirm("List a task that only they can see?", yes=yes)
-        invited = compensation.plan_compensation(study, debts)
-        with explained("The task is planned, but not listed yet.", "The server keeps trying."):
-            catch_up(study)
-        untold = [who for who in invited if not compensation.tell_of_compensation(study, who)]
-    lines = [f"{counted(len(invited), 'worker')} can now take the task, and are paid once they submit it."]
-    if untold:
-        lines.append(f"MTurk would not pass a message to {', '.join(untold)}; tell them if you can.")
+        done, label = compensation.compensate(study, debts), study.version.settings.recruit.chosen.label
+    lines = [
+        f"{counted(len(done.invited), 'worker')} can now take the task, and are paid once they submit it."
+    ]
+    if done.not_told:
+        lines.append(f"{label} would not pass a message to {', '.join(done.not_told)}; tell them if you can.")
     nobody = "Nobody is owed money that a bonus cannot reach."
-    report(as_json, {"workers": owed, "not_told": untold}, "\n".join(lines) if invited else nobody)
+    report(
+        as_json, {"workers": owed, "not_told": done.not_told}, "\n".join(lines) if done.invited else nobody
+    )

@@ -16,6 +16,7 @@ from crowdchat.payments.rewards import make_up_reward
 from crowdchat.studies.models import Participation
 
 REJECTION = "rejection:"  # begins the keys of what a rejection took, and of what was given back
+HAD_THIS_BONUS = "They have had this bonus; for a second, give another reason."
 
 
 @transaction.atomic

@@ -1,20 +1,62 @@
 """One worker's work and pay in a study."""
 
-from collections.abc import Iterator
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
 
-from crowdchat.money import format_money
 from crowdchat.payments.adjustments import forfeited
 from crowdchat.payments.queries import total, totals_by_kind, unpaid
+from crowdchat.recruiting.models import Submission
 from crowdchat.recruiting.queries import find_participations, no_such_worker, submissions_in
-from crowdchat.runtime.terminal import aligned
 from crowdchat.studies.models import Participation, Study
 
-_PAYOUT_KINDS = {"reward": "as the reward", "bonus": "as a bonus", "by_hand": "by hand"}
+
+@dataclass(frozen=True)
+class PayoutSummary:
+    reference: str
+    kind: str
+    state: str
+    amount: int
+    problem: str
+    on_a_sheet: bool
 
 
-def dossier_of(study: Study, who: str) -> dict[str, Any]:
+@dataclass(frozen=True)
+class ParticipationSummary:
+    stage: str
+    outcome: str  # or their step, until they finish
+    code: str | None
+    earned: dict[str, int]  # by kind
+    cancelled: int  # by a rejection
+    outstanding: int
+    notes: list[str]
+    payouts: list[PayoutSummary]
+
+    @property
+    def total(self) -> int:
+        return sum(self.earned.values())
+
+
+@dataclass(frozen=True)
+class SubmissionSummary:
+    assignment: str
+    stage: str | None  # none for a compensation task
+    status: str
+    decision: str | None
+    reason: str | None
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class WorkerSummary:
+    worker: str
+    pseudonym: str | None  # none if they submitted without ever coming
+    blocked_for: str | None
+    withdrew: bool
+    currency: str
+    participations: list[ParticipationSummary]
+    submissions: list[SubmissionSummary]
+
+
+def summarise_worker(study: Study, who: str) -> WorkerSummary:
     participations = find_participations(study, who)
     worker = participations[0].worker if participations else None
     submissions = submissions_in(study).select_related("listing")
@@ -24,82 +66,36 @@ def dossier_of(study: Study, who: str) -> dict[str, Any]:
         submissions = submissions.filter(worker_external_id=who) | submissions.filter(assignment_id=who)
     if not worker and not (who.isprintable() and submissions):
         raise no_such_worker(study, who)
-    return {
-        "worker": worker.external_id if worker else submissions[0].worker_external_id,
-        "pseudonym": worker and worker.pseudonym,
-        "blocked_for": (worker and worker.blocked_for) or None,
-        "withdrew": bool(worker and worker.withdrew_at),
-        "currency": study.version.settings.pay.currency,
-        "participations": [_participation(each) for each in participations],
-        "submissions": [
-            {"assignment": each.assignment_id, "stage": each.listing.stage or None, "status": each.status}
-            | {
-                "decision": each.decision or None,
-                "reason": each.reason or None,
-                "problem": each.problem or None,
-            }
-            for each in submissions
-        ],
-    }
+    return WorkerSummary(
+        worker=worker.external_id if worker else submissions[0].worker_external_id,
+        pseudonym=worker.pseudonym if worker else None,
+        blocked_for=(worker.blocked_for or None) if worker else None,
+        withdrew=bool(worker and worker.withdrew_at),
+        currency=study.version.settings.pay.currency,
+        participations=list(map(_participation, participations)),
+        submissions=list(map(_submission, submissions)),
+    )
 
 
-def _participation(participation: Participation) -> dict[str, Any]:
+def _participation(participation: Participation) -> ParticipationSummary:
     ledger = participation.ledger.all()
-    return {
-        "stage": participation.stage,
-        "outcome": participation.outcome or participation.step,
-        "code": participation.completion_code if participation.worker.came_by_link else None,
-        "earned": totals_by_kind(ledger),
-        "cancelled": sum(forfeited(participation).values()),
-        "outstanding": total(unpaid(ledger)),
-        "notes": list(dict.fromkeys(ledger.exclude(note="").order_by("pk").values_list("note", flat=True))),
-        "payouts": [
-            {key: getattr(each, key) for key in ("reference", "kind", "state", "amount", "problem")}
-            | {"on_a_sheet": each.is_on_a_sheet}
+    return ParticipationSummary(
+        stage=participation.stage,
+        outcome=participation.outcome or participation.step,
+        code=participation.completion_code if participation.worker.came_by_link else None,
+        earned=totals_by_kind(ledger),
+        cancelled=sum(forfeited(participation).values()),
+        outstanding=total(unpaid(ledger)),
+        notes=list(dict.fromkeys(ledger.exclude(note="").order_by("pk").values_list("note", flat=True))),
+        payouts=[
+            PayoutSummary(
+                each.reference, each.kind, each.state, each.amount, each.problem, each.is_on_a_sheet
+            )
             for each in participation.payouts.order_by("pk")
         ],
-    }
-
-
-def describe_dossier(dossier: dict[str, Any]) -> str:
-    lines = [("Worker", ", ".join(filter(None, [dossier["worker"], dossier["pseudonym"]])))]
-    if dossier["blocked_for"]:
-        lines.append(("Blocked", dossier["blocked_for"]))
-    if dossier["withdrew"]:
-        lines.append(("Withdrew", "their work has been removed"))
-    for participation in dossier["participations"]:
-        lines += _describe_participation(participation, dossier["currency"])
-    return aligned(lines + [("Submission", _describe_submission(each)) for each in dossier["submissions"]])
-
-
-def _describe_participation(participation: dict[str, Any], currency: str) -> Iterator[tuple[str, str]]:
-    show, earned, code = (
-        partial(format_money, currency=currency),
-        participation["earned"],
-        participation["code"],
     )
-    kinds = ", ".join(f"{_in_words(kind)} {show(amount)}" for kind, amount in earned.items() if amount)
-    yield (
-        participation["stage"].title(),
-        _in_words(participation["outcome"]) + (f", code {code}" if code else ""),
-    )
-    yield "", f"earned {show(sum(earned.values()))}{kinds and f' ({kinds})'}"
-    if participation["cancelled"]:
-        yield "", f"{show(participation['cancelled'])} more was cancelled by a rejection"
-    yield "", f"outstanding {show(participation['outstanding'])}"
-    for payout in participation["payouts"]:
-        what = f"{show(payout['amount'])} {_PAYOUT_KINDS[payout['kind']]}"
-        state = "on a sheet, and not marked as paid" if payout["on_a_sheet"] else payout["state"]
-        yield "", f"{payout['reference']}: {what}, {state}. {payout['problem']}".rstrip()
-    yield from (("Reason", text) for text in participation["notes"])
 
 
-def _describe_submission(submission: dict[str, Any]) -> str:
-    stage = submission["stage"] or "compensation"
-    text = f"{submission['assignment']} ({stage}): {_in_words(submission['status'])}"
-    is_asked_back = submission["decision"] == "return" and submission["status"] in ("active", "submitted")
-    return f"{text}, asked to return it" if is_asked_back else text
-
-
-def _in_words(code: str) -> str:
-    return code.replace("_", " ")
+def _submission(each: Submission) -> SubmissionSummary:
+    decided = (each.decision or None, each.reason or None, each.problem or None)
+    return SubmissionSummary(each.assignment_id, each.listing.stage or None, each.status, *decided)

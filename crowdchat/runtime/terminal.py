@@ -19,6 +19,10 @@ def aligned(facts: Iterable[Fact]) -> str:
     return "\n".join(f"{label and label + ':':<12}{value}" for label, value in facts)
 
 
+def in_words(code: str) -> str:
+    return code.replace("_", " ")
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

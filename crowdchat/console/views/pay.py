@@ -20,7 +20,6 @@ from crowdchat.payments.payouts import unmark_payouts
 from crowdchat.payments.queries import payouts_of
 from crowdchat.payments.sheets import mark_sheet_paid, write_sheet
 from crowdchat.recruiting.actions import compensation, paying
-from crowdchat.recruiting.actions.launching import catch_up
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Study
 
@@ -47,14 +46,9 @@ def send(request: HttpRequest, study: Study) -> Done | HttpResponse:
         )
     digest = sha256("".join(sorted(map(json.dumps, run.rows))).encode()).hexdigest()
     if request.POST.get("confirmed") != digest:
-        context = {
-            "run": run,
-            "rows": run.rows[:MOST_ROWS_SHOWN],
-            "digest": digest,
-            "wage": wage,
-            "currency": currency,
-        }
-        return show(request, study, "console/pay_run.html", is_changed="confirmed" in request.POST, **context)
+        context = {"run": run, "rows": run.rows[:MOST_ROWS_SHOWN], "digest": digest, "wage": wage}
+        context |= {"currency": currency, "is_changed": "confirmed" in request.POST}
+        return show(request, study, "console/pay_run.html", **context)
     paying.commit_pay_run(study, run)
     paying.wake_recruitment(study)
     verb = "Added" if run.with_fees is None else "Approved"
@@ -80,11 +74,10 @@ def settle(request: HttpRequest, study: Study) -> Done:
 @study_action
 def compensate(request: HttpRequest, study: Study) -> Done:
     debts = compensation.find_unreachable(study, [typed(request, "who")])
-    invited = compensation.plan_compensation(study, debts)
-    catch_up(study)
-    text = "Listed a compensation task for a worker."
-    is_told = all(compensation.tell_of_compensation(study, who) for who in invited)
-    return Done(text if is_told else f"{text} MTurk would not pass a message to them; tell them if you can.")
+    text, label = "Listed a compensation task for a worker.", study.version.settings.recruit.chosen.label
+    if compensation.compensate(study, debts).not_told:
+        text += f" {label} would not pass a message to them; tell them if you can."
+    return Done(text)
 
 
 @study_action

@@ -17,7 +17,7 @@ from crowdchat.corpus.text import storable
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import MarketplaceError
 from crowdchat.money import format_money, read_typed_amount
-from crowdchat.payments.adjustments import give_bonus
+from crowdchat.payments.adjustments import HAD_THIS_BONUS, give_bonus
 from crowdchat.payments.models import LedgerEntry
 from crowdchat.recruiting.actions import workers as actions
 from crowdchat.recruiting.actions.paying import wake_recruitment
@@ -25,7 +25,7 @@ from crowdchat.recruiting.inbox import read_unread
 from crowdchat.recruiting.models import Submission
 from crowdchat.recruiting.queries import find_participations, recruitment_of
 from crowdchat.recruiting.rejections import decide_on_work, undecided_work
-from crowdchat.recruiting.worker_summary import dossier_of
+from crowdchat.recruiting.worker_summary import summarise_worker
 from crowdchat.runtime.db.planner import by_index
 from crowdchat.studies.actions.withdrawal import describe_withdrawal, has_work_in, withdraw
 from crowdchat.studies.models import Study, Worker
@@ -65,16 +65,11 @@ def worker(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
         if has_work_in(study.dataset, pseudonym):  # it was imported, so their chats are all that we know
             return redirect(reverse("console:conversations", args=[study.name], query={"q": pseudonym}))
         raise Http404
-    person, dossier = participations[0].worker, dossier_of(study, pseudonym)
+    person, summary = participations[0].worker, summarise_worker(study, pseudonym)
     flags = labelled(_flags_of(study, [person.pseudonym])[:MOST_FLAGS_SHOWN])
     stints = [
-        pay
-        | {
-            "label": stage.label,
-            "panel": stage.display.worker_panel(each),
-            "total": sum(pay["earned"].values()),
-        }
-        for each, pay in zip(participations, dossier["participations"], strict=True)
+        (pay, stage.label, stage.display.worker_panel(each))
+        for each, pay in zip(participations, summary.participations, strict=True)
         for stage in [stage_named(each.stage)]
     ]
     rejected = [each for each in undecided_work(study) if each.worker == person.pseudonym]
@@ -85,7 +80,7 @@ def worker(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
         rejected_work=rejected,
         worker=person,
         marketplace=participations[0].marketplace,
-        dossier=dossier,
+        summary=summary,
         stints=stints,
         flags=flags,
     )
@@ -129,12 +124,7 @@ def act(request: HttpRequest, study: Study) -> Done:
     if verb == "withdraw":
         return Done(describe_withdrawal(withdraw(person)), logged=f"Withdrew {name}.")
     if verb in ("block", "unblock"):
-        try:
-            actions.set_block(study, person, typed(request, "reason") if verb == "block" else "")
-        except MarketplaceError as error:
-            raise InputError(
-                f"That is done here, but not on the marketplace. {error}. Do it again later."
-            ) from error
+        actions.set_block(study, person, typed(request, "reason") if verb == "block" else "")
         return Done(f"{verb.title()}ed {name}.")
     if verb in _ANSWERED:
         decide_on_work(study, who, stage, verb)
@@ -148,7 +138,7 @@ def act(request: HttpRequest, study: Study) -> Done:
     if verb == "bonus":
         amount = read_typed_amount(typed(request, "amount"), currency)
         if not give_bonus(actions.one_participation(study, who, stage), amount, typed(request, "reason")):
-            raise InputError("They have had this bonus; for a second, give another reason.")
+            raise InputError(HAD_THIS_BONUS)
         text = f"Gave {name} a bonus of {format_money(amount, currency)}."
     else:
         reason = "" if verb == "approve" else typed(request, "reason")

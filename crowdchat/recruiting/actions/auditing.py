@@ -1,60 +1,67 @@
 """Comparing the ledger with the marketplace's own records, worker by worker."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from crowdchat.marketplaces.base import Status
 from crowdchat.marketplaces.errors import Refused
 from crowdchat.payments.models import Payout
-from crowdchat.payments.queries import ledger_of, money_in, payouts_of, totals_by
+from crowdchat.payments.queries import ledger_of, money_in, payouts_of, total, totals_by
 from crowdchat.recruiting.actions.bonuses import open_bonuses
 from crowdchat.recruiting.actions.paying import refresh
 from crowdchat.recruiting.lock import holding
 from crowdchat.recruiting.queries import recruitment_of, submissions_in
 from crowdchat.studies.models import Study
+from crowdchat.studies.results import Money
 
 _WORKER = "participation__worker__external_id"
 
 
-def audit_study(
-    study: Study, on_progress: Callable[[int, int], None] = lambda done, total: None
-) -> dict[str, Any]:
-    found: dict[str, Any] = {"received": None, "workers": None, "differences": _unbalanced_payouts(study)}
-    if recruitment_of(study):
-        with holding(study.pk) as recruitment:
+@dataclass(frozen=True)
+class Difference:
+    worker: str
+    paid: int  # by the ledger
+    received: int | None  # by the marketplace
+    problem: str
+
+
+@dataclass(frozen=True)
+class Audit(Money):
+    paid_by_hand: int
+    differences: list[Difference]
+    received: int | None = None  # none without a marketplace
+    workers: int | None = None
+    remarks: Sequence[str] = ()
+
+
+def audit_study(study: Study, on_progress: Callable[[int, int], None] = lambda done, total: None) -> Audit:
+    """Check the ledger's own sums, and compare it with what the marketplace has paid each worker."""
+    differences = _unbalanced_payouts(study)
+    by_hand = total(payouts_of(study).filter(kind=Payout.Kind.BY_HAND, state=Payout.State.PAID))
+    result = partial(Audit, paid_by_hand=by_hand, differences=differences)
+    if not recruitment_of(study):
+        return result(**vars(money_in(study)))
+    with holding(study.pk) as recruitment:
+        remarks = refresh(recruitment)
+    # The lock is not held while reading, so a study goes on. Whoever differs is read again under it.
+    everyone = set(
+        submissions_in(study).filter(is_reported=True).values_list("worker_external_id", flat=True)
+    )
+    received, _ = _received(study, everyone, on_progress)
+    paid = _paid(study)
+    with holding(study.pk) as recruitment:
+        if unsure := {worker for worker in everyone | set(paid) if received[worker] != paid[worker]}:
             refresh(recruitment)
-        # The lock is not held while reading, so a study goes on. Whoever differs is read again under it.
-        everyone = set(
-            submissions_in(study).filter(is_reported=True).values_list("worker_external_id", flat=True)
-        )
-        received, _ = _received(study, everyone, on_progress)
-        paid = _paid(study)
-        with holding(study.pk) as recruitment:
-            unsure = {worker for worker in everyone | set(paid) if received[worker] != paid[worker]}
-            if unsure:
-                refresh(recruitment)
-            again, unread = _received(study, unsure, lambda done, total: None)
-            paid_now, under_way = (
-                _paid(study),
-                totals_by(open_bonuses(study).exclude(first_tried_at=None), _WORKER),
-            )
-        for worker in sorted(unsure):
-            received[worker] = again[worker]
-            if worker in unread or again[worker] - paid_now[worker] not in (0, under_way.get(worker)):
-                problem = unread.get(worker) or _explain(again[worker] - paid_now[worker])
-                found["differences"].append(
-                    {
-                        "worker": worker,
-                        "paid": paid_now[worker],
-                        "received": again[worker],
-                        "problem": problem,
-                    }
-                )
-        found |= {"received": received.total(), "workers": len(everyone)}
-    by_hand = payouts_of(study).filter(kind=Payout.Kind.BY_HAND, state=Payout.State.PAID)
-    return asdict(money_in(study)) | found | {"paid_by_hand": sum(totals_by(by_hand, "kind").values())}
+        again, unread = _received(study, unsure, lambda done, total: None)
+        paid, under_way = _paid(study), totals_by(open_bonuses(study).exclude(first_tried_at=None), _WORKER)
+    for worker in sorted(unsure):
+        received[worker], surplus = again[worker], again[worker] - paid[worker]
+        if worker in unread or surplus not in (0, under_way.get(worker)):
+            problem = unread.get(worker) or _explain(surplus)
+            differences.append(Difference(worker, paid[worker], again[worker], problem))
+    return result(**vars(money_in(study)), received=received.total(), workers=len(everyone), remarks=remarks)
 
 
 def _received(
@@ -77,11 +84,8 @@ def _received(
 
 
 def _paid(study: Study) -> Counter[str]:
-    return Counter(
-        totals_by(
-            payouts_of(study).filter(state=Payout.State.PAID).exclude(kind=Payout.Kind.BY_HAND), _WORKER
-        )
-    )
+    paid = payouts_of(study).filter(state=Payout.State.PAID).exclude(kind=Payout.Kind.BY_HAND)
+    return Counter(totals_by(paid, _WORKER))
 
 
 def _explain(surplus: int) -> str:
@@ -90,15 +94,10 @@ def _explain(surplus: int) -> str:
     return "The ledger says that more was paid than the marketplace shows"
 
 
-def _unbalanced_payouts(study: Study) -> list[dict[str, Any]]:
+def _unbalanced_payouts(study: Study) -> list[Difference]:
     covered = totals_by(ledger_of(study).exclude(line=None), "line__payout")
     return [
-        {
-            "worker": worker,
-            "paid": amount,
-            "received": None,
-            "problem": f"Payout {reference} is not the sum of its entries",
-        }
+        Difference(worker, amount, None, f"Payout {reference} is not the sum of its entries")
         for key, reference, amount, worker in payouts_of(study).values_list(
             "pk", "reference", "amount", _WORKER
         )

@@ -1,14 +1,16 @@
 """Paying workers who never submitted. A bonus needs a submission, so they get a task that only they see."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from django.db import transaction
 
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.base import Offer
-from crowdchat.marketplaces.errors import MarketplaceError
+from crowdchat.marketplaces.errors import MarketplaceError, explained
 from crowdchat.payments.budget import reserve_extra
 from crowdchat.recruiting.actions.decisions import decide
+from crowdchat.recruiting.actions.launching import catch_up
 from crowdchat.recruiting.actions.listings import plan_listing
 from crowdchat.recruiting.actions.paying import refresh
 from crowdchat.recruiting.actions.workers import send_message, service_of
@@ -20,8 +22,14 @@ from crowdchat.studies.models import Study
 REWARD = 1
 
 
+@dataclass(frozen=True)
+class Compensation:
+    invited: list[str]
+    not_told: list[str]  # the marketplace would not pass them a message
+
+
 def find_unreachable(study: Study, workers: Sequence[str] = ()) -> list[Debt]:
-    """Among `workers`, or among all."""
+    """Return the debts that no bonus can pay, of `workers` or of everyone."""
     if (service := service_of(study)).reports_unsubmitted:
         raise InputError(
             f"On {service.label}, a worker who did not submit is paid by bonus; run `crowdchat pay`."
@@ -40,6 +48,14 @@ def find_unreachable(study: Study, workers: Sequence[str] = ()) -> list[Debt]:
         for debt in debts
         if (who := debt.submission.worker_external_id) not in invited and who in (workers or [who])
     ]
+
+
+def compensate(study: Study, debts: Sequence[Debt]) -> Compensation:
+    """List a task for the workers whom these debts are owed to, and tell them of it."""
+    invited = plan_compensation(study, debts)
+    with explained("The task is planned, but not listed yet.", "The server keeps trying."):
+        catch_up(study)
+    return Compensation(invited, [who for who in invited if not _tell(study, who)])
 
 
 def plan_compensation(study: Study, debts: Sequence[Debt]) -> list[str]:
@@ -72,7 +88,7 @@ def plan_compensation(study: Study, debts: Sequence[Debt]) -> list[str]:
     return workers
 
 
-def tell_of_compensation(study: Study, worker: str) -> bool:
+def _tell(study: Study, worker: str) -> bool:
     """MTurk passes messages only to workers whose work the account has approved or rejected before."""
     text = (
         "You worked on our study and could not submit it. To be paid, "

@@ -1,16 +1,16 @@
 """Paying: catching up with the marketplace, saying what would be sent, and sending it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from django.db.models.functions import Now
 
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import NoAccess
 from crowdchat.money import with_fee
-from crowdchat.payments.holds import refuse_if_held
+from crowdchat.payments.holds import hold_on, refuse_if_held
 from crowdchat.payments.models import Payout
 from crowdchat.payments.payouts import UNSENT, find_payouts, settle_payout
 from crowdchat.payments.wages import Stint, top_up, top_ups_to
@@ -27,7 +27,6 @@ from crowdchat.recruiting.queries import (
     submissions_in,
     unclaimed_in,
 )
-from crowdchat.runtime.terminal import note
 from crowdchat.studies.models import Study
 
 MOST_FAILURES = 8
@@ -42,8 +41,12 @@ class Payment:
     bonus: int
     approves: int | None = None  # the submission that sending this would approve
 
-    def as_json(self) -> dict[str, Any]:
-        return {"worker": self.worker, "reward": self.reward, "bonus": self.bonus}
+
+class PayRow(TypedDict):
+    worker: str
+    reward: NotRequired[int]
+    bonus: NotRequired[int]
+    top_up: NotRequired[int]  # in a row of its own
 
 
 @dataclass(frozen=True)
@@ -52,28 +55,32 @@ class PayRun:
 
     payments: list[Payment]
     top_ups: dict[Stint, int]
-    rows: list[dict[str, Any]]
+    rows: list[PayRow]
     amount: int
     with_fees: int | None  # on a marketplace
+    remarks: list[str]
 
 
 def plan_pay_run(study: Study, wage: int | None) -> PayRun:
+    """Read the marketplace, and work out what is due, with top-ups to `wage` an hour. It sends nothing."""
+    remarks = []
     if listed := recruitment_of(study):
         with holding(study.pk) as recruitment:
-            refresh(recruitment)
+            remarks = refresh(recruitment)
     payments, top_ups = payments_ready(study), top_ups_to(study, wage) if wage else {}
     short = study.participations.filter(pk__in=[stint.participation_id for stint in top_ups])
     names = {
         each.pk: each.worker.external_id or each.worker.pseudonym for each in short.select_related("worker")
     }
-    rows = [each.as_json() for each in payments]
+    rows = [PayRow(worker=each.worker, reward=each.reward, bonus=each.bonus) for each in payments]
     rows += [{"worker": names[stint.participation_id], "top_up": amount} for stint, amount in top_ups.items()]
     amount = sum(each.reward + each.bonus for each in payments) + sum(top_ups.values())
-    return PayRun(payments, top_ups, rows, amount, with_fee(amount, listed.fee_rate) if listed else None)
+    with_fees = with_fee(amount, listed.fee_rate) if listed else None
+    return PayRun(payments, top_ups, rows, amount, with_fees, remarks)
 
 
 def commit_pay_run(study: Study, run: PayRun) -> None:
-    """`send_what_is_due` or the server then sends it."""
+    """Record the top-ups and approvals, which `send_what_is_due` or the server then sends."""
     refuse_if_held(study)
     top_up(study, run.top_ups)
     if recruitment_of(study):
@@ -99,13 +106,13 @@ def wake_recruitment(study: Study) -> None:
             Recruitment.objects.filter(study=study).update(due_at=Now())
 
 
-def refresh(recruitment: Recruitment, *, settled_too: bool = True) -> None:
-    """Learn what the marketplace knows, and send nothing. Needs the marketplace lock."""
+def refresh(recruitment: Recruitment, *, settled_too: bool = True) -> list[str]:
+    """Learn what the marketplace knows, and return what it would not show. Needs the marketplace lock."""
     service = recruitment.service
-    for refusal in read_listings(recruitment, service, settled_too=settled_too)[1]:
-        note(f"{refusal}.")
+    refusals = read_listings(recruitment, service, settled_too=settled_too)[1]
     for payout in bonuses.open_bonuses(recruitment.study).exclude(first_tried_at=None):
         bonuses.look_for(payout, service)
+    return [f"{refusal}." for refusal in refusals]
 
 
 def payments_ready(study: Study) -> list[Payment]:
@@ -137,15 +144,15 @@ def approve_payments(study: Study, payments: list[Payment]) -> None:
         bonuses.open_bonuses(study).filter(needs_person=False).update(due_at=Now())
 
 
-def send_what_is_due(study: Study) -> None:
-    """Rounds of paying until none is due; or raise MarketplaceError if the marketplace keeps failing."""
+def send_what_is_due(study: Study, on_left: Callable[[int], None] = lambda left: None) -> None:
+    """Run rounds of paying until none is due. Raises MarketplaceError if the marketplace keeps failing."""
     failures, left = 0, None
-    while True:
+    while recruitment_of(study):
         with holding(study.pk) as recruitment:
             error = sync_once(recruitment, recruit=False)
         before, left = left, _left_to_send(study)
         if left and left != before:
-            note(f"{left:,} left to send")
+            on_left(left)
         failures = failures + 1 if error and left == before else 0
         if error and (isinstance(error, NoAccess) or failures >= MOST_FAILURES):
             raise error
@@ -153,6 +160,13 @@ def send_what_is_due(study: Study) -> None:
             return
         if error:
             time.sleep(back_off(failures, LONGEST_BACK_OFF_POLLS).total_seconds() / 4)
+
+
+def count_open_bonuses(study: Study) -> tuple[int, int]:
+    """Count those that are sent and do not show yet, and those that wait because of a restore."""
+    bonus = bonuses.open_bonuses(study).filter(needs_person=False)
+    waiting = bonus.filter(state=Payout.State.PLANNED).count() if hold_on(study) else 0
+    return bonus.filter(state__in=[Payout.State.SENT, Payout.State.UNKNOWN]).count(), waiting
 
 
 def _left_to_send(study: Study) -> int:

@@ -4,9 +4,10 @@ from contextlib import suppress
 
 from django.db import transaction
 
+from crowdchat.corpus.queries import find_dataset
 from crowdchat.errors import InputError, Refusal
 from crowdchat.marketplaces.base import Service, Status
-from crowdchat.marketplaces.errors import MarketplaceError, Unknown
+from crowdchat.marketplaces.errors import MarketplaceError, Unknown, explained
 from crowdchat.marketplaces.registry import those_with
 from crowdchat.payments.adjustments import credit_approval, forfeit_unpaid
 from crowdchat.payments.payouts import record_paid_by_hand
@@ -24,6 +25,7 @@ from crowdchat.recruiting.queries import (
     recruitment_of,
     submissions_in,
 )
+from crowdchat.studies.actions.withdrawal import has_work_in
 from crowdchat.studies.models import Participation, Study, Worker
 
 Decision = Submission.Decision
@@ -54,7 +56,7 @@ def rule_on(
     reason: str = "",
     category: str = "",
 ) -> None:
-    """On a marketplace this commits the decision, which the next round of paying sends."""
+    """Approve, reject or ask back a worker's work. On a marketplace, the next round of paying sends it."""
     category = category.strip().upper().replace("-", "_").replace(" ", "_")
     came_by_link = any(each.worker.came_by_link for each in find_participations(study, who, stage))
     if came_by_link or recruitment_of(study) is None:
@@ -155,18 +157,28 @@ def worker_named(study: Study, who: str) -> Worker:
     raise no_such_worker(study, who)
 
 
+def pseudonym_to_withdraw(name: str, who: str) -> str:
+    """Find a worker in a study, or by their pseudonym in an imported dataset."""
+    if has_work_in(find_dataset(name), who):
+        return who
+    if study := Study.objects.filter(name=name).first():
+        return worker_named(study, who).pseudonym
+    raise InputError(f'"{name}" holds no work of "{who[:80]}"; give their pseudonym, which begins with "w-".')
+
+
 def set_block(study: Study, worker: Worker, reason: str) -> None:
-    """An empty reason lifts it. It holds for every study here, and takes nothing that was earned."""
+    """Block the worker from every study here, or lift the block if `reason` is empty. Their pay stands."""
     Worker.objects.filter(pk=worker.pk).update(blocked_for=reason)
     if (recruitment := recruitment_of(study)) and not worker.came_by_link:
-        if reason:
-            recruitment.service.block(worker.external_id, reason)
-        else:
-            recruitment.service.unblock(worker.external_id)
+        with explained("That is done here, but not on the marketplace.", "Do it again later."):
+            if reason:
+                recruitment.service.block(worker.external_id, reason)
+            else:
+                recruitment.service.unblock(worker.external_id)
 
 
 def set_qualification(study: Study, who: str, qualification: str, value: int | None) -> None:
-    """None revokes it."""
+    """Give the worker a qualification on the marketplace, or revoke it if `value` is None."""
     service, worker = service_of(study), worker_named(study, who).external_id
     if not service.has_qualifications:
         raise InputError(

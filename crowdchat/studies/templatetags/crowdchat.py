@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from crowdchat.money import format_money
+from crowdchat.runtime.terminal import in_words
 
 register = template.Library()
 _markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
@@ -37,11 +38,5 @@ def markdown(text: str) -> SafeString:
     return SafeString(_render(text))
 
 
-@register.filter
-def money(minor: int, currency: str) -> str:
-    return format_money(minor, currency)
-
-
-@register.filter
-def in_words(code: str) -> str:
-    return code.replace("_", " ")
+register.filter("money", format_money)
+register.filter(in_words)

@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+from dataclasses import asdict
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -142,7 +143,7 @@ def test_rejected_work_leaves_the_sheet_and_approval_brings_it_back(study, sheet
         assert write_sheet(study, sheet).listed_before == 4
         assert {row["reference"]: row["amount"] for row in listed(study, sheet)} == before
     mark_sheet_paid(study, sheet, every_row=True)
-    assert (money_in(study).outstanding, audit_study(study)["differences"]) == (0, [])
+    assert (money_in(study).outstanding, asdict(audit_study(study))["differences"]) == (0, [])
 
 
 def test_today_counts_as_paid_however_it_is_written(study, sheet):

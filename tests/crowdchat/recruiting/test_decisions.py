@@ -1,5 +1,7 @@
 """What a researcher decides about a worker, and what the audit then finds."""
 
+from dataclasses import asdict
+
 import pytest
 
 from crowdchat.cli.recruiting import read_amount
@@ -145,12 +147,13 @@ def test_the_audit_finds_money_that_only_one_side_knows_of(either):
     market = either()
     more, less = market.worked()
     market.sync(2)
-    assert audit_study(market.study).items() >= {"received": 2 * FULL, "differences": []}.items()
+    assert asdict(audit_study(market.study)).items() >= {"received": 2 * FULL, "differences": []}.items()
     payments = market.books.payments
     payments.remove(next(each for each in payments if (each.worker, each.kind) == (less.name, "bonus")))
     payments.append(Payment(more.name, more.place.id, "bonus", 5, 1, market.books.now))
     found = [
-        (each["worker"], each["paid"], each["received"]) for each in audit_study(market.study)["differences"]
+        (each["worker"], each["paid"], each["received"])
+        for each in asdict(audit_study(market.study))["differences"]
     ]
     assert found == [(more.name, FULL, FULL + 5), (less.name, FULL, BASE)]
     assert refusal("audit", market.study.name) == "Error: The records differ for 2 workers."
