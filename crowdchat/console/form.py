@@ -2,12 +2,14 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any
+from functools import reduce
+from typing import Any, cast
 
 import tomli_w
+from django import forms
 from django.http import QueryDict
 from pydantic import BaseModel
 
@@ -67,27 +69,25 @@ _SHARED = {
         ),
     ),
 }
-_LONG = ("description", "instructions", "consent")
+_ROWS = {"description": 3, "instructions": 8, "consent": 8}  # of the fields that are more than a line
 
 
-@dataclass(frozen=True)
-class Field:
-    key: str  # dotted, from the top of the file
-    knob: FormField
-    default: Any
-    value: Any  # as it is shown: text, a list of choices, or on or off
+class _Text(forms.CharField):
+    """Takes any text, since the study file's own checks explain what is wrong with it."""
 
-    @property
-    def widget(self) -> str:
-        if isinstance(self.value, list | bool):
-            return "several" if isinstance(self.value, list) else "switch"
-        return "choice" if self.knob.choices else "long" if self.key in _LONG else "line"
+    def to_python(self, value: Any) -> str:
+        return storable(value or "").replace("\r\n", "\n").strip()
+
+
+class _Several(forms.MultipleChoiceField):
+    def to_python(self, value: Any) -> list[str]:
+        return [choice for choice, _ in cast(list[tuple[str, str]], self.choices) if choice in value]
 
 
 @dataclass(frozen=True)
 class Group:
     label: str
-    fields: list[Field]
+    fields: list[forms.BoundField]
     stage: Stage | None = None
     is_on: bool = True
 
@@ -97,90 +97,107 @@ def first_text(name: str, dataset: str) -> str:
     return tomli_w.dumps({"format": STUDY_FORMAT, "name": name, **start, "report": {}})
 
 
-def groups_in(text: str) -> list[Group]:
-    """`text` is valid TOML."""
-    values, groups = tomllib.loads(text), []
-    for stage in STAGES:
-        stage.section.complete(values)
-    for stage in STAGES:
-        fields = list(_fields(stage.section.form_fields, stage.section.model, values, stage.name))
-        if stage.is_optional:
-            groups.append(Group(stage.label, fields, stage, stage.name in values))
-        elif "dataset" not in values:
-            groups.append(Group(stage.label, [*fields, *_fields(_FOR_CHATS, StudySettings, values)], stage))
-    return groups + [
-        Group(label, list(_fields(knobs, StudySettings, values))) for label, knobs in _SHARED.items()
-    ]
+class SetupForm(forms.Form):
+    """The fields of a study file, which must be valid TOML. Each is named by its dotted key."""
 
+    def __init__(self, text: str, data: QueryDict | None = None) -> None:
+        super().__init__(data, auto_id=False)
+        self.text, self.values = text, tomllib.loads(text)
+        self.groups: list[Group] = []
+        self.defaults: dict[str, Any] = {}
+        self.unlike_default: set[str] = set()  # keys that a stage gets as soon as it is switched on
+        for stage in STAGES:
+            stage.section.complete(self.values)
+        for stage in (each for each in STAGES if each.is_optional or "dataset" not in self.values):
+            fields = [
+                self._add(each, stage.section.model, f"{stage.name}.") for each in stage.section.form_fields
+            ]
+            if not stage.is_optional:
+                fields += [self._add(each, StudySettings) for each in _FOR_CHATS]
+            self.groups.append(
+                Group(stage.label, fields, stage, stage.name in self.values or not stage.is_optional)
+            )
+        for label, shared in _SHARED.items():
+            self.groups.append(Group(label, [self._add(each, StudySettings) for each in shared]))
 
-def apply_form(text: str, form: QueryDict) -> str:
-    """Only what was changed is written, so an untouched file keeps its comments."""
-    values = tomllib.loads(text)
-    for group in groups_in(text):
-        if group.stage and group.stage.is_optional:
-            if group.stage.name not in form.getlist("stage"):
-                values.pop(group.stage.name, None)
-                continue
-            values.setdefault(group.stage.name, {})
-        for field in group.fields:
-            entered = _entered(field, form)
-            if entered != field.value or (field.knob.start is not None and not group.is_on):
-                _set(values, field.key, _as_stored(field, entered))
-    return text if values == tomllib.loads(text) else tomli_w.dumps(values, multiline_strings=True)
+    def as_study_file(self) -> str:
+        """Return the text with the changes that were sent. An untouched file keeps its comments."""
+        self.full_clean()
+        values, stages = tomllib.loads(self.text), cast(QueryDict, self.data).getlist("stage")
+        for group in self.groups:
+            if group.stage and group.stage.is_optional:
+                if group.stage.name not in stages:
+                    values.pop(group.stage.name, None)
+                    continue
+                values.setdefault(group.stage.name, {})
+            for field in group.fields:
+                key, is_sent = (
+                    field.name,
+                    not field.field.widget.value_omitted_from_data(self.data, {}, field.name),
+                )
+                if (is_sent and key in self.changed_data) or (key in self.unlike_default and not group.is_on):
+                    _set(values, key, _as_stored(key, self.defaults[key], self.cleaned_data[key]))
+        return (
+            self.text if values == tomllib.loads(self.text) else tomli_w.dumps(values, multiline_strings=True)
+        )
 
+    def point_out(self, problem: str) -> list[forms.BoundField]:
+        """Mark the fields whose keys the message names, and return them."""
+        named = re.findall(r"\w+(?:\.\w+)+", problem)
+        faulty = [field for field in self if field.name in named]
+        for field in faulty:
+            field.field.widget.attrs |= {"id": field.name, "aria-invalid": "true"}
+        return faulty
 
-def _fields(
-    knobs: Sequence[FormField], model: type[BaseModel], values: dict[str, Any], section: str = ""
-) -> Iterator[Field]:
-    for knob in knobs:
-        first, *inner = knob.key.split(".")
-        default = model.model_fields[first].default if knob.start is None else knob.start
-        for part in inner:
-            default = getattr(default, part)
-        key = ".".join(filter(None, [section, knob.key]))
-        value: Any = values
+    def _add(self, described: FormField, model: type[BaseModel], prefix: str = "") -> forms.BoundField:
+        key, (first, *inner) = prefix + described.key, described.key.split(".")
+        default = reduce(getattr, inner, model.model_fields[first].default)
+        if described.start is not None:
+            default = described.start
+            self.unlike_default.add(key)
+        value: Any = self.values
         for part in key.split("."):
             value = value.get(part) if isinstance(value, dict) else None
-        value = default if value is None else value
-        if isinstance(default, list):  # one with settings of its own is shown by its name
-            named = (
-                [each.get("system") if isinstance(each, dict) else each for each in value]
-                if isinstance(value, list)
-                else []
-            )
-            value = [choice for choice in knob.choices if choice in named]
-        elif isinstance(default, bool):
-            value = bool(value)
-        else:
-            value = "" if value is None else str(value).strip()
-        yield Field(key, knob, default, value)
+        self.defaults[key] = default
+        self.fields[key] = _field(described, default, default if value is None else value)
+        return self[key]
 
 
-def _entered(field: Field, form: QueryDict) -> Any:
-    if field.widget == "several":
-        return [choice for choice in field.knob.choices if choice in form.getlist(field.key)]
-    if field.widget == "switch":
-        return field.key in form
-    return storable(str(form.get(field.key, field.value))).replace("\r\n", "\n").strip()
+def _field(described: FormField, default: Any, value: Any) -> forms.Field:
+    about: dict[str, Any] = {"label": described.label, "help_text": described.help, "required": False}
+    choices = [(choice, choice) for choice in described.choices]
+    if isinstance(default, bool):
+        return forms.BooleanField(initial=bool(value), **about)
+    if isinstance(default, list):  # an entry with settings of its own is shown by its name
+        entries = value if isinstance(value, list) else []
+        named = [each.get("system") if isinstance(each, dict) else each for each in entries]
+        ticked = [choice for choice in described.choices if choice in named]
+        return _Several(choices=choices, initial=ticked, widget=forms.CheckboxSelectMultiple, **about)
+    text = "" if value is None else str(value).strip()
+    if choices:
+        return _Text(initial=text.lower(), widget=forms.Select(choices=choices), **about)
+    if rows := _ROWS.get(described.key):
+        return _Text(initial=text, widget=forms.Textarea({"rows": rows, "dir": "auto"}), **about)
+    return _Text(initial=text, widget=forms.TextInput({"autocomplete": "off", "dir": "auto"}), **about)
 
 
-def _as_stored(field: Field, entered: Any) -> Any:
-    """What is no number stays as it was typed, for the study file's own checks to explain."""
-    if not isinstance(entered, str) or isinstance(field.default, str):
+def _as_stored(key: str, default: Any, entered: Any) -> Any:
+    """Read a number as a number. Anything else stays as it was typed."""
+    if not isinstance(entered, str) or isinstance(default, str):
         return entered
     if (
         re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3}){1,2}", entered)
-        and not field.key.startswith("pay.")
-        and not isinstance(field.default, Decimal)
+        and not key.startswith("pay.")
+        and not isinstance(default, Decimal)
     ):
         entered = re.sub("[, ]", "", entered)
-    if re.fullmatch(r"[0-9]{1,3} ?%", entered) and field.key.endswith(("_share", ".train")):
+    if re.fullmatch(r"[0-9]{1,3} ?%", entered) and key.endswith(("_share", ".train")):
         return Decimal(entered[:-1]) / 100
     if re.fullmatch(r"0|[1-9][0-9]{0,11}", entered):
         return int(entered)
     return (
         Decimal(entered.replace(",", "."))
-        if re.fullmatch(r"[0-9]{0,12}[.,][0-9]{1,2}", entered) and not field.key.startswith("report.")
+        if re.fullmatch(r"[0-9]{0,12}[.,][0-9]{1,2}", entered) and not key.startswith("report.")
         else entered
     )
 

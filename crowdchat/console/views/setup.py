@@ -1,6 +1,5 @@
 """Making and changing a study: its uploads and its settings."""
 
-import re
 import shutil
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from crowdchat.background.console_jobs import console_jobs_of, enqueue
 from crowdchat.console import folders
 from crowdchat.console.access import Done, action, chosen, is_script, page, typed
 from crowdchat.console.console_jobs import SETUP
-from crowdchat.console.form import apply_form, first_text, groups_in
+from crowdchat.console.form import SetupForm, first_text
 from crowdchat.console.merging import is_toml, merge_texts
 from crowdchat.console.shell import show
 from crowdchat.corpus.images.samples import write_sample_images
@@ -68,7 +67,7 @@ def save(request: HttpRequest, name: str) -> Done | HttpResponse:
     if not is_toml(shown):
         raise InputError("The form was damaged on its way; reload the page and try again.")
     has_fields = "shown" in request.POST or "text" not in request.POST
-    filled = apply_form(shown, request.POST) if has_fields else shown
+    filled = SetupForm(shown, request.POST).as_study_file() if has_fields else shown
     as_sent = Entries(shown, filled, typed_file)
     try:
         text = merge_texts(shown, filled, typed_file)
@@ -182,9 +181,8 @@ def _page(request: HttpRequest, name: str, entries: Entries | None, problem: str
         context |= {"shown": entries.shown, "shows_file": entries.typed_file != entries.shown}
         context |= {"uploads": folders.uploads_in(name), "job": console_jobs_of(name, SETUP).first()}
         context |= {"revision": _revision(name), "most_bytes": folders.MAX_UPLOAD_BYTES}
-        context["groups"] = groups = groups_in(entries.filled)
-        named = re.findall(r"\w+(?:\.\w+)+", problem)
-        context["faulty"] = [field for group in groups for field in group.fields if field.key in named]
+        form = SetupForm(entries.filled)
+        context |= {"groups": form.groups, "faulty": form.point_out(problem)}
     response = show(request, study, "console/setup.html", **context)
     response.status_code = 422 if problem else 200
     return response
