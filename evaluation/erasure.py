@@ -6,9 +6,9 @@ from typing import Any
 from django.db.models import Q
 
 from crowdchat.corpus.models import Conversation, Dataset
-from crowdchat.studies.erasure import ErasureHandler, LockOrder, Rewriting, holding, rewrite_rows
+from crowdchat.studies.erasure import ErasureHandler, LockOrder, Rewriting
 from crowdchat.studies.models import Worker
-from evaluation.models import Candidate, ImportedResults, ImportedRow, Job, Release, SavedModel
+from evaluation.models import ImportedResults, ImportedRow, Job, Release, SavedModel
 from evaluation.systems.datasets import image_origin
 from evaluation.systems.leaks import marks_of
 
@@ -18,10 +18,9 @@ class ModelErasure(ErasureHandler):
 
     def redact(self, conversation: Conversation, rewriting: Rewriting) -> int:
         _forget_read_out_captions([conversation.dataset_id])
-        return rewrite_rows(Candidate.objects.filter(holding(rewriting)), "text", rewriting.of_output)
+        return 0
 
     def forget(self, worker: Worker, rewriting: Rewriting) -> dict[str, list[str]]:
-        Candidate.objects.filter(holding(rewriting)).delete()
         _forget_read_out_captions(
             Conversation.objects.filter(references__speaker=worker.pseudonym).values("dataset")
         )
@@ -38,14 +37,11 @@ class ModelErasure(ErasureHandler):
 class ImportedErasure(ErasureHandler):
     locks = LockOrder.IMPORTED_RESULTS
 
-    def redact(self, conversation: Conversation, rewriting: Rewriting) -> int:
-        return rewrite_rows(ImportedRow.objects.filter(holding(rewriting)), "text", rewriting.of_output)
-
     def holds_answers(self, dataset: Dataset, pseudonym: str) -> bool:
         return ImportedRow.objects.filter(results__dataset=dataset, rater=pseudonym).exists()
 
     def forget(self, worker: Worker, rewriting: Rewriting) -> dict[str, list[str]]:
-        ImportedRow.objects.filter(Q(rater=worker.pseudonym) | holding(rewriting)).delete()
+        ImportedRow.objects.filter(rater=worker.pseudonym).delete()
         for kept in ImportedResults.objects.select_for_update():
             for finding in ("excluded", "undecided"):
                 kept.verdicts[finding].pop(worker.pseudonym, None)

@@ -21,11 +21,11 @@ from crowdchat.console.accounts import PASSWORD_FILE
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
 from crowdchat.payments.holds import hold_payments
-from crowdchat.runtime.db.backups import BACKUP_FORMAT, MANIFEST, MEDIA, TABLES
+from crowdchat.runtime.db.backups import BACKUP_FORMAT, HOME_KEPT, MANIFEST, MEDIA, TABLES
 from crowdchat.runtime.db.connecting import WEB_PROCESS_LOCK
 from crowdchat.runtime.db.locks import lock_holders
 from crowdchat.runtime.db.schema import holds_work, refuse_newer, schema_held
-from crowdchat.runtime.home import SECRET_KEY, STUDIES, Home
+from crowdchat.runtime.home import SECRET_KEY, Home
 from crowdchat.runtime.models import ConsoleJob
 
 Manifest = dict[str, Any]
@@ -132,7 +132,8 @@ def _write_files(archive: zipfile.ZipFile, home: Home, on_progress: Callable[[in
                     "mend that, and run this again."
                 ) from error
         on_progress(done, len(members))
-    archive.extractall(home.path, [name for name in archive.namelist() if name.startswith(f"{STUDIES}/")])
+    kept = [name for name in archive.namelist() if name.partition("/")[0] in HOME_KEPT and name != SECRET_KEY]
+    archive.extractall(home.path, kept)
     if SECRET_KEY in archive.namelist():
         with replacing(home.path / SECRET_KEY, private=True, force=True) as key:
             key.write(archive.read(SECRET_KEY))

@@ -3,7 +3,7 @@ from django.db.models.functions import Now
 
 
 class LedgerEntry(models.Model):
-    """Something that a worker earned. A trigger refuses to change or delete one."""
+    """Something that a worker earned. A trigger refuses to delete one, or to change more than its note."""
 
     key = models.TextField()  # what it was earned for, such as room:12
     participation = models.ForeignKey(

@@ -4,11 +4,9 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from django.db.models import Model, Q
-from django.db.models.lookups import In
+from django.db.models import Model
 
 from crowdchat.corpus.models import Conversation, Dataset
-from crowdchat.corpus.queries import one_line_of
 from crowdchat.corpus.redacting import without
 from crowdchat.corpus.text import WITHDRAWN_TEXT, one_line
 from crowdchat.hooks import Registry
@@ -46,23 +44,24 @@ class LockOrder(IntEnum):
     DATASETS = 3
     MODEL_OUTPUTS = 4
     IMPORTED_RESULTS = 5
-    PARTICIPATIONS = 6
+    DECLARED_FIELDS = 6
+    PARTICIPATIONS = 7
 
 
 class ErasureHandler:
-    """All but `holds_answers` and `interrupt` run inside the action's transaction."""
+    """An app's part in an erasure. All but `holds_answers` and `interrupt` run in its transaction."""
 
     locks: LockOrder
 
     def follow_review(self, conversation: Conversation) -> None:
-        """It has been excluded, or taken back in."""
+        """Follow the conversation's being excluded, or taken back in."""
 
     def redact(self, conversation: Conversation, rewriting: Rewriting) -> int:
         """Take the redacted words out of its copies. Returns how many held them."""
         return 0
 
     def holds_answers(self, dataset: Dataset, pseudonym: str) -> bool:
-        """Whether the dataset was imported with answers of theirs."""
+        """Say whether the dataset was imported with answers of theirs."""
         return False
 
     def interrupt(self, participation: Participation) -> None:
@@ -85,9 +84,3 @@ def rewrite_rows(rows: Iterable[Model], field: str, rewrite: Callable[[str], str
             row.save(update_fields=[field])
             changed += 1
     return changed
-
-
-def holding(rewriting: Rewriting) -> Q:
-    """Match rows with a `conversation` and a `text` that are about the conversations, or copy a line."""
-    copies = Q(In(one_line_of("text"), list(rewriting.own_lines))) if rewriting.own_lines else Q()
-    return Q(conversation__in=rewriting.conversations) | copies

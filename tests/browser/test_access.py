@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.support.http import serve_files
 from tests.support.pages import button, enter, get_ready, heading, message_box, pick, say, unnamed_controls
 from tests.support.processes import Server, run, run_json
+from tests.support.stored import undeclared_in_home
 from tests.support.world import write_files
 
 BLOCK_COOKIES = json.dumps({"profile": {"default_content_setting_values": {"cookies": 2}}})
@@ -133,4 +134,5 @@ def test_the_demo_can_be_tried_alone_while_bots_work_on_the_sample(window, tmp_p
         console.goto(f"{demo.url}/console/studies/sample/")
         expect(console.locator("#stage-chat .pill").first).to_have_text("done", timeout=200_000)
         expect(console.get_by_text("This is a sample made by bots and models")).to_be_visible()
+        assert undeclared_in_home(home["CROWDCHAT_HOME"]) == []
     assert "Traceback" not in demo.output

@@ -10,7 +10,7 @@ def test_the_order_is_the_stated_one_and_not_that_of_the_apps():
         *("rating", "context", "frames", "relevance", "report"),
     ]
     handlers = [type(handler).__name__.removesuffix("Erasure") for handler in ERASURE_HANDLERS]
-    assert handlers == ["Chat", "Item", "Option", "Model", "Imported", "Participation"]
+    assert handlers == ["Chat", "Item", "Option", "Model", "Imported", "Declared", "Participation"]
     assert [each.extend_deadlines.__module__ for each in OUTAGE_HANDLERS] == [
         "lobby.sweeps",
         "annotation.sweeps",

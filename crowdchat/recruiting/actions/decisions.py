@@ -83,6 +83,6 @@ def keep_out_those_who_submitted(study: Study, service: Service, has_time: Calla
     for submission in new.select_related("listing__recruitment"):
         if not has_time():
             return
-        with suppress(Refused):  # the door turns them away in any case
+        with suppress(Refused):  # our own entry page turns them away in any case
             service.keep_out(submission.listing.series, submission.worker_external_id)
         new.filter(pk=submission.pk).update(is_kept_out=True)

@@ -25,8 +25,16 @@ from crowdchat.runtime.processes.process_health import key_mark, our_version
 
 BACKUP_FORMAT = 1
 MANIFEST, TABLES, MEDIA = "backup.json", "tables", "media"
-_OURS = ("crowdchat_", "auth_", "axes_", "django_content_type")  # not sign-ins, nor the broker's hints
-_LEFT_OUT = ("crowdchat_runtime_pulse", "downloads")  # which are made again
+# A test fails for a table, or an entry of the home, that is in neither its KEPT nor its LEFT_OUT.
+TABLES_KEPT = ("crowdchat_", "auth_", "axes_", "django_content_type")  # by how their names begin
+TABLES_LEFT_OUT = (
+    "crowdchat_runtime_pulse",
+    "django_session",
+    "django_migrations",
+)  # the last is in MANIFEST
+MEDIA_LEFT_OUT = ("downloads",)  # which are made again; every other stored file is kept
+HOME_KEPT = (SECRET_KEY, STUDIES)  # beside the tables and MEDIA
+HOME_LEFT_OUT = ("home.json", "run", "postgres", "*.log", "backups", "console-password", "demo", "sample")
 
 
 def backup_name(stem: str) -> str:
@@ -69,7 +77,7 @@ def _add_tables(archive: zipfile.ZipFile) -> dict[str, Any]:
         migrations = cursor.execute("SELECT app, name FROM django_migrations ORDER BY id").fetchall()
         [made_at] = cursor.execute("SELECT now()").fetchone()
         for table in connection.introspection.table_names():
-            if table.startswith(_OURS) and table not in _LEFT_OUT:
+            if table.startswith(TABLES_KEPT) and table not in TABLES_LEFT_OUT:
                 columns = [each.name for each in cursor.execute(f"SELECT * FROM {table} LIMIT 0").description]
                 with (
                     _member(archive, f"{TABLES}/{table}", zipfile.ZIP_DEFLATED) as member,
@@ -108,15 +116,16 @@ def _stored_under(folder: str) -> Iterator[str]:
         folders, files = default_storage.listdir(folder)
         yield from (f"{folder}{name}" for name in sorted(files))
         for name in sorted(folders):
-            if f"{folder}{name}" not in _LEFT_OUT:
+            if f"{folder}{name}" not in MEDIA_LEFT_OUT:
                 yield from _stored_under(f"{folder}{name}/")
 
 
 def _add_home(archive: zipfile.ZipFile, home: Home) -> int:
     """A secret key from the environment stays there."""
     before = len(archive.filelist)
-    paths = [] if os.environ.get("CROWDCHAT_SECRET_KEY") else [home.path / SECRET_KEY]
-    for path in (*paths, *sorted((home.path / STUDIES).rglob("*"))):
+    is_key_given = bool(os.environ.get("CROWDCHAT_SECRET_KEY"))
+    kept = [home.path / name for name in HOME_KEPT if not (name == SECRET_KEY and is_key_given)]
+    for path in (*kept, *sorted(inner for each in kept for inner in each.rglob("*"))):
         with suppress(FileNotFoundError, IsADirectoryError), path.open("rb") as file:
             _add_file(archive, str(path.relative_to(home.path)), file)
     return len(archive.filelist) - before

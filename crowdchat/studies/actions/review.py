@@ -56,7 +56,6 @@ def _redact(conversation: Conversation, words: str) -> int:
     record_removal(lines, rewriting.own_lines, Tombstone.Kind.REDACTED)
     held = sum(handler.redact(conversation, rewriting) for handler in ERASURE_HANDLERS)
     held += rewrite_rows(lines, "text", rewriting.of_line)
-    held += rewrite_rows(conversation.speakers.all(), "comment", rewriting.of_line)
     clear_copied_options(rewriting)
     itself.update(is_screened=False)
     screen_some(itself)

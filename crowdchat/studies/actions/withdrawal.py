@@ -116,8 +116,7 @@ def _erase(worker: Worker) -> Withdrawal:
             held_by[kind] = list(dict.fromkeys([*held_by.get(kind, []), *holders]))
     touched.filter(pk__in=spoken_in).update(status=Conversation.Status.UNFINISHED, reason=WITHDRAWN)
     turn_count = turns.update(speaker=WITHDRAWN, text=WITHDRAWN_TEXT, **dict.fromkeys(_MEASURES))
-    # A partner's comment may quote them, and a model's reply may repeat whatever it was told.
-    Speaker.objects.filter(conversation__in=spoken_in).update(comment="")
+    # A model's reply may repeat whatever it was told.
     replies = Turn.objects.filter(conversation__in=spoken_in, speaker__startswith=MODEL_PREFIX, shown=None)
     replies.update(text=WITHDRAWN_TEXT)
     sides.update(pseudonym=WITHDRAWN, rating=None, comment="", report="")

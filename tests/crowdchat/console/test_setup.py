@@ -37,7 +37,7 @@ class Draft(Console):
             elif each.get("type") == "checkbox" and not each.has_attr("checked"):
                 continue
             else:
-                value = each.get("value", "on")
+                value = each.get("value", "on" if each.get("type") == "checkbox" else "")
             fields.setdefault(each["name"], []).append(value)
         return fields
 
@@ -159,7 +159,7 @@ def test_a_study_from_the_command_line_is_shown_and_not_edited(make_study):
 
 def test_a_share_can_be_a_percentage_and_a_faulty_field_is_marked(with_photos):
     page = with_photos.post("setup/save/", **with_photos.form() | {"splits.train": "150%"}).text
-    assert 'id="splits.train" aria-invalid="true"' in page
+    assert BeautifulSoup(page, "html.parser").find(id="splits.train")["aria-invalid"] == "true"
     assert not with_photos.save(**{"splits.train": "25 %"})
     assert Study.objects.get(name=with_photos.name).version.settings.splits.train == 0.25
 

@@ -14,7 +14,11 @@ def test_an_earning_is_credited_once_and_can_never_be_changed(make_study):
     for key, amount in [("room:1", 60), ("room:1", 30), ("room:2", 5), ("room:3", 0)]:
         record_earning(worker, study.version, key=key, kind="chat", amount=amount)
     entries = LedgerEntry.objects.filter(participation=worker)
-    for tamper in (entries.delete, lambda: entries.update(amount=1)):
+    for tamper in (
+        entries.delete,
+        lambda: entries.update(amount=1),
+        lambda: entries.update(note="a", kind="b"),
+    ):
         with pytest.raises(IntegrityError, match="append-only"):
             tamper()
     assert (earned_by(worker), entries.count()) == (65, 2)

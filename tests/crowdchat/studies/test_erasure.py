@@ -37,6 +37,7 @@ from tests.support.dialogs import dialog_study
 from tests.support.processes import run_json
 from tests.support.searches import complete_search, search_study
 from tests.support.seats import chat
+from tests.support.stored import undeclared_keys
 from tests.support.systems import run_jobs
 from tests.support.tasks import FRAMES, honestly, lease, submit, task_set, work_through
 from tests.support.threads import together
@@ -124,6 +125,7 @@ def pages_of(study):
 
 def everything(study, home, out, formats=("igc", "vqg")):
     """The database's tables, the pages, and the files of every export, report and release."""
+    assert undeclared_keys() == set(), "have the field's handler rewrite it if it is text, and declare it"
     for format in ("jsonl", "parquet", "table", *formats):
         export_dataset(study.dataset, format, out / f"export.{format}", status="all", with_excluded=True)
     report_on_study(study, out / "report")

@@ -1,0 +1,18 @@
+from annotation.erasure import ItemErasure
+from annotation.models import Author, Item, Lease, TaskSet, Verdict
+from crowdchat.studies.stored_text import By, declare
+
+declare(
+    TaskSet,
+    "name missing_file notes frozen_choice",
+    inputs=By(ItemErasure, keys="candidates gold notes frames"),
+)
+declare(
+    Item,
+    "task split other_topics retired_for",
+    panels=By(ItemErasure, keys="conversation context question image beside"),
+    content=By(ItemErasure, keys="options originals need_not_ask drawn round_id round count truth"),
+)
+declare(Author, "pseudonym")
+declare(Lease, "order", answer=By(ItemErasure, keys="text values marked image context question slot"))
+declare(Verdict, "finding reason ruling")

@@ -1,0 +1,10 @@
+from crowdchat.recruiting.models import Listing, Recruitment, Submission
+from crowdchat.studies.stored_text import Reason, declare
+
+declare(Recruitment, "key endpoint site_url halted problem")
+declare(Listing, "stage key external_id url terms codes only_for showing")
+declare(
+    Submission,
+    "assignment_id worker_external_id status category problem",
+    reason=Reason("participation__worker"),
+)

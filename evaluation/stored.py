@@ -1,0 +1,18 @@
+from crowdchat.studies.stored_text import By, SystemOutput, declare
+from evaluation import models
+from evaluation.erasure import ModelErasure
+
+declare(models.Job, "kind step error title spec key losses checkpoint out", result=By(ModelErasure))
+declare(
+    models.SavedModel, "name system task card seen path"
+)  # a withdrawal names those whose files hold lines
+declare(models.Features, "backbone picture vector")
+declare(models.Candidate, "finish model_version", text=SystemOutput())
+declare(models.ApiKeyUse, "variable fingerprint host")
+declare(models.CandidateSet, "folder problem notes")
+declare(models.Run, "system task")
+declare(models.ReportSet, "lexicon")
+declare(models.Release, "name place digest people")
+declare(models.SourceRelease, "name digest terms")
+declare(models.ImportedResults, "name digest columns verdicts")
+declare(models.ImportedRow, "table rater cells", text=SystemOutput())

@@ -1,0 +1,8 @@
+from crowdchat.studies.stored_text import Comment, declare
+from lobby.models import Attendance, GalleryItem, GalleryTag, ModelPartner, Report
+
+declare(GalleryTag, "name")
+declare(GalleryItem, "search_text")
+declare(ModelPartner, "name spec stamp note problem")
+declare(Attendance, "notice")
+declare(Report, "review_before", details=Comment("seat__room__conversation"))
