@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from axes.signals import user_locked_out
 from axes.utils import reset
 from django.contrib.auth.models import User
+from django.contrib.auth.signals import user_logged_in
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.dispatch import receiver
 from django.urls import reverse
 
 from crowdchat.console.guessing import new_password
@@ -87,10 +90,12 @@ def _keep_a_manager(leaving: User) -> None:
         raise InputError(f'"{leaving.username}" is the only manager; make another one first.')
 
 
+@receiver(user_logged_in)
 def log_sign_in(user: User, **details: Any) -> None:
     LogEntry.objects.create(account=user.username, text="Signed in.")
 
 
+@receiver(user_locked_out)
 def log_lock_out(username: str | None, **details: Any) -> None:
     """Once for each lock-out, and only for a real account, since a name can be a mistyped password."""
     text, name = "A visitor was made to wait, after repeated failures to sign in.", storable(username or "")

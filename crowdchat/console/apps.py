@@ -6,10 +6,4 @@ class ConsoleConfig(AppConfig):
     label = "crowdchat_console"
 
     def ready(self) -> None:
-        from axes.signals import user_locked_out
-        from django.contrib.auth.signals import user_logged_in
-
-        from crowdchat.console.accounts import log_lock_out, log_sign_in
-
-        user_logged_in.connect(log_sign_in)
-        user_locked_out.connect(log_lock_out)
+        import crowdchat.console.accounts  # noqa: F401, PLC0415 (its signal receivers need the models)

@@ -32,8 +32,8 @@ def read_credentials() -> tuple[str, ...]:
 
 @lru_cache(maxsize=4)
 def _client(endpoint: str, key: str, secret: str, session_token: str | None = None) -> Any:
-    import boto3
-    from botocore.config import Config
+    import boto3  # noqa: PLC0415
+    from botocore.config import Config  # noqa: PLC0415
 
     config = Config(
         retries={"total_max_attempts": 1},
@@ -47,7 +47,7 @@ def _client(endpoint: str, key: str, secret: str, session_token: str | None = No
 
 
 def call(endpoint: str, operation: str, *, is_safe_to_repeat: bool = True, **request: Any) -> dict[str, Any]:
-    from botocore import exceptions
+    from botocore import exceptions  # noqa: PLC0415
 
     credentials = read_credentials()
 
