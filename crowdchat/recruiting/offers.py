@@ -5,8 +5,6 @@ from decimal import Decimal
 from math import ceil, isqrt
 from typing import cast
 
-from bs4 import BeautifulSoup
-
 from crowdchat.marketplaces.base import Offer, Service
 from crowdchat.money import format_money, with_fee
 from crowdchat.recruiting.models import Listing
@@ -69,6 +67,8 @@ def stay_in(offer: Offer) -> ListedStay | None:
 
 
 def offer_for(study: Study, stage: WorkerStage, service: Service) -> Offer:
+    from bs4 import BeautifulSoup  # noqa: PLC0415
+
     version, stay = study.version, stay_to_list(study, stage)
     briefing, listed = stage.pages.briefing(version), as_listed(version, stay) if stay else None
     lines = [
