@@ -75,7 +75,7 @@ def import_visual7w(data: Path, home: Path) -> None:
 
 
 def photos(data: Path, home: Path) -> None:
-    from evaluation.jobs.loading import load_trained
+    from evaluation.systems.registry import load_model
     from evaluation.systems.saved import find_model
 
     if is_new("v7w"):
@@ -86,7 +86,7 @@ def photos(data: Path, home: Path) -> None:
         card = crowdchat("train", system, "--data", "v7w", *SMALLER)
         _, items, ranks = ranked("v7w", card["name"], home)
         generating = ranked("v7w", card["name"], home, "--decoder", "generating")[0]["r@1"]
-        trained, chance = load_trained(find_model(card["name"]), card["settings"]), np.random.default_rng(0)
+        trained, chance = load_model(find_model(card["name"])), np.random.default_rng(0)
         test, right = trained.examples(items), []
         for _ in range(IMAGE_SHUFFLES):
             shuffled = trained.model.rank(

@@ -76,10 +76,11 @@ def bleu_row(name: str, task: str, system: str, home: Path) -> None:
 
 
 def perplexity_rows(cards: list[dict[str, Any]]) -> None:
-    from evaluation.jobs.features import FeatureCache, blind_examples
     from evaluation.systems.baselines.generator import Generator
-    from evaluation.systems.baselines.settings import SYSTEMS
-    from evaluation.systems.saved import find_model, load_file
+    from evaluation.systems.features import FeatureCache, blind_examples
+    from evaluation.systems.registry import SYSTEMS
+    from evaluation.systems.saved import find_model
+    from evaluation.systems.storage import load_file
 
     items, chance = test_items("visual7w", "response"), np.random.default_rng(0)
     print("\n| System | Perplexity | With images shuffled |\n|---|---|---|")

@@ -26,7 +26,13 @@ from evaluation.systems.baselines.items import Examples, Item
 from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.reranking import Reranker
 from evaluation.systems.baselines.retriever import Retriever
-from evaluation.systems.baselines.settings import DEFAULT_BACKBONE, SYSTEMS
+from evaluation.systems.baselines.settings import (
+    DEFAULT_BACKBONE,
+    Inputs,
+    RetrieverSettings,
+    TextRetrieverSettings,
+    VisualGeneratorSettings,
+)
 from evaluation.systems.baselines.words import END, Vocabulary
 
 QUERIES, ITEMS, WORDS = 2533, 250_000, 50_000
@@ -89,8 +95,8 @@ class Products(TorchDispatchMode):
 
 def beam() -> None:
     """An untrained model that never ends a line early, so every context takes all 13 steps."""
-    kind, queries = SYSTEMS["vt-rnn-gen"], examples(QUERIES, 384, 0)
-    model = Generator(kind, kind.settings(), Vocabulary.of(sentences(50_000, 1), 6000), 384)
+    inputs, queries = Inputs(reads_text="rnn"), examples(QUERIES, 384, 0)
+    model = Generator(inputs, VisualGeneratorSettings(), Vocabulary.of(sentences(50_000, 1), 6000), 384)
     model.network.decoder.output.bias.data[END], model.reranker = -200, Reranker(1, {})
 
     def search() -> None:
@@ -124,8 +130,9 @@ def retrieval(size: str = "384") -> None:
 
 
 def _retrieval(system: str, size: int) -> None:
-    kind, queries = SYSTEMS[system], examples(QUERIES, size, 0)
-    model = Retriever.train(kind, kind.settings(), examples(ITEMS, size, 2), queries[:0], Monitor())
+    inputs, queries = Inputs(reads_text="word2vec" if system == "vt-ret" else ""), examples(QUERIES, size, 0)
+    settings = TextRetrieverSettings() if inputs.reads_text else RetrieverSettings()
+    model = Retriever.train(inputs, settings, examples(ITEMS, size, 2), queries[:0], Monitor())
     print(f"{system}: the index takes {model.index.nbytes / MEGABYTE:,.0f} MB")
     with extra_memory(), Products() as products:
         model.write(queries)
@@ -176,9 +183,10 @@ def _training(size: int) -> None:
 
     from crowdchat.corpus.formats.records import Record
     from crowdchat.corpus.importing import import_conversations
-    from evaluation.jobs.planning import Planner, resolve
+    from evaluation.jobs.planning import Planner
     from evaluation.jobs.queue import cancel_job
     from evaluation.systems.choices import read_choice
+    from evaluation.systems.resolving import resolve
 
     turns = enumerate(zip(*(sentences(ITEMS, seed) for seed in range(3)), strict=True))
     rows = (Record.model_validate({"image": f"{n}.jpg", "turns": said}) for n, said in turns)

@@ -20,7 +20,7 @@ from crowdchat.corpus.images.catalogue import ATTRIBUTES, feedback
 from crowdchat.runtime.bootstrap import open_home
 from evaluation.scoring.recall import rank_percentile
 from evaluation.systems.baselines.searcher import Gallery, LiveFinder, Searcher, first_searches
-from evaluation.systems.baselines.settings import CAPTIONER, SYSTEMS, SearchSettings
+from evaluation.systems.baselines.settings import CAPTIONER, Inputs, SearchSettings
 from evaluation.systems.baselines.words import Vocabulary
 
 COMPARED = ("search-retriever", "search-no-history", "search-attributes")
@@ -67,12 +67,12 @@ def control(improved: str) -> None:
 def against_the_rule(system: str, name: str) -> None:
     """With the program that wrote the captions as the seeker, which no retriever was trained against."""
     from crowdchat.corpus.queries import find_dataset
-    from evaluation.jobs.loading import load_trained
     from evaluation.systems.datasets import gallery_items
+    from evaluation.systems.registry import load_model
     from evaluation.systems.saved import find_model
 
     saved, chance = find_model(name), Random(0)
-    trained = load_trained(saved, saved.card["settings"])
+    trained = load_model(saved)
     items = [item for item in gallery_items(find_dataset("objects")).values() if item.split == "test"]
     things = [[next(tag for tag in item.tags if tag in values) for values in ATTRIBUTES] for item in items]
 
@@ -107,7 +107,7 @@ def speed(data: Path, home: Path) -> None:
     from crowdchat.studies.partners import Guess
 
     said = ("is shaped like a triangle and has a pale blue background",) * ROUNDS
-    model = Searcher(SYSTEMS[COMPARED[0]], SearchSettings(), Vocabulary.of(said, 6000), 384)
+    model = Searcher(Inputs(reads_text="rnn"), SearchSettings(), Vocabulary.of(said, 6000), 384)
     with torch.no_grad():
         index = model.embed(np.random.default_rng(0).standard_normal((GALLERY, 384), np.float32))
     finder, ids = LiveFinder(model, index, index.__getitem__), np.arange(GALLERY)

@@ -34,7 +34,7 @@ def _jobs_of(study: Study) -> QuerySet[Job]:
 def jobs(request: HttpRequest, study: Study) -> HttpResponse:
     page = page_of(request, _jobs_of(study))
     rows = [
-        job | {"progress": job_progress(job), "curves": loss_curves(job["losses"])}
+        {**job, "progress": job_progress(job), "curves": loss_curves(job["losses"])}
         for job in describe_jobs(page.rows)
     ]
     return show(request, study, "evaluation/jobs.html", page=page, jobs=rows)

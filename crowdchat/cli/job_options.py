@@ -1,18 +1,17 @@
 """What the commands that start jobs have in common."""
 
 import json
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import click
-from environ import Env
 
 from crowdchat.cli.shared import report
 from crowdchat.errors import InputError
-from evaluation.jobs import watching
+from crowdchat.runtime.terminal import note, progress
+from evaluation.jobs.waiting import Result, Submission
 from evaluation.models import Job
-from evaluation.systems.choices import INSTALL_THE_EXTRA, Choice, has_models_extra
 
 
 def _read_settings(context: click.Context, option: click.Parameter, pairs: Sequence[str]) -> dict[str, Any]:
@@ -51,20 +50,25 @@ backbone_option = click.option(
 )
 
 
-def require_models_extra(choices: Iterable[Choice] | None = None) -> None:
-    """Unless jobs run elsewhere, or these systems do without."""
-    is_needed = choices is None or any(choice.needs_models_extra for choice in choices)
-    if is_needed and Env().bool("CROWDCHAT_RUN_JOBS", default=True) and not has_models_extra():
-        raise InputError(INSTALL_THE_EXTRA)
+def wait_or_detach(submission: Submission[Result], detach: bool, as_json: bool) -> Result:
+    """Follow the jobs and return their result. With `detach`, list them and end the command."""
+    for remark in submission.remarks:
+        note(remark)
+    if detach and not submission.is_done:
+        jobs = submission.detach()
+        lines = [f"Job {job['id']}: {job['title']}" for job in jobs if job["state"] != Job.State.DONE]
+        lines.append("Follow with `crowdchat job watch`, or stop with `crowdchat job cancel NUMBER`.")
+        report(as_json, {"detached": True, "jobs": jobs, "job": submission.jobs[-1].pk}, "\n".join(lines))
+        raise click.exceptions.Exit
+    with ExitStack() as bar:
+        updates: dict[tuple[int, str], Callable[[int, int], None]] = {}
 
+        def show(job: Job) -> None:
+            if job.step and (job.pk, job.step) not in updates:
+                bar.close()
+                updates.clear()
+                updates[job.pk, job.step] = bar.enter_context(progress(job.step))
+            if job.step and job.total:
+                updates[job.pk, job.step](job.done, job.total)
 
-def wait_or_detach(jobs: Sequence[Job], own: Sequence[Job], detach: bool, as_json: bool) -> bool:
-    """Whether the jobs are done, so that the command has results to show."""
-    if not detach or all(job.state == "done" for job in jobs):
-        watching.follow(jobs, own)
-        return True
-    found = watching.detach(jobs)
-    lines = [f"Job {job['id']}: {job['title']}" for job in found["jobs"] if job["state"] != "done"]
-    remedy = "Follow with `crowdchat job watch`, or stop with `crowdchat job cancel NUMBER`."
-    report(as_json, found | {"job": jobs[-1].pk}, "\n".join([*lines, remedy]))
-    return False
+        return submission.wait(show, note)

@@ -1,5 +1,7 @@
 """Listing, following, cancelling and running jobs."""
 
+from collections.abc import Iterable
+
 import click
 
 from crowdchat.background.workers import JOB_QUEUE, PARTNER_QUEUE
@@ -7,13 +9,19 @@ from crowdchat.cli import job_options
 from crowdchat.cli.shared import json_option, report
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import note
-from evaluation.jobs.queue import cancel_job, describe_jobs, find_job, resume_job, unfinished_jobs
-from evaluation.jobs.watching import follow
+from evaluation.jobs.queue import (
+    cancel_job,
+    describe_jobs,
+    find_job,
+    recent_jobs,
+    resume_job,
+    unfinished_jobs,
+)
+from evaluation.jobs.waiting import Submission
 from evaluation.jobs.workers import is_any_worker_there
 from evaluation.models import Job
 from evaluation.reports.jobs import job_progress
 
-JOBS_SHOWN = 50
 number_argument = click.argument("number", type=click.IntRange(1, 2**31 - 1))
 
 
@@ -22,10 +30,10 @@ def job() -> None:
     """List, watch, cancel and resume the work of models."""
 
 
-def _show(as_json: bool, numbers: list[int]) -> None:
-    jobs = describe_jobs(list(Job.objects.filter(pk__in=numbers).order_by("pk")))
-    lines = [f"Job {each['id']}: {each['title']}: {job_progress(each)}" for each in jobs]
-    report(as_json, {"jobs": jobs}, "\n".join(lines) or "There are no such jobs.")
+def _show(as_json: bool, jobs: Iterable[Job]) -> None:
+    found = describe_jobs(Job.objects.filter(pk__in=[each.pk for each in jobs]).order_by("pk"))
+    lines = [f"Job {each['id']}: {each['title']}: {job_progress(each)}" for each in found]
+    report(as_json, {"jobs": found}, "\n".join(lines) or "There are no such jobs.")
 
 
 @job.command("list")
@@ -33,7 +41,7 @@ def _show(as_json: bool, numbers: list[int]) -> None:
 def list_jobs(as_json: bool) -> None:
     """The unfinished jobs, and the newest 50."""
     with open_home(create=False):
-        _show(as_json, [each.pk for each in (*unfinished_jobs(), *Job.objects.order_by("-pk")[:JOBS_SHOWN])])
+        _show(as_json, recent_jobs())
         if unfinished_jobs().exists() and not is_any_worker_there():
             note("Nothing is running them; `crowdchat job watch` does.")
 
@@ -45,8 +53,7 @@ def watch(numbers: tuple[int, ...], as_json: bool) -> None:
     """Follow these jobs, or all, starting a Celery worker if none is there. Ctrl-C leaves them running."""
     with open_home(create=False):
         jobs = list(map(find_job, numbers)) or list(unfinished_jobs())
-        follow(jobs)
-        _show(as_json, [each.pk for each in jobs])
+        _show(as_json, job_options.wait_or_detach(Submission(jobs, [], lambda: jobs), False, as_json))
 
 
 @job.command()
@@ -56,7 +63,7 @@ def cancel(number: int, as_json: bool) -> None:
     """Stop a job, and any that waits for it. What it has stored is kept."""
     with open_home(create=False):
         cancelled = cancel_job(find_job(number))
-        _show(as_json, [number, *cancelled.followers.values_list("pk", flat=True)])
+        _show(as_json, [cancelled, *cancelled.followers.all()])
 
 
 @job.command()
@@ -67,8 +74,7 @@ def resume(number: int, detach: bool, as_json: bool) -> None:
     """Go on with a cancelled or failed job, from where it stopped."""
     with open_home(create=False):
         jobs = [resume_job(find_job(number)), *unfinished_jobs().filter(after=number)]
-        if job_options.wait_or_detach(jobs, jobs, detach, as_json):
-            _show(as_json, [each.pk for each in jobs])
+        _show(as_json, job_options.wait_or_detach(Submission(jobs, jobs, lambda: jobs), detach, as_json))
 
 
 @job.command()

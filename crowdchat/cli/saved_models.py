@@ -6,29 +6,22 @@ from typing import Any
 import click
 
 from crowdchat.cli.shared import force_option, json_option, report
-from crowdchat.corpus.text import NAME
-from crowdchat.errors import InputError
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted
-from crowdchat.studies.settings import name_from
 from evaluation.models import SavedModel
+from evaluation.systems import saved
 from evaluation.systems.baselines.settings import PAPER_TASKS, plural_of
-from evaluation.systems.choices import INSTALL_THE_EXTRA, has_models_extra, read_choice
-from evaluation.systems.saved import add_model, describe_model, export_model, find_model, remove_model
 
 
-def check_model_name(context: click.Context, option: click.Parameter, name: str) -> str:
-    if name and (not NAME.fullmatch(name) or read_choice(name, {}, {}).kind):
-        raise InputError(
-            f'"{name}" cannot name a model; use up to 64 letters, digits, - or _, and no system\'s name.'
-        )
-    return name
+def model_as_json(model: SavedModel) -> dict[str, Any]:
+    return {**model.card, "name": model.name, "created_at": model.created_at.isoformat()}
 
 
-def model_as_text(card: dict[str, Any]) -> str:
+def model_as_text(model: SavedModel) -> str:
+    card = model.card
     data = card["data"]
     lines = [
-        f'"{card["name"]}": {card["system"]} for {plural_of(card["task"])}, with seed {card["seed"]}',
+        f'"{model.name}": {card["system"]} for {plural_of(card["task"])}, with seed {card["seed"]}',
         f"Trained on {counted(data['references'], 'reference')} of {counted(data['items'], 'item')} "
         f'of "{data["name"]}" (fingerprint {data["fingerprint"][:12]})',
     ]
@@ -68,9 +61,13 @@ def model() -> None:
 def list_models(as_json: bool) -> None:
     """Every saved model, with how it was made."""
     with open_home(create=False):
-        cards = list(map(describe_model, SavedModel.objects.order_by("pk")))
+        models = saved.list_models()
     nothing = "No model has been saved yet; `crowdchat train` makes one."
-    report(as_json, {"models": cards}, "\n".join(map(model_as_text, cards)) or nothing)
+    report(
+        as_json,
+        {"models": list(map(model_as_json, models))},
+        "\n".join(map(model_as_text, models)) or nothing,
+    )
 
 
 @model.command()
@@ -81,24 +78,19 @@ def list_models(as_json: bool) -> None:
 def export(name: str, out: Path, as_json: bool) -> None:
     """Copy a model to one file, with its settings, seed and data fingerprint."""
     with open_home(create=False):
-        export_model(find_model(name), out)
+        saved.export_model(saved.find_model(name), out)
     report(as_json, {"name": name, "out": str(out)}, f'Wrote "{name}" to {out}.')
 
 
 @model.command()
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--name", default="", callback=check_model_name, help="Default: the file's name.")
+@click.option("--name", default="", help="Default: the file's name.")
 @json_option
 def add(file: Path, name: str, as_json: bool) -> None:
     """Add a model that was exported from another home."""
-    name = name or name_from(file.stem)
-    if read_choice(name, {}, {}).kind:  # a system's name would never lead to it
-        name += "-model"
-    if not has_models_extra():
-        raise InputError(INSTALL_THE_EXTRA)
     with open_home():
-        card = describe_model(add_model(file, name))
-    report(as_json, card, f"Added {model_as_text(card)}")
+        added = saved.add_model(file, name)
+    report(as_json, model_as_json(added), f"Added {model_as_text(added)}")
 
 
 @model.command()
@@ -107,5 +99,5 @@ def add(file: Path, name: str, as_json: bool) -> None:
 def remove(name: str, as_json: bool) -> None:
     """Delete a model's file. The candidates that it wrote are kept."""
     with open_home(create=False):
-        remove_model(find_model(name))
+        saved.remove_model(saved.find_model(name))
     report(as_json, {"name": name}, f'Removed "{name}".')

@@ -5,18 +5,14 @@ from typing import Any
 
 import click
 
-from crowdchat.cli import job_options, systems
+from crowdchat.cli import job_options
 from crowdchat.cli.datasets import read_split
 from crowdchat.cli.shared import force_option, json_option, report
-from crowdchat.corpus.forms import FEEDBACK
-from crowdchat.corpus.queries import find_dataset
-from crowdchat.errors import InputError
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import note
-from evaluation.jobs.planning import Planner, resolve
-from evaluation.reports.search import score_searches, search_as_text, write_search_report
-from evaluation.reports.search_records import simulated_runs
-from evaluation.systems.choices import read_choice
+from evaluation.jobs import actions
+from evaluation.jobs.planning import SearchOptions
+from evaluation.reports.search import search_as_text
 
 
 @click.command()
@@ -54,28 +50,11 @@ def search(
 
     A SYSTEM is search-retriever, search-no-history, search-attributes, or a saved model of one of those.
     """
-    job_options.require_models_extra()
-    if out and out.exists() and not out.is_dir():
-        raise InputError(f"--out takes a folder, and {out} is a file; choose another name.")
     with open_home(create=False):
-        dataset, planner, models = find_dataset(data), Planner(again), {}
-        for name in names:
-            choice = systems.with_trained_model(read_choice(name, {}, {}), FEEDBACK, dataset)
-            if (saved := resolve(choice, Path()).saved) is None:
-                raise InputError(f"{choice.label} cannot search; name a trained search-retriever.")
-            models[choice.label] = saved
-        simulator = simulator or next(
-            filter(None, (each.card.get("simulator") for each in models.values())), None
+        submission = actions.search(
+            names, data, SearchOptions(**how), simulator=simulator, out=out, again=again
         )
-        if out:
-            systems.check_writable(out / "search.json")
-        jobs = {label: planner.search(model, dataset, simulator, how) for label, model in models.items()}
-        if not job_options.wait_or_detach(list(jobs.values()), planner.started, detach, as_json):
-            return
-        runs = [run for label, job in jobs.items() for run in simulated_runs(job, label)]
-        found = score_searches(runs)
-        if out:
-            write_search_report(found, runs, out)
+        found = job_options.wait_or_detach(submission, detach, as_json)
     report(as_json, found, search_as_text(found))
     if out:
         note(f"Wrote the tables, the plot and failures.html to {out}.")

@@ -1,7 +1,7 @@
 """What a higher app provides to put a model in a seat."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -69,26 +69,40 @@ class Partner:
     stamp: str = ""  # changes with its files, so that it is loaded again
 
 
+@dataclass(frozen=True)
+class RatedSeat:
+    """A system that has chatted in a study, so that ratings stand under its name."""
+
+    spec: dict[str, Any]
+    systems: Written  # all that the study listed at its latest chat
+
+
 class Partners(ABC):
     @abstractmethod
-    def resolve(self, systems: Written, role: str, folder: Path, images: Sequence[Image]) -> list[Partner]:
-        """Raises InputError unless each can play the role. Paths start from `folder`."""
+    def resolve(
+        self,
+        systems: Written,
+        role: str,
+        folder: Path,
+        images: Sequence[Image],
+        rated: Mapping[str, RatedSeat],
+    ) -> list[Partner]:
+        """Return a partner for each system. Paths start from `folder`.
+
+        Raises InputError if one cannot play the role, or is not the system that was rated under its name.
+        """
 
     @abstractmethod
     def check_upload(self, systems: Written) -> None:
-        """As a stage's."""
+        """Raise InputError for a system that a study from the console may not use."""
 
     @abstractmethod
     def for_rehearsal(self, systems: Written) -> Written:
-        """Those that a throwaway home can run, and stand-ins for the rest."""
+        """Return the systems that a throwaway home can run, and stand-ins for the rest."""
 
     @abstractmethod
-    def is_same_system(self, before: dict[str, Any], now: dict[str, Any]) -> bool:
-        """Whether two specs would write the same, so that their ratings belong together."""
-
-    @abstractmethod
-    def load(self, spec: dict[str, Any]) -> Reply:
-        """Slow. What it returns is called from several threads at once."""
+    def load(self, spec: Mapping[str, Any]) -> Reply:
+        """Load a system, which is slow. What it returns is called from several threads at once."""
 
 
 PARTNERS = Registry[Partners]()

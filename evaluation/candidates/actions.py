@@ -22,11 +22,13 @@ from crowdchat.studies.models import Study
 from crowdchat.studies.pipeline import has_go_ahead
 from crowdchat.studies.stages import stages_before, stages_of
 from evaluation.candidates.settings import CandidateSettings
-from evaluation.jobs.planning import Planner, Resolved, refuse_if_seen, resolve
+from evaluation.jobs.planning import Planner
 from evaluation.jobs.queue import cancel_job, unfinished_jobs
 from evaluation.models import CandidateSet, Job, Run
 from evaluation.systems.baselines.items import Item
 from evaluation.systems.datasets import image_origin, shuffled
+from evaluation.systems.leaks import refuse_if_seen
+from evaluation.systems.resolving import Resolved, resolve
 
 NAME = "candidates"
 
@@ -124,7 +126,7 @@ def _check_ahead(candidate_set: CandidateSet, gallery: Sequence[Image]) -> None:
         for pk, name, picture, source in images.values_list("pk", "name", "picture__sha256", "source")
         if pk in in_gallery or not gallery
     ]
-    for system in (each for each in _systems(candidate_set, tasks) if each.kind.is_trained):
+    for system in (each for each in _systems(candidate_set, tasks) if each.system.is_trained):
         trained_on = find_dataset(system.choice.data) if system.choice.data else study.dataset
         if system.saved:
             refuse_if_seen(system.choice.label, set(system.saved.seen), to_be_rated)
@@ -170,7 +172,7 @@ def _plan(candidate_set: CandidateSet) -> None:
                 candidate_set.runs.create(system=system.choice.label, task=task, job=job)
     candidate_set.notes = [", ".join(counted(len(items), f"{task} item") for task, items in chosen.items())]
     is_validated = any(item.split == "validation" for items in chosen.values() for item in items)
-    if is_validated and any(system.kind.is_trained for system in systems):
+    if is_validated and any(each.system.is_trained for each in systems):
         candidate_set.notes.append(
             "models are tuned on validation data, so only the test split is a fair test"
         )

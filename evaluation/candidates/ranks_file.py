@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from crowdchat.corpus.formats.visdial import write_entries
 from crowdchat.corpus.models import Dataset, Dialog, Relevance
@@ -17,8 +17,13 @@ from evaluation.systems.datasets import items_by_key
 RANKS_FILE = FileKind("json list", ("image_id", "round_id", "ranks"))
 
 
-def write_ranks(dataset: Dataset, ranked: Iterable[tuple[Item, list[int]]], out: Path) -> dict[str, Any]:
-    """Returns the metrics."""
+class RanksWritten(NamedTuple):
+    ranked: int
+    metrics: dict[str, Any]  # by name, as score_ranks gives them
+
+
+def write_ranks(dataset: Dataset, ranked: Iterable[tuple[Item, list[int]]], out: Path) -> RanksWritten:
+    """Write the ranks file, and score it."""
     ranked = list(ranked)
     numbers = dict(Dialog.objects.filter(pool__dataset=dataset).values_list("pk", "number"))
     scored = Relevance.objects.filter(round__dialog__pool__dataset=dataset)
@@ -27,12 +32,11 @@ def write_ranks(dataset: Dataset, ranked: Iterable[tuple[Item, list[int]]], out:
         write_entries(
             ((numbers[item.conversation_id], item.round, ranks) for item, ranks in ranked), "ranks", file
         )
-    return score_ranks((ranks, item.truth, dense.get(item.key)) for item, ranks in ranked) | {
-        "ranked": len(ranked)
-    }
+    metrics = score_ranks((ranks, item.truth, dense.get(item.key)) for item, ranks in ranked)
+    return RanksWritten(len(ranked), metrics)
 
 
-def write_job_ranks(job: Job, out: Path) -> dict[str, Any]:
+def write_job_ranks(job: Job, out: Path) -> RanksWritten:
     dataset = Dataset.objects.get(pk=job.spec["dataset"])
     items, rows = items_by_key(dataset, ANSWER), job.candidates.order_by("conversation", "round")
     ranked = (

@@ -36,8 +36,6 @@ class CandidateSettings(Section):
         """Each with what the section says for all."""
         usual = {key: value for key in ("data", "validation") if (value := getattr(self, key))}
         return [
-            Choice.model_validate(usual | each.model_dump(exclude_none=True))
-            if each.kind and each.kind.is_trained and not each.model
-            else each
+            Choice.model_validate(usual | each.model_dump(exclude_none=True)) if each.needs_training else each
             for each in share_settings(self.systems, self.settings)
         ]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings as django_settings
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
@@ -18,13 +17,12 @@ from crowdchat.studies.stage_parts import StageDisplay, StageSection
 from crowdchat.studies.stages import Phase, Stage
 from evaluation.candidates.actions import NAME, plan_when_due, prepare_candidates, settings_of
 from evaluation.candidates.settings import CandidateSettings
-from evaluation.jobs.queue import describe_jobs
-from evaluation.jobs.watching import with_training
+from evaluation.jobs.queue import describe_jobs, with_training
 from evaluation.jobs.workers import is_any_worker_there
 from evaluation.models import CandidateSet, Job, Run
 from evaluation.reports.jobs import job_progress
-from evaluation.systems.baselines.settings import SYSTEMS
-from evaluation.systems.choices import INSTALL_THE_EXTRA, check_uploaded, has_models_extra
+from evaluation.systems.choices import check_uploaded, require_models_extra
+from evaluation.systems.registry import SYSTEMS
 
 
 class CandidateSection(StageSection):
@@ -34,7 +32,7 @@ class CandidateSection(StageSection):
             "systems",
             "Systems",
             "All but t-gen download an image model.",
-            [name for name, kind in SYSTEMS.items() if "question" in kind.tasks],
+            [name for name, system in SYSTEMS.items() if "question" in system.tasks],
             ["t-gen", "vt-ret"],
         ),
     )
@@ -45,17 +43,14 @@ class CandidateSection(StageSection):
 
     def check_upload(self, section: CandidateSettings) -> None:
         check_uploaded(section.choices, NAME)
-        if django_settings.CROWDCHAT_RUN_JOBS and not has_models_extra():
-            raise InputError(INSTALL_THE_EXTRA)
+        require_models_extra()
 
     def for_rehearsal(self, section: CandidateSettings) -> dict[str, Any] | None:
         """A throwaway home has no other dataset and no saved model, and an endpoint would cost money."""
         kept = [
             choice.model_dump(exclude={"data", "validation"})
             for choice in section.choices
-            if choice.kind
-            and not (choice.kind.is_trained and choice.model)
-            and not choice.settings.get("endpoint")
+            if not (choice.names_saved_model or choice.calls_endpoint)
         ]
         return section.model_dump(include={"tasks", "splits", "sample"}) | {"systems": kept} if kept else None
 
@@ -81,7 +76,7 @@ class CandidateStage(Stage):
 
     def spends_money(self, version: StudyVersion) -> bool:
         choices = CandidateSettings.model_validate(version.values[NAME]).choices
-        return any(choice.settings.get("endpoint") for choice in choices)
+        return any(choice.calls_endpoint for choice in choices)
 
     def follow_go_ahead(self, study: Study) -> None:
         plan_when_due(study.pk)

@@ -5,7 +5,7 @@ import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from celery.worker import state as celery_state
 from django.core.files.storage import default_storage
@@ -14,12 +14,10 @@ from crowdchat.background.runner import JobContext, Stopped
 from crowdchat.corpus.text import storable
 from evaluation.jobs.queue import end_job
 from evaluation.models import Job
+from evaluation.systems.baselines.model_file import ModelFile
 from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.choices import INSTALL_THE_EXTRA, MODELS_EXTRA
-from evaluation.systems.saved import load_file, store_file
-
-if TYPE_CHECKING:
-    from evaluation.systems.baselines.model_file import ModelFile
+from evaluation.systems.storage import load_file, store_file
 
 GRACE_SECONDS = 4
 
@@ -49,7 +47,7 @@ class ModelJobContext(JobContext[Job], Monitor):
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
-        """Guard a call that reports no progress and may hang. Told to stop, it gets a moment to finish."""
+        """Look for a stop every few seconds. The call then gets a moment to finish."""
         is_warned = False
 
         def look(*details: object) -> None:
@@ -74,13 +72,13 @@ class ModelJobContext(JobContext[Job], Monitor):
             yield
         self._delete_checkpoints()
 
-    def save_checkpoint(self, checkpoint: "ModelFile") -> None:
+    def save_checkpoint(self, checkpoint: ModelFile) -> None:
         checkpoint.card["fingerprint"] = self.fingerprint
         name = store_file(checkpoint, self._folder)
         self.update(stalls=0, error="", checkpoint=name)
         self._delete_checkpoints(but=name)
 
-    def load_checkpoint(self) -> "ModelFile | None":
+    def load_checkpoint(self) -> ModelFile | None:
         if not (self.job.checkpoint and default_storage.exists(self.job.checkpoint)):
             return None
         checkpoint = load_file(self.job.checkpoint)

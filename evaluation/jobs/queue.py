@@ -2,9 +2,9 @@
 
 import json
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypedDict
 
 from celery import current_app
 from django.db import transaction
@@ -23,11 +23,27 @@ RUN_JOB = "crowdchat.evaluation.run_job"
 logger = logging.getLogger(__name__)
 
 
+class JobSummary(TypedDict):
+    """A job as `--json` prints it."""
+
+    id: int
+    state: str
+    after: int | None
+    error: str | None
+    kind: str
+    title: str
+    step: str
+    done: int
+    total: int
+    losses: list[dict[str, Any]]  # by epoch
+    attempt: int
+
+
 @transaction.atomic
 def submit_job(
     kind: str, title: str, spec: dict[str, Any], after: Job | None, *, replacing: Collection[str] = ()
 ) -> tuple[Job, bool]:
-    """The job, and whether this call set it going.
+    """Return the job, and whether this call set it going.
 
     The same work is joined, resumed or found done, unless it is in one of the states `replacing`.
     """
@@ -48,14 +64,14 @@ def submit_job(
 
 @transaction.atomic
 def cancel_job(job: Job) -> Job:
-    """It stops at its next step, and keeps its checkpoint and candidates."""
+    """Stop the job at its next step. It keeps its checkpoint and candidates."""
     end_job(Job.objects.filter(pk=job.pk), State.CANCELLED)
     return Job.objects.get(pk=job.pk)
 
 
 @transaction.atomic
 def resume_job(job: Job) -> Job:
-    """With the training that it waits for, and the generation that waits for it."""
+    """Queue a stopped job again, with the training that it waits for and the generation that waits for it."""
     _lock_queue()
     chain = Q(pk=job.pk) | Q(pk=job.after_id) | Q(after=job, attempt=0, error__gt="")
     stopped = Job.objects.filter(chain, state__in=(State.FAILED, State.CANCELLED))
@@ -66,7 +82,7 @@ def resume_job(job: Job) -> Job:
 
 @transaction.atomic
 def end_job(job: QuerySet[Job], state: Job.State, error: str = "") -> None:
-    """For a failure or a cancellation, which also ends whatever waits for it."""
+    """End the job as failed or cancelled, and with it whatever waits for it."""
     _lock_queue()
     for pk in (
         job.filter(state__in=Job.UNFINISHED).select_for_update(no_key=True).values_list("pk", flat=True)
@@ -86,6 +102,12 @@ def unfinished_jobs() -> QuerySet[Job]:
     return Job.objects.filter(state__in=Job.UNFINISHED).order_by("pk")
 
 
+def recent_jobs() -> QuerySet[Job]:
+    """Return the unfinished jobs, and the newest 50."""
+    newest = Job.objects.order_by("-pk").values("pk")[:50]
+    return Job.objects.filter(Q(state__in=Job.UNFINISHED) | Q(pk__in=newest)).order_by("pk")
+
+
 def runnable_jobs() -> QuerySet[Job]:
     return unfinished_jobs().filter(Q(after=None) | Q(after__state=State.DONE))
 
@@ -99,20 +121,29 @@ def call_worker(job_id: int) -> None:
             logger.warning("Job %s will be called again, since the broker is away: %s", job_id, error)
 
 
-def describe_jobs(jobs: list[Job]) -> list[dict[str, Any]]:
-    """A job whose worker was killed is shown as queued, which it is."""
+def with_training(jobs: Sequence[Job]) -> list[Job]:
+    """Read the jobs afresh, with those that they wait for."""
+    numbers = [number for job in jobs for number in (job.after_id, job.pk) if number]
+    return list(Job.objects.filter(pk__in=numbers).order_by("pk"))
+
+
+def describe_jobs(jobs: Iterable[Job]) -> list[JobSummary]:
+    """Summarise the jobs. One whose worker was killed is shown as queued, which it is."""
     held = lock_holders(JOB_LOCK)
     return [
-        {
-            "id": job.pk,
-            "state": State.QUEUED.value if job.state == State.RUNNING and job.pk not in held else job.state,
-            "after": job.after_id,
-            "error": job.error or None,
-            **{
-                key: getattr(job, key)
-                for key in ("kind", "title", "step", "done", "total", "losses", "attempt")
-            },
-        }
+        JobSummary(
+            id=job.pk,
+            state=State.QUEUED.value if job.state == State.RUNNING and job.pk not in held else job.state,
+            after=job.after_id,
+            error=job.error or None,
+            kind=job.kind,
+            title=job.title,
+            step=job.step,
+            done=job.done,
+            total=job.total,
+            losses=job.losses,
+            attempt=job.attempt,
+        )
         for job in jobs
     ]
 

@@ -5,19 +5,8 @@ from evaluation.jobs.context import ModelJobContext
 from evaluation.jobs.features import extract_features
 from evaluation.jobs.generation import generate_candidates
 from evaluation.jobs.queue import call_worker, runnable_jobs
-
-
-def train_model(context: ModelJobContext) -> None:
-    from evaluation.jobs import training
-
-    training.train_model(context)
-
-
-def simulate_searches(context: ModelJobContext) -> None:
-    from evaluation.jobs import searching
-
-    searching.simulate_searches(context)
-
+from evaluation.jobs.searching import simulate_searches
+from evaluation.jobs.training import train_model
 
 KINDS = [
     JobKind("features", extract_features),

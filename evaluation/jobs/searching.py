@@ -5,21 +5,22 @@ from typing import Any
 from crowdchat.corpus.models import Dataset
 from crowdchat.errors import InputError
 from evaluation.jobs.context import ModelJobContext
-from evaluation.jobs.loading import load_trained
 from evaluation.models import SavedModel
-from evaluation.systems.baselines.search_training import search_for_each
 from evaluation.systems.datasets import read_search_items
 from evaluation.systems.leaks import seen_among
+from evaluation.systems.registry import load_model
 
 
 def simulate_searches(context: ModelJobContext) -> None:
+    from evaluation.systems.baselines.search_training import search_for_each  # noqa: PLC0415 (torch)
+
     spec = context.job.spec
     models = SavedModel.objects.in_bulk(wanted := list(filter(None, [spec["model"], spec["simulator"]])))
     if len(models) < len(wanted):
         raise InputError("One of its models has been removed; ask for the searches again.")
     saved, speaker = models[spec["model"]], models.get(spec["simulator"])
-    trained = load_trained(saved, saved.card["settings"])
-    simulator = load_trained(speaker, speaker.card["settings"]).model if speaker else None
+    trained = load_model(saved)
+    simulator = load_model(speaker).model if speaker else None
     dataset = Dataset.objects.get(pk=spec["dataset"])
     items = [item for item in read_search_items(dataset) if item.split == spec["split"] and item.picture]
     assert trained.cache

@@ -1,4 +1,7 @@
-"""Brings stored jobs and seats to the chat models' new defaults: no limit of 40 tokens, and chat roles."""
+"""Brings stored jobs and seats to the chat models' new defaults: no limit of 40 tokens, and chat roles.
+
+A seat that has chatted keeps what it was rated with.
+"""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -34,19 +37,19 @@ def retire_stored_candidates(apps: Any, schema_editor: Any) -> None:
     for job in jobs.iterator(1):
         if job.spec.get("ranker"):
             continue
-        job.key, settings = "", job.spec["settings"]
-        # A job that is resumed goes on with the request that it began with.
-        if job.spec["system"] == "vlm" and settings["endpoint"]:
-            if settings["request"] is None:
-                settings["request"] = {"max_tokens": settings["max_new_tokens"], "temperature": 0}
-            else:
-                settings["max_new_tokens"] = None
+        job.key = ""
+        if job.spec["system"] == "vlm":  # one that is resumed goes on with the request that it began with
+            _keep_request(job.spec["settings"])
         job.save(update_fields=["key", "spec"])
 
 
 def give_seats_the_new_defaults(apps: Any, schema_editor: Any) -> None:
-    """So that each spec is again what its unchanged study file comes to."""
     for partner in apps.get_model("crowdchat_lobby", "ModelPartner").objects.filter(spec__system="vlm"):
+        if partner.rooms.filter(ending__in=["complete", ""]).exists():
+            partner.spec["settings"].setdefault("system_prompt", None)
+            _keep_request(partner.spec["settings"])
+            partner.save(update_fields=["spec"])
+            continue
         tables = (
             system if isinstance(system, dict) else {"system": system}
             for version in partner.study.versions.order_by("-number")
@@ -55,6 +58,14 @@ def give_seats_the_new_defaults(apps: Any, schema_editor: Any) -> None:
         written = next((table for table in tables if _name_of(table) == partner.name), {})
         partner.spec["settings"] |= {key: value for key, value in NEW_DEFAULTS.items() if key not in written}
         partner.save(update_fields=["spec"])
+
+
+def _keep_request(settings: dict[str, Any]) -> None:
+    """Spell out what an endpoint was sent, which is no longer the default."""
+    if settings["endpoint"]:
+        if settings["request"] is None:
+            settings["request"] = {"max_tokens": settings["max_new_tokens"], "temperature": 0}
+        settings["max_new_tokens"] = None
 
 
 def _name_of(table: dict[str, Any]) -> str:

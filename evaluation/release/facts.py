@@ -23,7 +23,7 @@ from evaluation.release.data import Written, releasable
 from evaluation.release.sources import sources_of
 from evaluation.reports.study import Results
 from evaluation.scoring.ratings import LIVE
-from evaluation.systems.baselines.settings import SYSTEMS
+from evaluation.systems.registry import system_named
 
 Json = dict[str, Any]
 _SECTIONS = ("chat", "pay", "splits", *KINDS)  # [recruit] can hold workers' ids, and [candidates] addresses
@@ -164,7 +164,7 @@ def _system(name: str, task: str, spec: Json, job: Job | None = None) -> Json:
     settings = {
         key: PurePath(value).name if isinstance(value, str) and value.startswith("/") else value
         for key, value in sorted(spec["settings"].items())
-        if key not in ("endpoint", "request") and spec["system"] in SYSTEMS
+        if key not in ("endpoint", "request") and not system_named(spec["system"]).is_own_code
     }
     found: Json = {"name": name, "task": task, "system": PurePath(spec["system"]).name}
     found |= {"decoding": spec["decoding"] or None, "settings": settings}

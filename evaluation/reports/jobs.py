@@ -1,7 +1,7 @@
-from typing import Any
+from evaluation.jobs.queue import JobSummary
 
 
-def job_progress(job: dict[str, Any]) -> str:
+def job_progress(job: JobSummary) -> str:
     if job["state"] == "done":
         return "done"
     so_far = f", {job['step'].lower()} {job['done']:,} of {job['total']:,}" if job["total"] else ""

@@ -10,11 +10,11 @@ from django.utils.crypto import salted_hmac
 
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study
-from evaluation.candidates.settings import CandidateSettings
 from evaluation.models import ApiKeyUse, Job
-from evaluation.systems.baselines.settings import SHARED_KEY_VARIABLE, ApiKey
+from evaluation.systems.baselines.settings import SHARED_KEY_VARIABLE, VLM, ApiKey
 from lobby.models import ModelPartner
 
+_SALT = "evaluation.api_keys"  # stored fingerprints were made with it
 _NAME_ITS_OWN = (
     f"put this host's key in a variable of its own, such as {SHARED_KEY_VARIABLE}_MINE, "
     "and name that in api_key_env"
@@ -70,7 +70,7 @@ def _other_host(
 
     A key that has been sent belongs to the host that has it. A new one may belong to any of the `rivals`.
     """
-    fingerprint = salted_hmac(__name__, secret, algorithm="sha256").hexdigest()
+    fingerprint = salted_hmac(_SALT, secret, algorithm="sha256").hexdigest()
     holders = set(uses.filter(fingerprint=fingerprint).values_list("host", flat=True))
     if host in holders:
         return ""
@@ -86,13 +86,12 @@ def _endpoints_in_use() -> Iterator[tuple[str, str | None]]:
     """Yield each endpoint of an unfinished job or of a study that is not closed, with its variable."""
     studies = Study.objects.exclude(state=Study.State.CLOSED)
     specs = [
-        *Job.objects.filter(state__in=Job.UNFINISHED, spec__system="vlm").values_list("spec", flat=True),
+        *Job.objects.filter(state__in=Job.UNFINISHED, spec__system=VLM).values_list("spec", flat=True),
         *ModelPartner.objects.filter(study__in=studies, offered=True).values_list("spec", flat=True),
     ]
-    systems = [spec | spec["settings"] for spec in specs if spec["system"] == "vlm"]
+    systems = [spec | spec["settings"] for spec in specs if spec["system"] == VLM]
     for section in filter(None, (study.version.values.get("candidates") for study in studies)):
-        choices = CandidateSettings.model_validate(section).choices
-        systems += [choice.settings for choice in choices if choice.system == "vlm"]
+        systems += [section["settings"] | each for each in section["systems"] if each["system"] == VLM]
     yield from ((each["endpoint"], each.get("api_key_env")) for each in systems if each.get("endpoint"))
     # A host that was sent an unknown key may have been sent this one.
     yield from ApiKeyUse.objects.filter(fingerprint=None).values_list("host", "variable")

@@ -1,35 +1,27 @@
 """A system as a researcher names it, on the command line or in a study file, and its settings."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, Literal
 
+from django.conf import settings as django_settings
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from crowdchat.errors import InputError
 from crowdchat.sections import Line
+from crowdchat.studies.studyfile import check_inside_folder
 from crowdchat.studies.validation_errors import explain
-from evaluation.systems.baselines.settings import (
-    BACKBONES,
-    DECODINGS,
-    DEFAULT_BACKBONE,
-    DEFAULT_VLM,
-    OWN,
-    SYSTEMS,
-    Kind,
-    backbone_named,
-)
+from evaluation.systems.base import Settings, System
+from evaluation.systems.baselines.settings import BACKBONES, DECODINGS, DEFAULT_BACKBONE, backbone_named
+from evaluation.systems.registry import SYSTEMS, system_named
 
-MODELS_EXTRA = ("torch", "transformers", "safetensors", "gensim", "textblob")
+MODELS_EXTRA = ("torch", "transformers", "safetensors", "textblob")
 INSTALL_THE_EXTRA = (
     "Running models needs the `models` extra; in crowdchat's folder run `make install`, "
     'or `pip install ".[models]"`.'
 )
-_SHARED_FIELDS = {kind.family: ("validation",) for kind in SYSTEMS.values() if kind.is_trained}
-_SHARED_FIELDS["vlm"] = ("model",)
 
 
 def has_models_extra() -> bool:
@@ -66,21 +58,42 @@ class Choice(BaseModel):
         return given | {"system": _plain(system) if _plain(system) in SYSTEMS else system}
 
     @property
-    def kind(self) -> Kind | None:
-        """None for a saved model's name, which only the database knows."""
-        return OWN if ":" in self.system else SYSTEMS.get(self.system)
+    def definition(self) -> System | None:
+        """The system that it names; None for a saved model's name, which only the database knows."""
+        return system_named(self.system) if ":" in self.system or self.system in SYSTEMS else None
+
+    @property
+    def names_saved_model(self) -> bool:
+        return self.definition is None or (self.definition.is_trained and bool(self.model))
+
+    @property
+    def needs_training(self) -> bool:
+        return self.definition is not None and self.definition.is_trained and not self.model
+
+    @property
+    def is_own_code(self) -> bool:
+        return self.definition is not None and self.definition.is_own_code
 
     @property
     def label(self) -> str:
         return self.name or self.system.rpartition(":")[2] + (f":{self.decoding}" if self.decoding else "")
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Settings:
         return dict(self.model_extra or {})
 
     @property
-    def needs_models_extra(self) -> bool:
-        return self.kind is not OWN and not self.settings.get("endpoint")
+    def calls_endpoint(self) -> bool:
+        return bool(self.settings.get("endpoint"))
+
+
+def require_models_extra(choices: Iterable[Choice] | None = None) -> None:
+    """Raise InputError if the extra is missing, unless jobs run elsewhere or these systems do without it."""
+    is_needed = choices is None or any(
+        not each.definition or each.definition.needs_models_extra(each.settings) for each in choices
+    )
+    if is_needed and django_settings.CROWDCHAT_RUN_JOBS and not has_models_extra():
+        raise InputError(INSTALL_THE_EXTRA)
 
 
 def _plain(system: str) -> str:
@@ -88,7 +101,8 @@ def _plain(system: str) -> str:
     return re.sub(r"[._\s]", "-", system.strip().lower().replace("&", ""))
 
 
-def read_choice(system: str, settings: Mapping[str, Any], flags: Mapping[str, Any]) -> Choice:
+def read_choice(system: str, settings: Mapping[str, Any] = {}, flags: Mapping[str, Any] = {}) -> Choice:
+    """Read a system's name with its settings. Those of `flags` that are not None come first."""
     given = {key: value for key, value in flags.items() if value is not None}
     try:
         return Choice.model_validate({**settings, **given, "system": system})
@@ -97,26 +111,22 @@ def read_choice(system: str, settings: Mapping[str, Any], flags: Mapping[str, An
 
 
 def share_settings(choices: Sequence[Choice], shared: Mapping[str, Any]) -> list[Choice]:
-    """A shared setting goes to every system that has it, and else to the researcher's own."""
+    """Give each shared setting to every system that has it, or else to the researcher's own."""
 
-    def takes(choice: Choice, key: str) -> bool:
-        kind = choice.kind
-        if kind is None or (kind.is_trained and choice.model):
-            return False
-        return key in (*kind.settings.model_fields, *_SHARED_FIELDS.get(kind.family, ()))
+    def keys_of(choice: Choice) -> tuple[str, ...]:
+        system = choice.definition
+        return (
+            (*system.settings.model_fields, *system.shared_keys)
+            if system and not choice.names_saved_model
+            else ()
+        )
 
-    additions: list[dict[str, Any]] = [{} for _ in choices]
+    additions: list[Settings] = [{} for _ in choices]
     for key, value in shared.items():
-        takers = [place for place, choice in enumerate(choices) if takes(choice, key)]
-        takers = takers or [place for place, choice in enumerate(choices) if choice.kind is OWN]
+        takers = [place for place, choice in enumerate(choices) if key in keys_of(choice)]
+        takers = takers or [place for place, choice in enumerate(choices) if choice.is_own_code]
         if not takers:
-            known = {
-                name
-                for each in choices
-                if each.kind
-                for name in each.kind.settings.model_fields
-                if takes(each, name)
-            }
+            known = {name for each in choices for name in keys_of(each)}
             close = get_close_matches(key, known, n=1)
             remedy = f'you may mean "{close[0]}"' if close else "remove it, or give it to one system alone"
             raise InputError(f"{key} is a setting of none of these systems, saved models apart; {remedy}.")
@@ -129,42 +139,13 @@ def share_settings(choices: Sequence[Choice], shared: Mapping[str, Any]) -> list
 
 
 def check_uploaded(choices: Sequence[Choice], key: str) -> None:
-    """Code would run on the server, and an endpoint would be sent its key."""
-    from crowdchat.studies.studyfile import check_inside_folder  # commands import this module before Django
-
+    """Refuse what an upload may not do: code would run on the server, and an endpoint be sent its key."""
     for choice in choices:
         settings, remedy = choice.settings, "create this study with `crowdchat study create`"
-        if choice.kind is OWN or settings.get("endpoint"):
+        if choice.is_own_code or choice.calls_endpoint:
             raise InputError(f"{choice.label}: the console takes no code and no endpoint; {remedy}.")
-        chat_model = choice.model if choice.system == "vlm" else None
+        usual = choice.definition and choice.definition.default_model
         backbone = backbone_named(str(settings.get("backbone", DEFAULT_BACKBONE)))
-        if backbone not in BACKBONES.values() or chat_model not in (None, DEFAULT_VLM):
+        if backbone not in BACKBONES.values() or (usual and choice.model not in (None, usual)):
             raise InputError(f"{choice.label}: the console takes only the built-in weights; {remedy}.")
         check_inside_folder(f"{key}.word2vec", str(settings.get("word2vec", "")))
-
-
-def checked_settings(choice: Choice, kind: Kind, folder: Path) -> dict[str, Any]:
-    """With every default filled in, and paths made absolute."""
-    if kind is OWN:
-        return choice.settings
-    try:
-        settings = kind.settings.model_validate(choice.settings).model_dump(mode="json")
-    except ValidationError as invalid:
-        raise InputError(f"{choice.label}: {explain(invalid, kind.settings)}.") from None
-    for key in ("backbone", "word2vec"):
-        if settings.get(key):
-            settings[key] = local_or_named(settings[key], folder, is_path=key == "word2vec")
-    return settings
-
-
-def local_or_named(written: str, folder: Path, *, is_path: bool = False) -> str:
-    """A path that exists, or else a name on the Hugging Face hub."""
-    if (path := folder / Path(written).expanduser()).exists():
-        return str(path.resolve())
-    if (
-        is_path
-        or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", written)
-        or path.suffix in (".pth", ".safetensors")
-    ):
-        raise InputError(f"{path} does not exist; correct the path.")
-    return written

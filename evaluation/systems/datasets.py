@@ -1,10 +1,9 @@
-"""A dataset as items for the systems, and as their training data."""
+"""A dataset as items for the systems."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from hashlib import sha256
 
 from crowdchat.corpus.dialogs.reading import read_dialogs
@@ -14,14 +13,8 @@ from crowdchat.corpus.items import Opening, extra_references, group_items, read_
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.pairs import read_pairs
 from crowdchat.corpus.text import one_line
-from crowdchat.errors import InputError
 from evaluation.systems.baselines.items import Item
-from evaluation.systems.baselines.settings import ANSWER, Kind
-from evaluation.systems.leaks import marks_of, seen_items
-
-MOST_VALIDATION_ITEMS = 2000
-FEWEST_IMAGES_TO_HOLD_OUT = 50
-HELD_OUT_ONE_IN = 10
+from evaluation.systems.baselines.settings import ANSWER
 
 
 def items_by_conversation(
@@ -155,71 +148,3 @@ def fingerprint(*parts: Iterable[Item]) -> str:
 
 def shuffled(items: Iterable[Item], seed: int = 0) -> list[Item]:
     return sorted(items, key=lambda item: sha256(f"{seed}:{item.id}".encode()).digest())
-
-
-@dataclass(frozen=True)
-class TrainingData:
-    train: Sequence[Item]
-    validation: Sequence[Item]
-    validated_on: str  # for people to read
-    without_picture: int
-    seen: frozenset[str]
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return fingerprint(self.train, self.validation)
-
-
-def choose_training_data(
-    kind: Kind, task: str, name: str, items: Sequence[Item], other: tuple[str, Sequence[Item]] | None
-) -> TrainingData:
-    """`other` is a dataset whose validation split replaces this one's."""
-    # A searcher also learns from images that nobody wrote about, since its simulator will.
-    wanted = [item for item in items if item.references or kind.family == "searcher"]
-    in_split = [item for item in wanted if item.split == "train"]
-    if not items:
-        raise InputError(f'"{name}" has nothing for the {task} task; choose another task or dataset.')
-    if not any(item.references for item in in_split):
-        again = " --again" * any(item.split for item in items)
-        raise InputError(
-            f'"{name}" has no train split for the {task} task; make one with '
-            f"`crowdchat split {name} --train 0.8{again}`, or train on another dataset."
-        )
-    train = [item for item in in_split if item.picture or not kind.sees_image]
-    if not any(item.references for item in train):
-        raise InputError(f'No training image of "{name}" has a picture; import it again with --images.')
-    without_picture = len(in_split) - len(train)
-    seen = frozenset(
-        mark for item in train for mark in marks_of(item.picture, item.origin) | marks_of(item.shown, "")
-    )
-    source, pool = other or (name, items)
-    validation = [
-        item
-        for item in pool
-        if item.split == "validation"
-        and (item.references or kind.family == "searcher")
-        and (item.picture or not kind.sees_image)
-    ]
-    leaked = {item.image_key for item in seen_items(validation, seen)}
-    validation = [item for item in validation if item.image_key not in leaked]
-    validated_on = f'the validation split of "{source}"'
-    if other and not validation:
-        raise InputError(
-            f'"{source}" has no usable validation split for the {task} task; split it, or name another.'
-        )
-    if not validation and kind.family == "retriever":  # it never retrieves from an item's own picture
-        validation, validated_on = train, "its training items, each left out in turn"
-    elif not validation:
-        train, validation = _hold_out(train)
-        validated_on = "images held out from training" if validation else ""
-    return TrainingData(
-        train, shuffled(validation)[:MOST_VALIDATION_ITEMS], validated_on, without_picture, seen
-    )
-
-
-def _hold_out(items: list[Item]) -> tuple[list[Item], list[Item]]:
-    images = list(dict.fromkeys(item.image_key for item in shuffled(items)))
-    if len(images) < FEWEST_IMAGES_TO_HOLD_OUT:
-        return items, []
-    held = set(images[: min(len(images) // HELD_OUT_ONE_IN, MOST_VALIDATION_ITEMS)])
-    return [i for i in items if i.image_key not in held], [i for i in items if i.image_key in held]

@@ -1,11 +1,12 @@
 """Whether a model has seen an image. What it has seen is stored as marks, which name no image."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from hashlib import sha256
 
 from crowdchat.corpus.images.copies import find_copies, perceptual_hashes
 from crowdchat.corpus.images.perceptual import alike
 from crowdchat.corpus.models import Picture
+from crowdchat.errors import InputError
 from evaluation.systems.baselines.items import Item
 
 _PERCEPTUAL = "~"  # before a mark that is a perceptual hash
@@ -47,6 +48,14 @@ def seen_items(items: Iterable[Item], seen: Collection[str]) -> list[Item]:
 def seen_among(items: Iterable[Item], seen: Collection[str]) -> list[str]:
     """Return the names of their images that were seen."""
     return sorted({item.image for item in seen_items(items, seen)})
+
+
+def refuse_if_seen(label: str, seen: Collection[str], items: Sequence[Item]) -> None:
+    if names := seen_among(items, seen):
+        raise InputError(
+            f"{label}: its training data holds {len(names):,} of the images to be rated, such as {names[0]}; "
+            "train it on other images, or rate other splits."
+        )
 
 
 def _stored_pictures(seen: Collection[str]) -> set[str]:

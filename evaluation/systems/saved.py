@@ -1,31 +1,24 @@
-"""Saved models: their rows, and their files in Django's storage."""
+"""Listing, adding, exporting and removing saved models."""
 
-import os
-import shutil
-import tempfile
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from django.core.files import File
-from django.core.files.storage import FileSystemStorage, default_storage, storages
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Q
 
 from crowdchat.corpus.queries import unknown_name
+from crowdchat.corpus.text import NAME
 from crowdchat.errors import InputError
-from crowdchat.files import replacing
 from crowdchat.runtime.db.backups import hold_off_backups
 from crowdchat.studies.models import Study
+from crowdchat.studies.settings import name_from
 from evaluation.models import Job, SavedModel
-from evaluation.systems.baselines.settings import SYSTEMS
+from evaluation.systems.baselines.model_file import ModelFile
+from evaluation.systems.choices import INSTALL_THE_EXTRA, has_models_extra, read_choice
+from evaluation.systems.registry import SYSTEMS
+from evaluation.systems.storage import copy_out, store_file
 from lobby.models import ModelPartner
-
-if TYPE_CHECKING:
-    from evaluation.systems.baselines.model_file import ModelFile
 
 
 def find_model(name: str) -> SavedModel:
@@ -38,35 +31,19 @@ def find_model(name: str) -> SavedModel:
     raise unknown_name("saved model", name, list(SavedModel.objects.values_list("name", flat=True)))
 
 
-def describe_model(model: SavedModel) -> dict[str, Any]:
-    return {**model.card, "name": model.name, "created_at": model.created_at.isoformat()}
+def list_models() -> list[SavedModel]:
+    return list(SavedModel.objects.order_by("pk"))
 
 
-def store_file(file: "ModelFile", folder: str) -> str:
-    """Under a new name, which nothing refers to until the file is whole."""
-    name = f"{folder}/{uuid.uuid4().hex}.safetensors"
-    with _local_path(name) as (path, is_copy):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        file.save(path)
-        with path.open("rb") as written:
-            if is_copy:
-                default_storage.save(name, File(written))
-            else:
-                os.fsync(written.fileno())
-    return name
+def check_model_name(name: str) -> None:
+    if name and (not NAME.fullmatch(name) or read_choice(name).definition):
+        raise InputError(
+            f'"{name}" cannot name a model; use up to 64 letters, digits, - or _, and no system\'s name.'
+        )
 
 
-def load_file(name: str) -> "ModelFile":
-    from evaluation.systems.baselines.model_file import ModelFile
-
-    with _local_path(name) as (path, is_copy):
-        if is_copy:
-            _copy_out(name, path)
-        return ModelFile.load(path)
-
-
-def register_model(file: "ModelFile", path: str, name: str, job: Job | None = None) -> SavedModel:
-    """A name that is taken gets a number, so that no model is ever replaced."""
+def register_model(file: ModelFile, path: str, name: str, job: Job | None = None) -> SavedModel:
+    """Add the model's row. A name that is taken gets a number, so that no model is ever replaced."""
     card = file.card
     wanted = name or f"{card['data']['name']}-{card['system']}-{card['task']}"
     fields = {"system": card["system"], "task": card["task"], "card": card, "seen": file.texts["seen"]}
@@ -79,9 +56,14 @@ def register_model(file: "ModelFile", path: str, name: str, job: Job | None = No
     return model
 
 
-def add_model(source: Path, name: str) -> SavedModel:
-    from evaluation.systems.baselines.model_file import ModelFile
-
+def add_model(source: Path, name: str = "") -> SavedModel:
+    """Add a model that another home exported. Without a name, it is named after its file."""
+    check_model_name(name)
+    name = name or name_from(source.stem)
+    if read_choice(name).definition:  # a system's name would never lead to it
+        name += "-model"
+    if not has_models_extra():
+        raise InputError(INSTALL_THE_EXTRA)
     file = ModelFile.load(source)
     if file.card.get("system") not in SYSTEMS:
         raise InputError(
@@ -92,12 +74,12 @@ def add_model(source: Path, name: str) -> SavedModel:
 
 
 def export_model(model: SavedModel, out: Path) -> None:
-    _copy_out(model.path, out)
+    copy_out(model.path, out)
 
 
 @transaction.atomic
 def remove_model(model: SavedModel) -> None:
-    """The candidates that it wrote are kept."""
+    """Delete a model that no job or study needs. The candidates that it wrote are kept."""
     hold_off_backups()
     unfinished = Job.objects.filter(state__in=Job.UNFINISHED)
     if user := unfinished.filter(
@@ -120,20 +102,3 @@ def remove_model(model: SavedModel) -> None:
     Job.objects.filter(model=model).update(key="")  # so that asking for it again trains it again
     model.delete()
     transaction.on_commit(lambda: default_storage.delete(model.path))
-
-
-def _copy_out(name: str, out: Path) -> None:
-    if not default_storage.exists(name):
-        raise InputError(f"{name} is missing from the storage; restore it, or train again.")
-    with default_storage.open(name) as stored, replacing(out) as copy:
-        shutil.copyfileobj(stored, copy)
-
-
-@contextmanager
-def _local_path(name: str) -> Iterator[tuple[Path, bool]]:
-    """safetensors works on paths, so a bucket's file passes through a copy."""
-    if isinstance(storages["default"], FileSystemStorage):
-        yield Path(default_storage.path(name)), False
-    else:
-        with tempfile.TemporaryDirectory(prefix="crowdchat-model-") as folder:
-            yield Path(folder, "model.safetensors"), True

@@ -14,7 +14,7 @@ from crowdchat.corpus.text import one_line, storable
 from crowdchat.errors import InputError
 from crowdchat.runtime.clock import database_now
 from crowdchat.studies.models import Study
-from crowdchat.studies.partners import PARTNERS, Guess, Reply, TurnRequest
+from crowdchat.studies.partners import PARTNERS, Guess, RatedSeat, Reply, TurnRequest
 from crowdchat.studies.writing import can_be_seen
 from lobby.actions.ending import complete_room, end_room
 from lobby.actions.locked_room import LockedRoom
@@ -27,18 +27,18 @@ FIRST_REST, LONGEST_REST = timedelta(seconds=5), timedelta(minutes=10)
 
 
 def offer_partners(study: Study, folder: Path, images: Sequence[Image]) -> None:
-    """Exactly those of its newest version. Needs the study's lock."""
+    """Offer exactly the systems of the study's newest version. Needs the study's lock."""
     models = chat_settings(study.version).models
-    wanted = PARTNERS.one().resolve(models.systems, str(models.seat), folder, images) if models else []
+    chats = study.rooms.filter(model__isnull=False, ending__in=[Room.Ending.COMPLETE, ""])
+    latest = chats.order_by("model_id", "-pk").distinct("model_id")
+    rated = {
+        name: RatedSeat(spec, systems)
+        for name, spec, systems in latest.values_list(
+            "model__name", "model__spec", "version__values__chat__models__systems"
+        )
+    }
+    wanted = PARTNERS.one().resolve(models.systems, str(models.seat), folder, images, rated) if models else []
     for each in wanted:
-        chats = study.rooms.filter(model__name=each.name, ending__in=[Room.Ending.COMPLETE, ""])
-        before = chats.values_list("model__spec", flat=True).first()
-        if before and not PARTNERS.one().is_same_system(before, each.spec):
-            raise InputError(
-                f'chat.models: "{each.name}" has chatted under other settings, '
-                "and its ratings would be mixed; "
-                "give it a new name."
-            )
         afresh = {"offered": True, "problem": "", "failures": 0, "rests_until": None, "ready_at": None}
         study.model_partners.update_or_create(name=each.name, defaults=vars(each) | afresh)
     study.model_partners.exclude(name__in=[each.name for each in wanted]).update(offered=False)

@@ -7,8 +7,9 @@ from django.core.files.storage import default_storage
 from playwright.sync_api import expect
 
 from annotation.queries import answer_rows
-from evaluation.jobs.planning import Planner, resolve
+from evaluation.jobs.planning import Planner
 from evaluation.systems.choices import read_choice
+from evaluation.systems.resolving import resolve
 from tests.support import world
 from tests.support.dialogs import SMALL, dialog_study, model_study, toy_dialogs
 from tests.support.pages import PHONE, button, enter, heading, history, message_box, say, unnamed_controls

@@ -7,13 +7,16 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from django.utils.crypto import salted_hmac
 
 from crowdchat.errors import InputError
 from crowdchat.studies.actions.lifecycle import move_study
 from crowdchat.studies.studyfile import check_upload, load_study_file
-from evaluation.jobs.planning import Planner, resolve
-from evaluation.systems.api_keys import host_of
+from evaluation.jobs.planning import Planner
+from evaluation.models import ApiKeyUse
+from evaluation.systems.api_keys import host_of, key_for
 from evaluation.systems.choices import read_choice
+from evaluation.systems.resolving import resolve
 from tests.support import world
 from tests.support.chat_service import chat_service, completion
 from tests.support.dialogs import dialog_study
@@ -186,3 +189,12 @@ def test_a_host_is_its_scheme_name_and_port():
         )
         == 3
     )
+
+
+def test_a_key_that_was_recorded_earlier_is_known_again(vendors, monkeypatch):
+    a, b = vendors
+    monkeypatch.setenv(OF_A, a.key)
+    stored = salted_hmac("evaluation.api_keys", a.key, algorithm="sha256").hexdigest()
+    ApiKeyUse.objects.create(variable=OF_A, fingerprint=stored, host=host_of(a.url))
+    with pytest.raises(InputError, match="is not sent it"):
+        key_for(b.url, OF_A)

@@ -10,11 +10,12 @@ from crowdchat.studies.models import Worker
 from crowdchat.studies.queries import stage_for_newcomers
 from evaluation.candidates.actions import plan_when_due
 from evaluation.candidates.settings import CandidateSettings
-from evaluation.jobs.planning import Planner, resolve
+from evaluation.jobs.planning import Planner
 from evaluation.jobs.queue import unfinished_jobs
 from evaluation.models import Job
 from evaluation.reports.study import report_on_study
 from evaluation.systems.choices import read_choice
+from evaluation.systems.resolving import resolve
 from evaluation.systems.saved import remove_model
 from tests.support.systems import OWN_SYSTEM, coloured_picture, run_jobs, toy_dataset
 from tests.support.tasks import lease, task_set, work_through

@@ -15,10 +15,10 @@ from crowdchat.corpus.images.sources import list_images
 from crowdchat.corpus.models import Dataset, Picture
 from crowdchat.corpus.splitting import split_dataset
 from crowdchat.errors import InputError
-from evaluation.jobs.planning import refuse_if_seen
-from evaluation.systems.baselines.settings import SYSTEMS
-from evaluation.systems.datasets import choose_training_data, gallery_items
-from evaluation.systems.leaks import portable_marks
+from evaluation.systems.datasets import gallery_items
+from evaluation.systems.leaks import portable_marks, refuse_if_seen
+from evaluation.systems.registry import SYSTEMS
+from evaluation.systems.training_data import choose_training_data
 from tests.support import world
 
 pytestmark = pytest.mark.usefixtures("database")

@@ -10,12 +10,13 @@ from crowdchat.corpus.exporting import export_dataset
 from crowdchat.errors import InputError
 from evaluation.candidates.ranks_file import write_job_ranks
 from evaluation.candidates.reading import candidates_of
-from evaluation.jobs.loading import load_trained
-from evaluation.jobs.planning import Planner, resolve
+from evaluation.jobs.planning import Planner
 from evaluation.models import Features
 from evaluation.scoring.visdial import score_files
 from evaluation.systems.baselines.backbones import Backbone
 from evaluation.systems.choices import read_choice
+from evaluation.systems.registry import load_model
+from evaluation.systems.resolving import resolve
 from evaluation.systems.saved import remove_model
 from tests.support.dialogs import SMALL, dialog_study, toy_dialogs
 from tests.support.processes import refusal, run_json
@@ -58,10 +59,10 @@ def test_both_decoders_learn_from_the_picture_and_the_caption(trained, dataset, 
     ]
     export_dataset(dataset, "visdial", tmp_path / "test.json", split="test")
     for job in jobs.values():
-        assert write_job_ranks(job, tmp_path / "ranks.json")["mrr"] == 1
+        assert write_job_ranks(job, tmp_path / "ranks.json").metrics["mrr"] == 1
         assert score_files(tmp_path / "ranks.json", tmp_path / "test.json", None)["mrr"] == 1
 
-    loaded = load_trained(saved, saved.card["settings"])
+    loaded = load_model(saved)
     examples = loaded.examples(items)
     shuffled = loaded.model.rank(replace(examples, features=np.roll(examples.features, 1, 0)), "ranking")
     right = {item.round for item, ranks in zip(items, shuffled, strict=True) if ranks[item.truth] == 1}
@@ -70,7 +71,7 @@ def test_both_decoders_learn_from_the_picture_and_the_caption(trained, dataset, 
 
 def test_each_distinct_option_is_encoded_once_and_the_context_once_a_round(trained, dataset):
     saved, items = trained("vd-text"), held_out(dataset)
-    loaded, encoded = load_trained(saved, saved.card["settings"]), {"options": 0, "history": 0, "question": 0}
+    loaded, encoded = load_model(saved), {"options": 0, "history": 0, "question": 0}
     for name in encoded:
         getattr(loaded.model.network, name).register_forward_hook(
             lambda module, given, output, name=name: encoded.update({name: encoded[name] + len(output)})

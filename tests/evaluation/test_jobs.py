@@ -14,14 +14,15 @@ from crowdchat.errors import InputError
 from crowdchat.runtime.db.connecting import JOB_LOCK, libpq_keywords
 from evaluation.candidates.reading import candidates_of
 from evaluation.jobs.context import ModelJobContext
-from evaluation.jobs.planning import Planner, resolve
+from evaluation.jobs.planning import Planner
 from evaluation.jobs.queue import cancel_job, describe_jobs, resume_job, unfinished_jobs
 from evaluation.jobs.running import run_job
 from evaluation.models import Features, Job
-from evaluation.systems.baselines.settings import SYSTEMS
 from evaluation.systems.choices import read_choice
-from evaluation.systems.datasets import choose_training_data
+from evaluation.systems.registry import SYSTEMS
+from evaluation.systems.resolving import resolve
 from evaluation.systems.saved import add_model, export_model, remove_model
+from evaluation.systems.training_data import choose_training_data
 from tests.support.systems import OWN_SYSTEM, SMALL, run_jobs, toy_dataset, toy_examples, write_tiny_backbone
 from tests.support.threads import together
 from tests.support.world import write_files

@@ -16,9 +16,10 @@ from crowdchat.studies.actions.review import redact
 from crowdchat.studies.actions.withdrawal import withdraw
 from crowdchat.studies.models import Worker
 from evaluation.console_jobs import _tables
-from evaluation.jobs.planning import Planner, resolve
+from evaluation.jobs.planning import Planner
 from evaluation.models import Candidate, ImportedRow
 from evaluation.systems.choices import read_choice
+from evaluation.systems.resolving import resolve
 from tests.support import world
 from tests.support.chat_service import chat_service, completion
 from tests.support.processes import run, run_json

@@ -8,10 +8,11 @@ from django.apps import apps
 
 from annotation.models import TaskSet
 from crowdchat.errors import InputError
-from evaluation.jobs.planning import Planner, resolve
+from evaluation.jobs.planning import Planner
 from evaluation.jobs.queue import resume_job
 from evaluation.models import Job
 from evaluation.systems.choices import read_choice
+from evaluation.systems.resolving import resolve
 from tests.support import world
 from tests.support.chat_service import chat_service, completion
 from tests.support.dialogs import dialog_study
@@ -47,8 +48,15 @@ def generate(dataset, url, **settings):
     return job
 
 
-@pytest.mark.parametrize("written", [{}, {"name": "Big", "max_new_tokens": 40, "chat_prompt": "{history}"}])
-def test_a_running_seat_survives_an_update_with_its_unchanged_file(tmp_path, written):
+@pytest.mark.parametrize(
+    ("written", "fields"),
+    [
+        ({}, {"max_tokens": 40, "temperature": 0}),
+        ({"name": "Big", "max_new_tokens": 60, "chat_prompt": "{history}"}, {"max_tokens": 60, "temperature": 0}),
+        ({"request": {"seed": 1}, "max_new_tokens": 60}, {"seed": 1}),
+    ],
+)
+def test_a_seat_that_has_chatted_is_asked_as_it_was_then_until_it_is_renamed(tmp_path, written, fields):
     with chat_service(completion("Yes.")) as (url, requests):
         system = {"system": "vlm", "endpoint": url, "model": "any", **written}
         chat(study := dialog_study(tmp_path, chat__models={"systems": [system]}))
@@ -56,6 +64,27 @@ def test_a_running_seat_survives_an_update_with_its_unchanged_file(tmp_path, wri
         migrate()
         assert world.change(study) == []
         assert chat(study)[1].ending == "complete"
+        sent = requests[-1].body
+        assert ({key: sent[key] for key in set(sent) - {"model", "messages"}}, len(sent["messages"])) == (fields, 1)
+        assert world.change(study, chat__models={"systems": [system], "reply_seconds": 99})
+        chat(study)
+        assert requests[-1].body.keys() == sent.keys()
+        with pytest.raises(InputError, match="give it a new name"):
+            world.change(study, chat__models={"systems": [system | {"system_prompt": "Be brief."}]})
+        world.change(study, chat__models={"systems": [system | {"name": "Newer"}]})
+        chat(study)
+        assert "temperature" not in requests[-1].body
+
+
+@pytest.mark.parametrize("written", [{}, {"name": "Big", "max_new_tokens": 40, "chat_prompt": "{history}"}])
+def test_a_seat_that_has_not_chatted_takes_the_new_defaults(tmp_path, written):
+    with chat_service(completion("Yes.")) as (url, requests):
+        system = {"system": "vlm", "endpoint": url, "model": "any", **written}
+        study = dialog_study(tmp_path, chat__models={"systems": [system]})
+        as_then(study.model_partners.get(), written)
+        migrate()
+        assert chat(study)[1].ending == "complete"
+        assert world.change(study) == []
     sent = requests[-1].body
     assert (sent.get("max_completion_tokens"), len(sent["messages"])) == ((40, 1) if written else (None, 3))
 

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 from contextlib import chdir, contextmanager, suppress
+from unittest.mock import patch
 
 import psutil
 import pytest
@@ -36,7 +37,8 @@ def run(*arguments, cwd=None, answer="", **variables):
     """Call a command in this process, unless it needs an environment or a process of its own."""
     if variables or arguments[0] in OWN_PROCESS or arguments[:2] == ("job", "run"):
         return run_process(*arguments, cwd=cwd, answer=answer, **variables)
-    with chdir(cwd or "."):
+    # A worker that the command starts must not read the tests' settings, which would give it a new home.
+    with chdir(cwd or "."), patch.dict(os.environ, DJANGO_SETTINGS_MODULE="crowdchat.settings"):
         done = CliRunner().invoke(
             crowdchat, list(map(str, arguments)), answer, catch_exceptions=False, prog_name="crowdchat"
         )

@@ -14,7 +14,7 @@ from evaluation.systems.baselines.items import Examples
 from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.network import Decoder, ImageEncoder
 from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, NeuralModel
-from evaluation.systems.baselines.settings import CaptionerSettings, Kind
+from evaluation.systems.baselines.settings import CaptionerSettings, Inputs
 from evaluation.systems.baselines.training import Training
 from evaluation.systems.baselines.words import Vocabulary
 
@@ -49,16 +49,21 @@ class _Network(nn.Module):
 
 
 class Captioner(NeuralModel[CaptionerSettings, _Network]):
-    def _new_network(self, kind: Kind) -> _Network:
+    def _new_network(self, inputs: Inputs) -> _Network:
         return _Network(len(self.vocabulary), self.features, self.settings.hidden_size, self.settings.dropout)
 
     @classmethod
     def train(
-        cls, kind: Kind, settings: CaptionerSettings, train: Examples, validation: Examples, monitor: Monitor
+        cls,
+        inputs: Inputs,
+        settings: CaptionerSettings,
+        train: Examples,
+        validation: Examples,
+        monitor: Monitor,
     ) -> "Captioner":
         lines = train.lines()
         vocabulary = Vocabulary.of((text for _, text in lines), settings.vocabulary)
-        model = cls(kind, settings, vocabulary, train.features.shape[1])
+        model = cls(inputs, settings, vocabulary, train.features.shape[1])
         calibrate(model.network.image, train)
         history = Training(model.network, settings, monitor).run(
             len(lines),

@@ -16,7 +16,7 @@ from evaluation.systems.baselines.dialog_network import DialogNetwork
 from evaluation.systems.baselines.items import Examples, Item
 from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, NeuralModel
-from evaluation.systems.baselines.settings import DialogSettings, Kind
+from evaluation.systems.baselines.settings import DialogSettings, Inputs
 from evaluation.systems.baselines.training import Training
 from evaluation.systems.baselines.words import END, Vocabulary
 
@@ -24,21 +24,23 @@ OPTIONS_AT_ONCE = 2048
 
 
 class DialogModel(NeuralModel[DialogSettings, DialogNetwork]):
-    def __init__(self, kind: Kind, settings: DialogSettings, vocabulary: Vocabulary, features: int) -> None:
-        super().__init__(kind, settings, vocabulary, features)
+    def __init__(
+        self, inputs: Inputs, settings: DialogSettings, vocabulary: Vocabulary, features: int
+    ) -> None:
+        super().__init__(inputs, settings, vocabulary, features)
         self._answer_tokens = cache(lambda text: tuple(vocabulary.encode(text)[:MOST_TARGET_TOKENS]))
         self._encoded: dict[tuple[int, ...], Tensor] = {}  # options, once the weights have stopped changing
 
-    def _new_network(self, kind: Kind) -> DialogNetwork:
+    def _new_network(self, inputs: Inputs) -> DialogNetwork:
         sizes = (self.settings.hidden_size, self.settings.dropout)
-        return DialogNetwork(len(self.vocabulary), self.features, kind.sees_regions, *sizes)
+        return DialogNetwork(len(self.vocabulary), self.features, inputs.sees_regions, *sizes)
 
     @classmethod
     def train(
-        cls, kind: Kind, settings: DialogSettings, train: Examples, validation: Examples, monitor: Monitor
+        cls, inputs: Inputs, settings: DialogSettings, train: Examples, validation: Examples, monitor: Monitor
     ) -> "DialogModel":
         model = cls(
-            kind, settings, Vocabulary.of(_texts(train), settings.vocabulary), train.features.shape[1]
+            inputs, settings, Vocabulary.of(_texts(train), settings.vocabulary), train.features.shape[1]
         )
         if image := model.network.image:
             sample = train.features_of(slice(None, None, math.ceil(len(train) / CALIBRATION_SAMPLE)))

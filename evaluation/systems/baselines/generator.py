@@ -17,7 +17,7 @@ from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.network import Network
 from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, NeuralModel
 from evaluation.systems.baselines.reranking import NBest, Reranker, tune_reranker
-from evaluation.systems.baselines.settings import GeneratorSettings, Kind
+from evaluation.systems.baselines.settings import GeneratorSettings, Inputs
 from evaluation.systems.baselines.training import Training
 from evaluation.systems.baselines.words import UNKNOWN, Vocabulary, tokenise
 
@@ -25,16 +25,21 @@ from evaluation.systems.baselines.words import UNKNOWN, Vocabulary, tokenise
 class Generator(NeuralModel[GeneratorSettings, Network]):
     reranker: Reranker | None = None
 
-    def _new_network(self, kind: Kind) -> Network:
+    def _new_network(self, inputs: Inputs) -> Network:
         sizes = (self.settings.hidden_size, self.settings.dropout)
-        return Network(len(self.vocabulary), self.features, kind.reads_text, *sizes)
+        return Network(len(self.vocabulary), self.features, inputs.reads_text, *sizes)
 
     @classmethod
     def train(
-        cls, kind: Kind, settings: GeneratorSettings, train: Examples, validation: Examples, monitor: Monitor
+        cls,
+        inputs: Inputs,
+        settings: GeneratorSettings,
+        train: Examples,
+        validation: Examples,
+        monitor: Monitor,
     ) -> "Generator":
-        vocabulary = Vocabulary.of(_texts(kind, train), settings.vocabulary)
-        model = cls(kind, settings, vocabulary, train.features.shape[1])
+        vocabulary = Vocabulary.of(_texts(inputs, train), settings.vocabulary)
+        model = cls(inputs, settings, vocabulary, train.features.shape[1])
         if model.network.image:
             sample = train.features_of(slice(None, None, math.ceil(len(train) / CALIBRATION_SAMPLE)))
             model.network.image.calibrate(torch.from_numpy(sample))
@@ -128,8 +133,8 @@ class Generator(NeuralModel[GeneratorSettings, Network]):
         )
 
 
-def _texts(kind: Kind, examples: Examples) -> Iterator[str]:
+def _texts(inputs: Inputs, examples: Examples) -> Iterator[str]:
     for item in examples.items:
         yield from item.references
-        if kind.reads_text:
+        if inputs.reads_text:
             yield from (item.context, item.question)

@@ -4,14 +4,12 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
-from torch import Tensor
+from typing import TYPE_CHECKING, Any
 
 from crowdchat.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 MODEL_FORMAT = 1
 _TEXTS = "texts.json"  # a tensor of bytes, since a header is limited to 100 MB
@@ -21,9 +19,12 @@ _TEXTS = "texts.json"  # a tensor of bytes, since a header is limited to 100 MB
 class ModelFile:
     card: dict[str, Any]  # short: what it is, and how it was made
     texts: dict[str, Any]  # long: vocabulary, idf table, references to retrieve
-    tensors: dict[str, Tensor]
+    tensors: dict[str, "Tensor"]
 
     def save(self, path: Path) -> None:
+        import torch  # noqa: PLC0415
+        from safetensors.torch import save_file  # noqa: PLC0415
+
         texts = torch.frombuffer(bytearray(json.dumps(self.texts).encode()), dtype=torch.uint8)
         tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in self.tensors.items()}
         card = json.dumps({"format_version": MODEL_FORMAT, **self.card})
@@ -31,6 +32,9 @@ class ModelFile:
 
     @classmethod
     def load(cls, path: Path) -> "ModelFile":
+        from safetensors import SafetensorError, safe_open  # noqa: PLC0415
+        from safetensors.torch import load_file  # noqa: PLC0415
+
         try:
             with safe_open(path, "pt") as file:
                 card = json.loads((file.metadata() or {})["crowdchat"])
@@ -44,10 +48,10 @@ class ModelFile:
             ) from error
 
 
-def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def prefixed(prefix: str, tensors: Mapping[str, "Tensor"]) -> dict[str, "Tensor"]:
     return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
 
 
-def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def under(prefix: str, tensors: Mapping[str, "Tensor"]) -> dict[str, "Tensor"]:
     start = f"{prefix}."
     return {name.removeprefix(start): tensor for name, tensor in tensors.items() if name.startswith(start)}

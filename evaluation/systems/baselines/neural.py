@@ -11,7 +11,7 @@ from crowdchat.corpus.outputs import LENGTH, STOP, Output
 from evaluation.systems.baselines.decoding import Search
 from evaluation.systems.baselines.model_file import ModelFile
 from evaluation.systems.baselines.network import best_device
-from evaluation.systems.baselines.settings import Kind, TrainingSettings
+from evaluation.systems.baselines.settings import Inputs, TrainingSettings
 from evaluation.systems.baselines.words import Vocabulary
 
 MOST_TARGET_TOKENS = 100
@@ -23,19 +23,19 @@ Net = TypeVar("Net", bound=nn.Module)
 class NeuralModel(ABC, Generic[Settings, Net]):
     batch_size = 128
 
-    def __init__(self, kind: Kind, settings: Settings, vocabulary: Vocabulary, features: int) -> None:
+    def __init__(self, inputs: Inputs, settings: Settings, vocabulary: Vocabulary, features: int) -> None:
         self.settings, self.vocabulary, self.features = settings, vocabulary, features
         self.device = best_device()
         torch.manual_seed(settings.seed)
-        self.network = self._new_network(kind).to(self.device).eval()
+        self.network = self._new_network(inputs).to(self.device).eval()
         self.figures: dict[str, Any] = {}
 
     @abstractmethod
-    def _new_network(self, kind: Kind) -> Net: ...
+    def _new_network(self, inputs: Inputs) -> Net: ...
 
     @classmethod
-    def from_file(cls, kind: Kind, settings: Settings, file: ModelFile) -> Self:
-        model = cls(kind, settings, Vocabulary(file.texts["vocabulary"]), file.texts["features"])
+    def from_file(cls, inputs: Inputs, settings: Settings, file: ModelFile) -> Self:
+        model = cls(inputs, settings, Vocabulary(file.texts["vocabulary"]), file.texts["features"])
         model._restore(file)
         return model
 

@@ -17,7 +17,7 @@ from evaluation.systems.baselines.model_file import ModelFile
 from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.neighbours import ROWS_AT_ONCE, nearest
 from evaluation.systems.baselines.network import best_device
-from evaluation.systems.baselines.settings import Kind, RetrieverSettings
+from evaluation.systems.baselines.settings import Inputs, RetrieverSettings
 from evaluation.systems.baselines.word_vectors import WordVectors, load_word_vectors, train_word_vectors
 from evaluation.systems.baselines.words import tokenise
 
@@ -41,15 +41,20 @@ class Retriever:
 
     @classmethod
     def train(
-        cls, kind: Kind, settings: RetrieverSettings, train: Examples, validation: Examples, monitor: Monitor
+        cls,
+        inputs: Inputs,
+        settings: RetrieverSettings,
+        train: Examples,
+        validation: Examples,
+        monitor: Monitor,
     ) -> "Retriever":
         rows: dict[object, tuple[int, list[str]]] = {}
         for place, item in enumerate(train.items):  # to v-ret, the items of one picture are one
-            rows.setdefault(place if kind.reads_text else item.picture, (place, []))[1].extend(
+            rows.setdefault(place if inputs.reads_text else item.picture, (place, []))[1].extend(
                 item.references
             )
         places = [place for place, _ in rows.values()]
-        words = _word_vectors(settings, train.items, monitor) if kind.reads_text else None
+        words = _word_vectors(settings, train.items, monitor) if inputs.reads_text else None
         model = cls(
             [train.items[place].picture for place in places], [texts for _, texts in rows.values()], words
         )
@@ -70,8 +75,8 @@ class Retriever:
         return model
 
     @classmethod
-    def from_file(cls, kind: Kind, settings: RetrieverSettings, file: ModelFile) -> "Retriever":
-        words = WordVectors(file.texts["words"], file.tensors["words"].numpy()) if kind.reads_text else None
+    def from_file(cls, inputs: Inputs, settings: RetrieverSettings, file: ModelFile) -> "Retriever":
+        words = WordVectors(file.texts["words"], file.tensors["words"].numpy()) if inputs.reads_text else None
         model = cls(file.texts["images"], file.texts["references"], words)
         model.index, model.text_centre = file.tensors["index"], file.tensors["text_centre"]
         chosen = file.card["tuned"] | settings.model_dump(exclude_none=True)

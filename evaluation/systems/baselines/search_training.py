@@ -17,7 +17,7 @@ from evaluation.systems.baselines.model_file import ModelFile, prefixed, under
 from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.searcher import Gallery, Played, Searcher, Searches, first_searches
 from evaluation.systems.baselines.seekers import Attributes, descriptions_in, reading_captions
-from evaluation.systems.baselines.settings import AttributeSearchSettings, Kind, SearchSettings
+from evaluation.systems.baselines.settings import AttributeSearchSettings, Inputs, SearchSettings
 from evaluation.systems.baselines.training import Training
 from evaluation.systems.baselines.words import SPECIALS, Vocabulary
 
@@ -61,7 +61,7 @@ def search_for_each(
 
 
 def train_searcher(
-    kind: Kind,
+    inputs: Inputs,
     settings: SearchSettings,
     train: Examples,
     validation: Examples,
@@ -74,7 +74,7 @@ def train_searcher(
     texts = [text for item in train.items for text in item.references]
     texts = ["more and less", *attributes.names] if attributes else texts
     texts += simulator.vocabulary.spellings[len(SPECIALS) :] if simulator else []
-    model = Searcher(kind, settings, Vocabulary.of(texts, settings.vocabulary), train.features.shape[1])
+    model = Searcher(inputs, settings, Vocabulary.of(texts, settings.vocabulary), train.features.shape[1])
     model.attributes = attributes
     calibrate(model.network.image, train)
     lessons = _Lessons(model, train, *seeker_of(model, simulator, train, in_order=False))

@@ -14,7 +14,7 @@ from evaluation.systems.baselines.model_file import ModelFile, prefixed, under
 from evaluation.systems.baselines.network import BagEncoder, ImageEncoder, RecurrentEncoder
 from evaluation.systems.baselines.neural import NeuralModel
 from evaluation.systems.baselines.seekers import Attributes
-from evaluation.systems.baselines.settings import Kind, SearchSettings
+from evaluation.systems.baselines.settings import Inputs, SearchSettings
 from evaluation.systems.baselines.words import END, UNKNOWN, Vocabulary
 
 WORD_DROPOUT = 0.05  # people use words that the simulator never does
@@ -84,15 +84,17 @@ class Played:
 
 
 class Searcher(NeuralModel[SearchSettings, SearchNetwork]):
-    def __init__(self, kind: Kind, settings: SearchSettings, vocabulary: Vocabulary, features: int) -> None:
-        super().__init__(kind, settings, vocabulary, features)
+    def __init__(
+        self, inputs: Inputs, settings: SearchSettings, vocabulary: Vocabulary, features: int
+    ) -> None:
+        super().__init__(inputs, settings, vocabulary, features)
         self.attributes: Attributes | None = None
         self.unimproved: dict[str, Tensor] = {}  # the weights before policy improvement
         self._tokens = lru_cache(100_000)(vocabulary.encode_turns)
 
-    def _new_network(self, kind: Kind) -> SearchNetwork:
+    def _new_network(self, inputs: Inputs) -> SearchNetwork:
         sizes = (self.settings.hidden_size, self.settings.dropout)
-        return SearchNetwork(len(self.vocabulary), self.features, *sizes, kind.remembers)
+        return SearchNetwork(len(self.vocabulary), self.features, *sizes, inputs.remembers)
 
     def _restore(self, file: ModelFile) -> None:
         self.network.load_state_dict(under("network", file.tensors))

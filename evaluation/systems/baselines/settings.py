@@ -1,4 +1,4 @@
-"""The systems' names and settings. Importing this needs no torch."""
+"""The systems' settings. Importing this needs no torch."""
 
 import re
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ ANSWER = "answer"  # the task of Visual Dialog
 PAPER_TASKS = ("question", "response")
 REGIONS_ACROSS = 4
 MOST_ROUNDS = 50
-CAPTIONER = "relative-captioner"
+CAPTIONER, VLM = "relative-captioner", "vlm"
 SHARED_KEY_VARIABLE = "CROWDCHAT_VLM_API_KEY"
 
 
@@ -173,48 +173,16 @@ class ApiKey:
     remedy: str  # what to tell the researcher if the endpoint will not let us in
 
 
-@dataclass(frozen=True)
-class Kind:
-    family: str  # generator, retriever, dialog, captioner, searcher, vlm or own
-    settings: type[Section]
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """What a system works from, which also decides the shape of a baseline's network."""
+
     sees_image: bool = True
     reads_text: str = ""  # how: bag, rnn, word2vec, attributes or prompt
     sees_regions: bool = False
     remembers: bool = True  # earlier rounds of a search
 
-    @property
-    def is_trained(self) -> bool:
-        return self.family not in ("vlm", "own")
 
-    @property
-    def decodings(self) -> tuple[str, ...]:
-        return {"generator": DECODINGS, "dialog": DECODINGS[:2], "captioner": DECODINGS[:2]}.get(
-            self.family, ()
-        )
-
-    @property
-    def tasks(self) -> tuple[str, ...]:
-        own = {"dialog": (ANSWER,), "captioner": (FEEDBACK,), "searcher": (FEEDBACK,)}
-        return own.get(self.family, PAPER_TASKS if self.is_trained else (*PAPER_TASKS, ANSWER))
-
-
-SYSTEMS = {
-    "v-gen": Kind("generator", VisualGeneratorSettings),
-    "t-gen": Kind("generator", GeneratorSettings, sees_image=False, reads_text="rnn"),
-    "vt-bow-gen": Kind("generator", VisualGeneratorSettings, reads_text="bag"),
-    "vt-rnn-gen": Kind("generator", VisualGeneratorSettings, reads_text="rnn"),
-    "v-ret": Kind("retriever", RetrieverSettings),
-    "vt-ret": Kind("retriever", TextRetrieverSettings, reads_text="word2vec"),
-    "vd-concat": Kind("dialog", VisualDialogSettings, reads_text="rnn"),
-    "vd-attention": Kind("dialog", VisualDialogSettings, reads_text="rnn", sees_regions=True),
-    "vd-text": Kind("dialog", DialogSettings, sees_image=False, reads_text="rnn"),
-    CAPTIONER: Kind("captioner", CaptionerSettings),
-    "search-retriever": Kind("searcher", FeedbackSearchSettings, reads_text="rnn"),
-    "search-no-history": Kind("searcher", FeedbackSearchSettings, reads_text="rnn", remembers=False),
-    "search-attributes": Kind("searcher", AttributeSearchSettings, reads_text="attributes"),
-    "vlm": Kind("vlm", VlmSettings, reads_text="prompt"),
-}
-OWN = Kind("own", Section, reads_text="prompt")
 # These can differ from the saved model's when it generates.
 WHEN_GENERATING = ("beam_size", "max_tokens", "neighbours", "image_weight")
 

@@ -10,8 +10,9 @@ from crowdchat.studies.actions.review import redact
 from crowdchat.studies.actions.withdrawal import withdraw
 from crowdchat.studies.models import Worker
 from evaluation.jobs import generation
-from evaluation.jobs.planning import Planner, resolve
+from evaluation.jobs.planning import Planner
 from evaluation.systems.choices import read_choice
+from evaluation.systems.resolving import resolve
 from tests.support import world
 from tests.support.dialogs import dialog_study, toy_file, write_json
 from tests.support.processes import run_json
@@ -92,14 +93,14 @@ def test_a_job_that_is_running_stores_nothing_that_is_removed_meanwhile(tmp_path
     chats = list(dataset.conversations.filter(public_id__in=["c16", "c17"]).order_by("pk"))
     for chat, marker in zip(chats, ("lyrebird", "pademelon"), strict=True):
         chat.turns.filter(number=1).update(text=f"My {marker}")
-    asked_system = generation._asked_system
+    load_writer = generation._load_writer
 
-    def remove_once_the_items_are_read(attempt):
+    def remove_once_the_items_are_read(*arguments):
         redact(chats[0].pk, "lyrebird")
         leave(chats[1])
-        return asked_system(attempt)
+        return load_writer(*arguments)
 
-    monkeypatch.setattr(generation, "_asked_system", remove_once_the_items_are_read)
+    monkeypatch.setattr(generation, "_load_writer", remove_once_the_items_are_read)
     job = ask(dataset, tmp_path, "own.py:Echo")
     run_jobs()
     assert world.tables_holding("lyrebird") == world.tables_holding("pademelon") == []

@@ -8,9 +8,10 @@ from crowdchat.background.console_jobs import console_jobs_of
 from crowdchat.payments.models import LedgerEntry
 from crowdchat.studies.actions.withdrawal import withdraw
 from crowdchat.studies.models import Worker
-from evaluation.jobs.planning import Planner, resolve
+from evaluation.jobs.planning import Planner
 from evaluation.models import SavedModel
 from evaluation.systems.choices import read_choice
+from evaluation.systems.resolving import resolve
 from tests.support import world
 from tests.support.console import Console
 from tests.support.processes import run_json

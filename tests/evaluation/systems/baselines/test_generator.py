@@ -8,8 +8,9 @@ from crowdchat.errors import InputError
 from evaluation.systems.baselines.generator import Generator
 from evaluation.systems.baselines.model_file import ModelFile
 from evaluation.systems.baselines.monitor import Monitor
-from evaluation.systems.baselines.settings import DECODINGS, SYSTEMS
+from evaluation.systems.baselines.settings import DECODINGS
 from evaluation.systems.baselines.words import Vocabulary
+from evaluation.systems.registry import SYSTEMS
 from tests.support.systems import SMALL, toy_examples
 
 

@@ -14,8 +14,8 @@ from evaluation.systems.baselines import neighbours
 from evaluation.systems.baselines.model_file import ModelFile
 from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.retriever import Retriever
-from evaluation.systems.baselines.settings import SYSTEMS
 from evaluation.systems.baselines.word_vectors import load_word_vectors
+from evaluation.systems.registry import SYSTEMS
 from tests.support.systems import toy_examples
 
 

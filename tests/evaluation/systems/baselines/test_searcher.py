@@ -9,7 +9,8 @@ from evaluation.systems.baselines.captioner import Captioner
 from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.search_training import search_for_each, train_searcher
 from evaluation.systems.baselines.searcher import LiveFinder, Searcher
-from evaluation.systems.baselines.settings import CAPTIONER, SYSTEMS
+from evaluation.systems.baselines.settings import CAPTIONER
+from evaluation.systems.registry import SYSTEMS
 from tests.support.searches import MIXES, SMALL, colour_examples
 
 TRAIN, VALIDATION, TEST = colour_examples(0, copies=3), colour_examples(1), colour_examples(2)
