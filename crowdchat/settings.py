@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 import environ
 
 from crowdchat.errors import InputError
-from crowdchat.runtime.db.broker import pgmq_options
 from crowdchat.runtime.home import LOCAL, Home
 
 env = environ.Env()
@@ -136,8 +135,8 @@ DATABASES = {"default": _database}
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", default="")
 if not CELERY_BROKER_URL:
-    CELERY_BROKER_URL = "pgmq://localhost"  # the options name the real host
-    CELERY_BROKER_TRANSPORT_OPTIONS = pgmq_options(_database)
+    CELERY_BROKER_URL, CELERY_BROKER_TRANSPORT = "pgmq://", "crowdchat.runtime.db.broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"wait_time_seconds": 1, "polling_interval": 0.1}
 CELERY_TASK_DEFAULT_QUEUE = "crowdchat"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

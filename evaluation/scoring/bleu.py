@@ -16,7 +16,7 @@ RESAMPLES = 1000
 PERCENTILES = (2.5, 97.5)
 
 
-class Bleu(BLEU):
+class Bleu:
     """sacrebleu's BLEU, on items that may have unequal numbers of references.
 
     Without `tokenize`, the tokeniser is the one that suits the references.
@@ -27,9 +27,11 @@ class Bleu(BLEU):
     ) -> None:
         self.references = references
         tokenize = tokenize or tokeniser_for(chain.from_iterable(references))
+        # The signature says how many references there are, which one item of each shape is enough to show.
+        shapes = {tuple(map(bool, each)): each for each in references}.values()
         try:
-            super().__init__(
-                lowercase=lowercase, force=True, tokenize=tokenize, references=list(zip_longest(*references))
+            self._corpus = BLEU(
+                lowercase=lowercase, force=True, tokenize=tokenize, references=list(zip_longest(*shapes))
             )
         except RuntimeError as error:
             if not tokenize.endswith("-mecab"):
@@ -37,10 +39,12 @@ class Bleu(BLEU):
             raise InputError(
                 f'The tokeniser {tokenize} is not installed; run pip install "sacrebleu[{tokenize[:2]}]".'
             ) from error
+        # Only its counts are used, which the effective order does not change; without that it warns.
+        self._sentence = BLEU(lowercase=lowercase, tokenize=tokenize, effective_order=True)
 
     def judge(self, hypotheses: Sequence[str], clusters: Sequence[object] = ()) -> dict[str, Any]:
         """The interval resamples the items, or the `clusters` that they belong to."""
-        statistics = np.array(self._extract_corpus_statistics(hypotheses, None))
+        statistics = np.array([self._counts(*pair) for pair in zip(hypotheses, self.references, strict=True)])
         if clusters:
             numbers = np.unique([str(cluster) for cluster in clusters], return_inverse=True)[1]
             statistics = np.stack([np.bincount(numbers, column) for column in statistics.T], 1)
@@ -52,7 +56,7 @@ class Bleu(BLEU):
             "bleu": self._score(statistics.sum(0)),
             "low": low,
             "high": high,
-            "signature": str(self.get_signature()),
+            "signature": str(self._corpus.get_signature()),
         }
 
     def each(self, hypotheses: Sequence[str]) -> list[float]:
@@ -71,10 +75,18 @@ class Bleu(BLEU):
         return len(set(grams)) / max(1, len(grams))
 
     def tokens(self, text: str) -> list[str]:
-        return self._preprocess_segment(text).split()
+        text = text.lower() if self._corpus.lowercase else text
+        return str(self._corpus.tokenizer(text.rstrip())).split()
+
+    def _counts(self, hypothesis: str, references: Sequence[str]) -> list[int]:
+        """Return the two lengths, then the matches of each order, and then the n-grams of each."""
+        score = self._sentence.sentence_score(hypothesis, references)
+        return [score.sys_len, score.ref_len, *score.counts, *score.totals]
 
     def _score(self, totals: NDArray[Any]) -> float:
-        return float(self._compute_score_from_stats(totals.astype(int).tolist()).score)
+        length, reference_length, *counts = totals.astype(int).tolist()
+        orders, smoothing = self._corpus.max_ngram_order, self._corpus.smooth_method
+        return BLEU.compute_bleu(counts[:orders], counts[orders:], length, reference_length, smoothing).score
 
 
 def correlation(pairs: Sequence[tuple[float, float]]) -> dict[str, Any] | None:

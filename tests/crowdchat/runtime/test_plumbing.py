@@ -1,28 +1,25 @@
 import pytest
+from celery import current_app
+from django.conf import settings
 from django.db import Error, OperationalError, connection
-from pgmq.base import PGMQConfig
-from psycopg.conninfo import conninfo_to_dict
 
 from crowdchat.console.tasks import recount_study
 from crowdchat.errors import InputError
-from crowdchat.runtime.db.broker import pgmq_options
 from crowdchat.runtime.failures import StorageHealth, explained
 from tests.support.processes import refusal
 
 
-def test_the_broker_reaches_the_same_database_with_the_same_options():
-    options = {"sslmode": "verify-full", "pool": {}}
-    database = {
-        "HOST": "/a b",
-        "PORT": 1,
-        "NAME": "d b",
-        "USER": "u",
-        "PASSWORD": "p'a s\\s",
-        "OPTIONS": options,
-    }
-    reached = conninfo_to_dict(PGMQConfig(conn_string=pgmq_options(database)["conn_string"]).dsn)
-    expected = {"host": "/a b", "port": "1", "dbname": "d b", "user": "u", "password": "p'a s\\s"}
-    assert reached == expected | {"sslmode": "verify-full"}
+def test_the_broker_reaches_the_same_database_with_the_same_options(database, monkeypatch):
+    ours, password = settings.DATABASES["default"], "p'a s\\s:// =@"
+    odd = ours | {"PASSWORD": password, "OPTIONS": ours["OPTIONS"] | {"sslcrl": "/a b/revoked.pem"}}
+    monkeypatch.setitem(settings.DATABASES, "default", odd)
+    with current_app.connection_for_write() as broker, broker.SimpleQueue("plumbing") as queue:
+        queue.put("hello")
+        assert queue.get(timeout=10).payload == "hello"
+        with queue.channel.pgmq.pool.connection() as reached:
+            assert (reached.info.dbname, reached.info.password) == (ours["NAME"], password)
+            assert reached.info.get_parameters()["sslcrl"] == "/a b/revoked.pem"
+    assert reached.closed
 
 
 def test_a_task_rides_out_a_lost_connection_but_no_other_fault(database, monkeypatch, caplog):
@@ -62,7 +59,9 @@ def test_an_error_that_a_worker_s_text_could_cause_stops_no_clock(database, cond
 
 def test_a_command_on_a_read_only_database_ends_in_one_sentence(database):
     connection.cursor().execute("ALTER DATABASE postgres SET default_transaction_read_only = on")
-    try:
-        assert "read-only transaction); see `crowdchat doctor`" in refusal("account", "add", "ada")
+    try:  # a variable gives the command a process of its own, and so new connections
+        assert "read-only transaction); see `crowdchat doctor`" in refusal(
+            "account", "add", "ada", CROWDCHAT_DEBUG="false"
+        )
     finally:
         connection.cursor().execute("ALTER DATABASE postgres RESET default_transaction_read_only")
