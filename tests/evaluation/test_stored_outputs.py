@@ -52,7 +52,10 @@ def generate(dataset, url, **settings):
     ("written", "fields"),
     [
         ({}, {"max_tokens": 40, "temperature": 0}),
-        ({"name": "Big", "max_new_tokens": 60, "chat_prompt": "{history}"}, {"max_tokens": 60, "temperature": 0}),
+        (
+            {"name": "Big", "max_new_tokens": 60, "chat_prompt": "{history}"},
+            {"max_tokens": 60, "temperature": 0},
+        ),
         ({"request": {"seed": 1}, "max_new_tokens": 60}, {"seed": 1}),
     ],
 )
@@ -65,7 +68,10 @@ def test_a_seat_that_has_chatted_is_asked_as_it_was_then_until_it_is_renamed(tmp
         assert world.change(study) == []
         assert chat(study)[1].ending == "complete"
         sent = requests[-1].body
-        assert ({key: sent[key] for key in set(sent) - {"model", "messages"}}, len(sent["messages"])) == (fields, 1)
+        assert ({key: sent[key] for key in set(sent) - {"model", "messages"}}, len(sent["messages"])) == (
+            fields,
+            1,
+        )
         assert world.change(study, chat__models={"systems": [system], "reply_seconds": 99})
         chat(study)
         assert requests[-1].body.keys() == sent.keys()

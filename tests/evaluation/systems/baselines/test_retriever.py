@@ -1,10 +1,10 @@
 import gzip
+import random
+import struct
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
-from gensim.models import KeyedVectors
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,7 +14,7 @@ from evaluation.systems.baselines import neighbours
 from evaluation.systems.baselines.model_file import ModelFile
 from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.retriever import Retriever
-from evaluation.systems.baselines.word_vectors import load_word_vectors
+from evaluation.systems.baselines.word_vectors import load_word_vectors, train_word_vectors
 from evaluation.systems.registry import SYSTEMS
 from tests.support.systems import toy_examples
 
@@ -83,9 +83,12 @@ def test_vt_ret_uses_the_text_too_and_survives_saving(tmp_path):
     "name", ["vectors.txt", "vectors.bin", "vectors.bin.gz", "glove.txt", "glove.txt.gz"]
 )
 def test_word_vectors_are_read_in_each_usual_form(tmp_path, name):
-    vectors, path = KeyedVectors(2), tmp_path / name
-    vectors.add_vectors(["Car", "hat", "car", "café"], np.array([[1, 0], [0, 1], [5, 5], [2, 2]]))
-    vectors.save_word2vec_format(str(path), binary=".bin" in name, write_header="glove" not in name)
+    vectors, path = {"Car": (1, 0), "hat": (0, 1), "car": (5, 5), "café": (2, 2)}, tmp_path / name
+    data = b"" if "glove" in name else b"4 2\n"
+    for word, vector in vectors.items():
+        numbers = struct.pack("<2f", *vector) if ".bin" in name else b"%.1f %.1f" % vector
+        data += word.encode() + b" " + numbers + b"\n"
+    path.write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
     loaded = load_word_vectors(path, [["car"]])
     assert (loaded.words, loaded.mean(["car", "hat", "other"]).tolist()) == (
         ["car", "hat", "café"],
@@ -100,6 +103,8 @@ def test_word_vectors_are_read_in_each_usual_form(tmp_path, name):
         (b"", "cannot be read"),
         (gzip.compress(b"x", mtime=0), "cannot be read|no word"),
         (b"5 2\ncar 1 0\n", "cannot be read"),
+        (b"car 1 0\nhat 1\n", "cannot be read"),
+        (b"car one two\n", "cannot be read"),
         (b"chien 1 0\n", "no word"),
     ],
 )
@@ -107,3 +112,17 @@ def test_unusable_word_vectors_are_refused_with_the_reason(tmp_path, data, why):
     (tmp_path / "v.txt").write_bytes(data)
     with pytest.raises(InputError, match=why):
         load_word_vectors(tmp_path / "v.txt", [["car"]])
+
+
+def test_a_binary_file_of_word_vectors_that_is_cut_short_is_refused(tmp_path):
+    (tmp_path / "v.bin").write_bytes(b"2 2\ncar " + struct.pack("<2f", 1, 0) + b"hat \0\0")
+    with pytest.raises(InputError, match="ends after 1 of its 2 words"):
+        load_word_vectors(tmp_path / "v.bin", [["car"]])
+
+
+def test_trained_word_vectors_put_the_words_of_one_topic_together():
+    topics, chance = [[f"{topic}{n}" for n in range(30)] for topic in "abcdef"], random.Random(0)
+    trained = train_word_vectors([chance.sample(topic, 6) for topic in topics * 40], 0, Monitor())
+    vectors = torch.nn.functional.normalize(torch.from_numpy(trained.vectors).float())
+    nearest = (vectors @ vectors.T).fill_diagonal_(-1).argmax(1).tolist()
+    assert [trained.words[place][0] for place in nearest] == [word[0] for word in trained.words]
