@@ -135,7 +135,8 @@ DATABASES = {"default": _database}
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", default="")
 if not CELERY_BROKER_URL:
-    CELERY_BROKER_URL, CELERY_BROKER_TRANSPORT = "pgmq://", "crowdchat.runtime.db.broker:Transport"
+    CELERY_BROKER_URL = "pgmq://localhost"  # the transport takes the real host from DATABASES
+    CELERY_BROKER_TRANSPORT = "crowdchat.runtime.db.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"wait_time_seconds": 1, "polling_interval": 0.1}
 CELERY_TASK_DEFAULT_QUEUE = "crowdchat"
 CELERY_TASK_IGNORE_RESULT = True

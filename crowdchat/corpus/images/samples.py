@@ -2,7 +2,7 @@
 
 import csv
 import shutil
-from importlib.metadata import distribution
+from importlib.metadata import files
 from pathlib import Path
 
 _COLUMNS = ("image", "tags", "caption", "licence", "credit")
@@ -19,8 +19,9 @@ _SAMPLES = [
 
 def write_sample_images(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    package = distribution("scikit-image")
+    # The package that holds its data folder differs between versions.
+    photos = {file.name: file for file in files("scikit-image") or () if file.parent.name == "data"}
     for name, *_ in _SAMPLES:
-        shutil.copyfile(str(package.locate_file(f"skimage/data/{name}")), folder / name)
+        shutil.copyfile(photos[name].locate(), folder / name)
     with (folder / "images.csv").open("w", encoding="utf-8", newline="") as table:
         csv.writer(table).writerows([_COLUMNS, *_SAMPLES])
