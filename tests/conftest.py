@@ -25,6 +25,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+KINDS = ("unit", "db", "e2e", "models")
+REAL_PROCESSES = {"server", "served_market", "browser"}
+# So that the run does not end on one long file, with the other processes idle.
 LONGEST_FIRST = (
     "test_earlier_releases.py",
     "test_tutorial.py",
@@ -41,8 +44,13 @@ def pytest_addoption(parser):
     parser.addoption("--earlier", action="append", default=[], help="A commit whose data must still open.")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """So that the run does not end on one long file, with the other processes idle."""
+    """Give each test one kind, by its fixtures unless it is marked, and put the longest files first."""
+    for item in items:
+        if not any(map(item.get_closest_marker, KINDS)):
+            fixtures = set(item.fixturenames)
+            item.add_marker("e2e" if fixtures & REAL_PROCESSES else "db" if "home" in fixtures else "unit")
     items.sort(key=lambda item: [part not in item.location[0] for part in LONGEST_FIRST])
 
 
