@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sacrebleu.metrics.bleu import BLEU
 
 from crowdchat.errors import InputError
 from evaluation.scoring.smoothed import smoothed_bleu
@@ -25,6 +24,8 @@ class Bleu:
     def __init__(
         self, references: Sequence[Sequence[str]], *, lowercase: bool = False, tokenize: str | None = None
     ) -> None:
+        from sacrebleu.metrics.bleu import BLEU  # noqa: PLC0415
+
         self.references = references
         tokenize = tokenize or tokeniser_for(chain.from_iterable(references))
         # The signature says how many references there are, which one item of each shape is enough to show.
@@ -86,7 +87,10 @@ class Bleu:
     def _score(self, totals: NDArray[Any]) -> float:
         length, reference_length, *counts = totals.astype(int).tolist()
         orders, smoothing = self._corpus.max_ngram_order, self._corpus.smooth_method
-        return BLEU.compute_bleu(counts[:orders], counts[orders:], length, reference_length, smoothing).score
+        score = self._corpus.compute_bleu(
+            counts[:orders], counts[orders:], length, reference_length, smoothing
+        )
+        return score.score
 
 
 def correlation(pairs: Sequence[tuple[float, float]]) -> dict[str, Any] | None:
