@@ -1,14 +1,13 @@
 """The study file's [candidates]."""
 
-from collections import Counter
 from typing import Any
 
 from pydantic import Field, field_validator
 
 from annotation.kinds.base import Splits, Tasks
-from annotation.kinds.rating_inputs import CONTROL, GOLD, HUMAN, MOST_SYSTEMS
+from annotation.kinds.rating_inputs import MOST_SYSTEMS
 from crowdchat.sections import Limit, Line, Section
-from evaluation.systems.choices import Choice, share_settings
+from evaluation.systems.choices import Choice, name_clash, share_settings
 
 
 class CandidateSettings(Section):
@@ -24,11 +23,8 @@ class CandidateSettings(Section):
     @field_validator("systems")
     @classmethod
     def _told_apart(cls, systems: list[Choice]) -> list[Choice]:
-        names = Counter(name.casefold() for name in (HUMAN, CONTROL, GOLD, *(each.label for each in systems)))
-        if taken := [name for name, uses in names.items() if uses > 1]:
-            raise ValueError(
-                f'uses the name "{taken[0]}", which is taken; give that system a name of its own'
-            )
+        if clash := name_clash(systems):
+            raise ValueError(clash)
         return systems
 
     @property

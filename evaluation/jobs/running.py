@@ -2,11 +2,10 @@
 
 from crowdchat.background.runner import JobKind, run_if_free
 from evaluation.jobs.context import ModelJobContext
-from evaluation.jobs.features import extract_features
 from evaluation.jobs.generation import generate_candidates
 from evaluation.jobs.queue import call_worker, runnable_jobs
 from evaluation.jobs.searching import simulate_searches
-from evaluation.jobs.training import train_model
+from evaluation.jobs.training import extract_features, train_model
 
 KINDS = [
     JobKind("features", extract_features),

@@ -23,8 +23,7 @@ def simulate_searches(context: ModelJobContext) -> None:
     simulator = load_model(speaker).model if speaker else None
     dataset = Dataset.objects.get(pk=spec["dataset"])
     items = [item for item in read_search_items(dataset) if item.split == spec["split"] and item.picture]
-    assert trained.cache
-    trained.cache.fill({item.picture for item in items}, context)
+    trained.compute_features(items, context)
     examples = trained.examples(items)
     variants = {"improved": trained.model}
     variants |= {"unimproved": trained.model.before_improvement()} if trained.model.unimproved else {}

@@ -1,20 +1,28 @@
-"""The job that trains a system and saves it."""
+"""The jobs that compute image features ahead of time, and that train a system and save it."""
 
 from dataclasses import replace
 from importlib.metadata import version
 
-from crowdchat.corpus.models import Dataset
+from crowdchat.corpus.models import Dataset, Picture
 from crowdchat.errors import InputError
 from evaluation.jobs.context import ModelJobContext
 from evaluation.models import Job, SavedModel
 from evaluation.systems.baselines.model_file import MODEL_FORMAT
 from evaluation.systems.datasets import read_items
-from evaluation.systems.features import blind_examples
+from evaluation.systems.features import FeatureCache, blind_examples
 from evaluation.systems.leaks import portable_marks
 from evaluation.systems.registry import load_model, trained_system
 from evaluation.systems.saved import register_model
 from evaluation.systems.storage import store_file
 from evaluation.systems.training_data import choose_training_data
+
+
+def extract_features(context: ModelJobContext) -> None:
+    spec = context.job.spec
+    pictures = Picture.objects.filter(images__dataset=spec["dataset"]).values_list("sha256", flat=True)
+    FeatureCache(spec["backbone"]).fill(set(pictures), context)
+    with context.finishing():
+        return
 
 
 def train_model(context: ModelJobContext) -> None:

@@ -1,6 +1,7 @@
 """A system as a researcher names it, on the command line or in a study file, and its settings."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -9,6 +10,7 @@ from typing import Any, Literal
 from django.conf import settings as django_settings
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from annotation.kinds.rating_inputs import CONTROL, GOLD, HUMAN
 from crowdchat.errors import InputError
 from crowdchat.sections import Line
 from crowdchat.studies.studyfile import check_inside_folder
@@ -108,6 +110,13 @@ def read_choice(system: str, settings: Mapping[str, Any] = {}, flags: Mapping[st
         return Choice.model_validate({**settings, **given, "system": system})
     except ValidationError as invalid:
         raise InputError(f'"{system}": {explain(invalid, Choice).strip()}.') from None
+
+
+def name_clash(choices: Sequence[Choice]) -> str:
+    """Return a complaint if two systems' ratings would go by one name."""
+    names = Counter(name.casefold() for name in (HUMAN, CONTROL, GOLD, *(each.label for each in choices)))
+    taken = [name for name, uses in names.items() if uses > 1]
+    return f'uses the name "{taken[0]}", which is taken; give that system a name of its own' if taken else ""
 
 
 def share_settings(choices: Sequence[Choice], shared: Mapping[str, Any]) -> list[Choice]:

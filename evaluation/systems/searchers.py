@@ -59,9 +59,9 @@ class SearcherSystem(TrainedSystem):
 
         @torch.no_grad()
         def embed(wanted: Sequence[str]) -> torch.Tensor:
-            assert loaded.cache
-            loaded.cache.fill(wanted, Monitor())
-            examples = loaded.examples([Item(0, "", "", each, "", "", "", "", ()) for each in wanted])
+            items = [Item(0, "", "", each, "", "", "", "", ()) for each in wanted]
+            loaded.compute_features(items, Monitor())
+            examples = loaded.examples(items)
             vectors: torch.Tensor = loaded.model.embed(examples.features)[examples.rows]
             return vectors
 

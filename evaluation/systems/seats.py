@@ -1,18 +1,16 @@
 """Putting systems into a live chat's seat."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, cast
 
-from annotation.kinds.rating import CONTROL, GOLD, HUMAN
 from crowdchat.corpus.models import Image, Picture
 from crowdchat.errors import InputError
 from crowdchat.studies.partners import Partner, Partners, RatedSeat, Reply, Written
 from evaluation.models import SavedModel
 from evaluation.systems.base import Spec
-from evaluation.systems.choices import Choice, check_uploaded, read_choice, require_models_extra
+from evaluation.systems.choices import Choice, check_uploaded, name_clash, read_choice, require_models_extra
 from evaluation.systems.leaks import seen_pictures
 from evaluation.systems.registry import system_named
 from evaluation.systems.resolving import Resolved, file_stamps, resolve
@@ -32,11 +30,8 @@ class SystemPartners(Partners):
         rated: Mapping[str, RatedSeat],
     ) -> list[Partner]:
         choices = _choices(systems)
-        names = Counter(name.casefold() for name in (HUMAN, CONTROL, GOLD, *(each.label for each in choices)))
-        for name in (name for name, uses in names.items() if uses > 1):
-            raise InputError(
-                f'{KEY} uses the name "{name}", which is taken; give that system a name of its own.'
-            )
+        if clash := name_clash(choices):
+            raise InputError(f"{KEY} {clash}.")
         require_models_extra(choices)
         return [_partner(resolve(each, folder), role, images, rated.get(each.label)) for each in choices]
 

@@ -36,6 +36,10 @@ class LoadedModel:
     cache: FeatureCache | None
     copies_lines: bool
 
+    def compute_features(self, items: Sequence[Item], monitor: Monitor) -> None:
+        if self.cache:
+            self.cache.fill({each for item in items for each in item.pictures}, monitor)
+
     def examples(self, items: Sequence[Item]) -> Examples:
         return self.cache.examples(items) if self.cache else blind_examples(items)
 
@@ -106,8 +110,7 @@ class TrainedSystem(System):
 
     def load_writer(self, spec: Spec, items: Sequence[Item], monitor: Monitor) -> Writer:
         loaded = self.load(_saved_model(spec), spec["settings"])
-        if loaded.cache:
-            loaded.cache.fill({each for item in items for each in item.pictures}, monitor)
+        loaded.compute_features(items, monitor)
         model = loaded.model
         if ranker := spec.get("ranker"):
             return Writer(lambda batch: model.rank(loaded.examples(batch), ranker), model.batch_size)
@@ -125,8 +128,7 @@ class TrainedSystem(System):
             history = turn.turns[:-1] if task == ANSWER else ()
             shown = turn.shown[-1] if turn.shown else ""
             item = Item(0, "", "", turn.picture, "", "", context, question, (), history=history, shown=shown)
-            if loaded.cache:
-                loaded.cache.fill(item.pictures, Monitor())
+            loaded.compute_features([item], Monitor())
             return loaded.write([item], spec["decoding"])[0]
 
         return reply

@@ -8,14 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from crowdchat.corpus.outputs import Output
-from evaluation.systems.baselines.decoding import Search
 from evaluation.systems.baselines.items import Examples
 from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.network import Decoder, ImageEncoder
-from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, NeuralModel
+from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, WritingModel
 from evaluation.systems.baselines.settings import CaptionerSettings, Inputs
-from evaluation.systems.baselines.training import Training
 from evaluation.systems.baselines.words import Vocabulary
 
 # Given the rows of targets and of what is shown, and the round from 0, what is said about each.
@@ -48,7 +45,7 @@ class _Network(nn.Module):
         return states
 
 
-class Captioner(NeuralModel[CaptionerSettings, _Network]):
+class Captioner(WritingModel[CaptionerSettings, _Network]):
     def _new_network(self, inputs: Inputs) -> _Network:
         return _Network(len(self.vocabulary), self.features, self.settings.hidden_size, self.settings.dropout)
 
@@ -61,27 +58,11 @@ class Captioner(NeuralModel[CaptionerSettings, _Network]):
         validation: Examples,
         monitor: Monitor,
     ) -> "Captioner":
-        lines = train.lines()
-        vocabulary = Vocabulary.of((text for _, text in lines), settings.vocabulary)
+        vocabulary = Vocabulary.of((text for _, text in train.lines()), settings.vocabulary)
         model = cls(inputs, settings, vocabulary, train.features.shape[1])
         calibrate(model.network.image, train)
-        history = Training(model.network, settings, monitor).run(
-            len(lines),
-            lambda chosen: model._losses(train, [lines[place] for place in chosen]).mean(),
-            lambda: model.loss(validation),
-        )
-        loss = model.loss(validation)
-        model.figures = {
-            "vocabulary": len(model.vocabulary),
-            "history": history,
-            "perplexity": loss and math.exp(loss),
-        }
+        model._learn_lines(train, validation, monitor)
         return model
-
-    @torch.no_grad()
-    def write(self, examples: Examples, decoding: str) -> list[Output]:
-        search, states = self._search(), self._states(examples, range(len(examples)))
-        return self._outputs(search, states, search.best(states, decoding, self.settings.beam_size))
 
     def as_seeker(self, examples: Examples) -> Seeker:
         """Greedy, so that a pair always gets the same feedback and a search can be played ahead."""
@@ -100,17 +81,14 @@ class Captioner(NeuralModel[CaptionerSettings, _Network]):
     def loss(self, examples: Examples) -> float | None:
         lines = examples.lines()
         parts = [
-            self._losses(examples, lines[at : at + self.batch_size])
+            self._losses(examples, lines[at : at + self.batch_size])[0]
             for at in range(0, len(lines), self.batch_size)
         ]
         return float(torch.cat(parts).mean()) if parts else None
 
-    def _search(self) -> Search:
-        return Search(self.network.decoder, self.settings.max_tokens * self.vocabulary.tokens_a_word)
-
-    def _states(self, examples: Examples, chosen: Sequence[int]) -> Tensor:
+    def _states(self, examples: Examples, places: Sequence[int]) -> Tensor:
         """A caption with nothing to compare is learned as the difference from a blank."""
-        items = [examples.items[place] for place in chosen]
+        items = [examples.items[place] for place in places]
         rows = [
             examples.places[picture]
             for item in items
@@ -120,7 +98,3 @@ class Captioner(NeuralModel[CaptionerSettings, _Network]):
         is_shown = torch.tensor([bool(item.shown) for item in items], device=self.device)
         states: Tensor = self.network(encoded[::2], encoded[1::2] * is_shown[:, None])
         return states
-
-    def _losses(self, examples: Examples, lines: Sequence[tuple[int, str]]) -> Tensor:
-        texts = [self.vocabulary.encode(text)[:MOST_TARGET_TOKENS] for _, text in lines]
-        return self.network.decoder.forward(self._states(examples, [place for place, _ in lines]), texts)[0]

@@ -9,13 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from crowdchat.corpus.outputs import Output
 from evaluation.scoring.recall import ranks_from, score_ranks
-from evaluation.systems.baselines.decoding import Search
 from evaluation.systems.baselines.dialog_network import DialogNetwork
 from evaluation.systems.baselines.items import Examples, Item
 from evaluation.systems.baselines.monitor import Monitor
-from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, NeuralModel
+from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, WritingModel
 from evaluation.systems.baselines.settings import DialogSettings, Inputs
 from evaluation.systems.baselines.training import Training
 from evaluation.systems.baselines.words import END, Vocabulary
@@ -23,7 +21,7 @@ from evaluation.systems.baselines.words import END, Vocabulary
 OPTIONS_AT_ONCE = 2048
 
 
-class DialogModel(NeuralModel[DialogSettings, DialogNetwork]):
+class DialogModel(WritingModel[DialogSettings, DialogNetwork]):
     def __init__(
         self, inputs: Inputs, settings: DialogSettings, vocabulary: Vocabulary, features: int
     ) -> None:
@@ -51,7 +49,7 @@ class DialogModel(NeuralModel[DialogSettings, DialogNetwork]):
         model.figures = {"vocabulary": len(model.vocabulary), "history": history}
         ranked = (
             (ranks, item.truth, None)
-            for part in model._parts(validation)
+            for part in validation.parts(model.batch_size)
             for item, ranks in zip(part.items, model.rank(part, "ranking"), strict=True)
         )
         if (found := score_ranks(ranked))["rounds"]:
@@ -59,15 +57,9 @@ class DialogModel(NeuralModel[DialogSettings, DialogNetwork]):
         return model
 
     @torch.no_grad()
-    def write(self, examples: Examples, decoding: str) -> list[Output]:
-        search = Search(self.network.decoder, self.settings.max_tokens * self.vocabulary.tokens_a_word)
-        contexts = self._contexts(examples, range(len(examples)))
-        return self._outputs(search, contexts, search.best(contexts, decoding, self.settings.beam_size))
-
-    @torch.no_grad()
     def rank(self, examples: Examples, decoder: str) -> list[list[int]]:
         """The generating decoder ranks by the probability that it gives each option."""
-        contexts, items = self._contexts(examples, range(len(examples))), examples.items
+        contexts, items = self._states(examples, range(len(examples))), examples.items
         distinct, places = self._distinct_options(items)
         if not distinct:
             return [[] for _ in items]
@@ -84,17 +76,13 @@ class DialogModel(NeuralModel[DialogSettings, DialogNetwork]):
 
     @torch.no_grad()
     def loss(self, examples: Examples) -> float | None:
-        total = sum(float(self._loss(part, range(len(part)))) * len(part) for part in self._parts(examples))
+        parts = examples.parts(self.batch_size)
+        total = sum(float(self._loss(part, range(len(part)))) * len(part) for part in parts)
         return total / len(examples) if len(examples) else None
-
-    def _parts(self, examples: Examples) -> Iterator[Examples]:
-        return (
-            examples[start : start + self.batch_size] for start in range(0, len(examples), self.batch_size)
-        )
 
     def _loss(self, examples: Examples, chosen: Sequence[int]) -> Tensor:
         """The cross-entropy of the answer's words, plus that of the true option where there are options."""
-        contexts, items = self._contexts(examples, chosen), [examples.items[place] for place in chosen]
+        contexts, items = self._states(examples, chosen), [examples.items[place] for place in chosen]
         answers = [self._answer_tokens(item.references[0]) for item in items]
         loss = self.network.decoder.forward(contexts, answers)[0].mean()
         if known := [row for row, item in enumerate(items) if item.truth is not None]:
@@ -104,9 +92,9 @@ class DialogModel(NeuralModel[DialogSettings, DialogNetwork]):
             loss = loss + nn.functional.cross_entropy(scores, truths)
         return loss
 
-    def _contexts(self, examples: Examples, chosen: Sequence[int]) -> Tensor:
-        features = torch.from_numpy(examples.features_of(list(chosen))).to(self.device)
-        items, encode = [examples.items[place] for place in chosen], self.vocabulary.encode_turns
+    def _states(self, examples: Examples, places: Sequence[int]) -> Tensor:
+        features = torch.from_numpy(examples.features_of(list(places))).to(self.device)
+        items, encode = [examples.items[place] for place in places], self.vocabulary.encode_turns
         histories = [encode(item.context, *map(_unmarked, item.history)) for item in items]
         contexts: Tensor = self.network(
             features, histories, [encode(_unmarked(each.question)) for each in items]

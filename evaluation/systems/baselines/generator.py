@@ -8,21 +8,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crowdchat.corpus.outputs import Output
 from evaluation.scoring.smoothed import smoothed_bleu
 from evaluation.systems.baselines.decoding import Hypothesis, Search
 from evaluation.systems.baselines.items import Examples
 from evaluation.systems.baselines.model_file import ModelFile
 from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.network import Network
-from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, MOST_TARGET_TOKENS, NeuralModel
+from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, WritingModel
 from evaluation.systems.baselines.reranking import NBest, Reranker, tune_reranker
 from evaluation.systems.baselines.settings import GeneratorSettings, Inputs
-from evaluation.systems.baselines.training import Training
 from evaluation.systems.baselines.words import UNKNOWN, Vocabulary, tokenise
 
 
-class Generator(NeuralModel[GeneratorSettings, Network]):
+class Generator(WritingModel[GeneratorSettings, Network]):
     reranker: Reranker | None = None
 
     def _new_network(self, inputs: Inputs) -> Network:
@@ -43,20 +41,7 @@ class Generator(NeuralModel[GeneratorSettings, Network]):
         if model.network.image:
             sample = train.features_of(slice(None, None, math.ceil(len(train) / CALIBRATION_SAMPLE)))
             model.network.image.calibrate(torch.from_numpy(sample))
-        pairs = train.lines()
-
-        def loss_of(chosen: Sequence[int]) -> Tensor:
-            return model._losses(train, [pairs[place] for place in chosen])[0].mean()
-
-        history = Training(model.network, settings, monitor).run(
-            len(pairs), loss_of, lambda: model.loss(validation)
-        )
-        loss = model.loss(validation)
-        model.figures = {
-            "vocabulary": len(vocabulary),
-            "history": history,
-            "perplexity": loss and math.exp(loss),
-        }
+        model._learn_lines(train, validation, monitor)
         if len(validation):
             model._tune(validation, monitor)
         return model
@@ -69,15 +54,12 @@ class Generator(NeuralModel[GeneratorSettings, Network]):
         file = super().to_file()
         return replace(file, texts=file.texts | {"reranker": self.reranker and asdict(self.reranker)})
 
-    def write(self, examples: Examples, decoding: str) -> list[Output]:
-        search, states = self._search(), self._states(examples, range(len(examples)))
+    def _decode(self, search: Search, states: Tensor, decoding: str) -> Sequence[tuple[int, ...]]:
         if decoding != "reranked":
-            chosen = search.best(states, decoding, self.settings.beam_size)
-        else:
-            assert self.reranker, "reranking is refused for a model that was not tuned"
-            lists = search.beam(states, self.settings.beam_size, self.settings.n_best)
-            chosen = [found[self.reranker.choose(self._spelt(found))].tokens for found in lists]
-        return self._outputs(search, states, chosen)
+            return super()._decode(search, states, decoding)
+        assert self.reranker, "reranking is refused for a model that was not tuned"
+        lists = search.beam(states, self.settings.beam_size, self.settings.n_best)
+        return [found[self.reranker.choose(self._spelt(found))].tokens for found in lists]
 
     @torch.no_grad()
     def loss(self, examples: Examples) -> float | None:
@@ -85,16 +67,13 @@ class Generator(NeuralModel[GeneratorSettings, Network]):
         pairs, total, count = examples.lines(), 0.0, 0
         for start in range(0, len(pairs), self.batch_size):
             losses, words = self._losses(examples, pairs[start : start + self.batch_size])
-            total, count = (
-                total + float(losses[words != UNKNOWN].sum()),
-                count + int((words != UNKNOWN).sum()),
-            )
+            known = losses[words != UNKNOWN]
+            total, count = total + float(known.sum()), count + len(known)
         return total / count if count else None
 
     def _tune(self, validation: Examples, monitor: Monitor) -> None:
         lists: list[NBest] = []
-        for start in range(0, len(validation), self.batch_size):
-            part = validation[start : start + self.batch_size]
+        for part in validation.parts(self.batch_size):
             lists += map(self._spelt, self._n_best(part))
             monitor.progress("Tuning", len(lists), len(validation))
         references = [list(map(tokenise, item.references)) for item in validation.items]
@@ -107,9 +86,6 @@ class Generator(NeuralModel[GeneratorSettings, Network]):
         self.figures["smoothed_bleu"] = dict(
             zip(("beam", "reranked"), (100 * np.mean(bleu, 0)).tolist(), strict=True)
         )
-
-    def _search(self) -> Search:
-        return Search(self.network.decoder, self.settings.max_tokens * self.vocabulary.tokens_a_word)
 
     def _n_best(self, examples: Examples) -> list[list[Hypothesis]]:
         states = self._states(examples, range(len(examples)))
@@ -125,12 +101,6 @@ class Generator(NeuralModel[GeneratorSettings, Network]):
             features, [self.vocabulary.encode_turns(i.context, i.question) for i in items]
         )
         return states
-
-    def _losses(self, examples: Examples, pairs: Sequence[tuple[int, str]]) -> tuple[Tensor, Tensor]:
-        states = self._states(examples, [place for place, _ in pairs])
-        return self.network.decoder.forward(
-            states, [self.vocabulary.encode(text)[:MOST_TARGET_TOKENS] for _, text in pairs]
-        )
 
 
 def _texts(inputs: Inputs, examples: Examples) -> Iterator[str]:

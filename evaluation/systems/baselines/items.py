@@ -1,6 +1,6 @@
 """What systems learn from, and what they are asked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,6 +56,9 @@ class Examples:
 
     def __getitem__(self, part: slice) -> "Examples":
         return Examples(self.items[part], self.features, self.rows[part], self.places)
+
+    def parts(self, size: int) -> Iterator["Examples"]:
+        return (self[start : start + size] for start in range(0, len(self), size))
 
     def lines(self) -> list[tuple[int, str]]:
         """Every reference, with its item's place."""

@@ -15,7 +15,6 @@ VGG = "timm/vgg16.tv_in1k"
 BACKBONES = {"dinov2-small": DEFAULT_BACKBONE, "resnet-50": "microsoft/resnet-50", "vgg16": VGG}
 DEFAULT_VLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 DECODINGS = ("greedy", "beam", "reranked")
-RANKERS = ("ranking", "generating")  # a dialog model's two decoders
 ANSWER = "answer"  # the task of Visual Dialog
 PAPER_TASKS = ("question", "response")
 REGIONS_ACROSS = 4
