@@ -1,16 +1,15 @@
-from celery import shared_task
-
 from crowdchat.background.workers import PARTNER_QUEUE
+from crowdchat.celery import app
 from lobby.actions.turns import play_practice_turn
 from lobby.hosting import keep_loaded, reply_in
 
 
-@shared_task(name="crowdchat.lobby.practice_turn")  # type: ignore[untyped-decorator]
+@app.task(name="crowdchat.lobby.practice_turn")  # type: ignore[untyped-decorator]
 def practice_turn(room_id: int) -> None:
     play_practice_turn(room_id)
 
 
-@shared_task(name="crowdchat.lobby.model_turn", queue=PARTNER_QUEUE.name)  # type: ignore[untyped-decorator]
+@app.task(name="crowdchat.lobby.model_turn", queue=PARTNER_QUEUE.name)  # type: ignore[untyped-decorator]
 def model_turn(room_id: int, number: int) -> None:
     reply_in(room_id, number)
 

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from celery import current_app
 from celery.signals import worker_ready
+
+from crowdchat.celery import app
 
 ON_DEMAND = "on-demand"  # begins the name of a worker that ends when it has nothing left to do
 
@@ -49,6 +50,6 @@ def run_celery_worker(*options: str) -> None:
 
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
-    current_app.start(
+    app.start(
         ["--quiet", "worker", "--without-gossip", "--without-mingle", "--without-heartbeat", *options]
     )

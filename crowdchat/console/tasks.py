@@ -1,8 +1,8 @@
 import time
 
-from celery import shared_task
 from django.db.models import QuerySet
 
+from crowdchat.celery import app
 from crowdchat.console.tally import recount
 from crowdchat.corpus.models import Conversation
 from crowdchat.corpus.screening import screen_some, unscreened
@@ -16,13 +16,13 @@ def to_be_screened() -> QuerySet[Conversation]:
     return unscreened().filter(dataset__in=Study.objects.values("dataset"))
 
 
-@shared_task(name="crowdchat.console.screen")  # type: ignore[untyped-decorator]
+@app.task(name="crowdchat.console.screen")  # type: ignore[untyped-decorator]
 def screen_conversations() -> None:
     until = time.monotonic() + SCREENING_SECONDS
     while screen_some(to_be_screened()) and time.monotonic() < until:
         pass
 
 
-@shared_task(name="crowdchat.console.recount")  # type: ignore[untyped-decorator]
+@app.task(name="crowdchat.console.recount")  # type: ignore[untyped-decorator]
 def recount_study(study_id: int) -> None:
     recount(study_id)

@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 
 import httpx
 import psycopg
-from celery import current_app
 from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -19,6 +18,7 @@ from websockets import WebSocketException
 from websockets.sync.client import connect
 from websockets.typing import Origin
 
+from crowdchat.celery import app
 from crowdchat.corpus.models import Picture
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.environment import is_loopback
@@ -97,7 +97,7 @@ def _storage() -> Iterator[Said]:
 
 
 def _broker() -> Iterator[Said]:
-    with current_app.connection_for_write(connect_timeout=SECONDS) as broker:
+    with app.connection_for_write(connect_timeout=SECONDS) as broker:
         broker.ensure_connection(max_retries=0)
     yield OK, "It answers."
 

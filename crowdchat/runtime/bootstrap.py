@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from importlib import import_module
 from urllib.parse import urlsplit
 
 import django
@@ -34,7 +33,6 @@ def set_up_django() -> None:
             "with any # / ? or @ in the password percent-encoded."
         )
     django.setup()
-    import_module("crowdchat.celery")  # tasks go to the default app, which this configures
     atexit.register(gc.freeze)  # the last garbage collection takes a fifth of a short command's time
 
 

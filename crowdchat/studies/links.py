@@ -61,7 +61,7 @@ def site_url() -> str:
 
 
 def join_url(study: Study) -> str:
-    return site_url() + reverse("recruiting:join", args=[study.name])
+    return f"{site_url()}/join/{study.name}/"  # reverse() would make a command load every page
 
 
 def console_image_path(study: Study, image_id: int, size: str = "photo") -> str:

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Sequence
 from hashlib import sha256
 from typing import Any, TypedDict
 
-from celery import current_app
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from kombu.exceptions import OperationalError
 
 from crowdchat.background.workers import JOB_QUEUE
+from crowdchat.celery import app
 from crowdchat.errors import InputError
 from crowdchat.runtime.db.connecting import JOB_LOCK, JOB_QUEUE_LOCK
 from crowdchat.runtime.db.locks import lock_holders, lock_until_commit
@@ -116,7 +116,7 @@ def call_worker(job_id: int) -> None:
     if runnable_jobs().filter(pk=job_id).exists():
         Job.objects.filter(pk=job_id).update(called_at=Now())
         try:
-            current_app.send_task(RUN_JOB, [job_id], queue=JOB_QUEUE.name, retry=False)
+            app.send_task(RUN_JOB, [job_id], queue=JOB_QUEUE.name, retry=False)
         except OperationalError as error:
             logger.warning("Job %s will be called again, since the broker is away: %s", job_id, error)
 
