@@ -1,16 +1,13 @@
 from crowdchat.console.tabs import TABS, Tab
 from crowdchat.studies.erasure import ERASURE_HANDLERS
-from crowdchat.studies.partners import PARTNERS
 from crowdchat.studies.stages import STAGES
 from evaluation.candidates.stage import CandidateStage
 from evaluation.erasure import ImportedErasure, ModelErasure
 from evaluation.release.stage import ReportStage
-from evaluation.systems.seats import SystemPartners
 
 STAGES.add(CandidateStage())
 STAGES.add(ReportStage())
 ERASURE_HANDLERS.add(ModelErasure())
 ERASURE_HANDLERS.add(ImportedErasure())
-PARTNERS.add(SystemPartners())
 TABS.add(Tab(60, "Models", "evaluation_console:jobs", [CandidateStage.name]))
 TABS.add(Tab(80, "Results", "evaluation_console:results"))

@@ -105,4 +105,4 @@ class Partners(ABC):
         """Load a system, which is slow. What it returns is called from several threads at once."""
 
 
-PARTNERS = Registry[Partners]()
+PARTNERS = Registry[Partners](filled_in="systems.seats")

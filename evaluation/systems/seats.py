@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from crowdchat.corpus.models import Image, Picture
 from crowdchat.errors import InputError
-from crowdchat.studies.partners import Partner, Partners, RatedSeat, Reply, Written
+from crowdchat.studies.partners import PARTNERS, Partner, Partners, RatedSeat, Reply, Written
 from evaluation.models import SavedModel
 from evaluation.systems.base import Spec
 from evaluation.systems.choices import Choice, check_uploaded, name_clash, read_choice, require_models_extra
@@ -107,3 +107,6 @@ def _keep_as_rated(choice: Choice, spec: Spec, rated: RatedSeat) -> None:
             f'{KEY}: "{choice.label}" has chatted under other settings, and its ratings would be mixed; '
             "give it a new name."
         )
+
+
+PARTNERS.add(SystemPartners())

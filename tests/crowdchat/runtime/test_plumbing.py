@@ -1,5 +1,5 @@
 import pytest
-from celery import current_app
+from crowdchat.celery import app
 from django.conf import settings
 from django.db import Error, OperationalError, connection
 
@@ -13,7 +13,7 @@ def test_the_broker_reaches_the_same_database_with_the_same_options(database, mo
     ours, password = settings.DATABASES["default"], "p'a s\\s:// =@"
     odd = ours | {"PASSWORD": password, "OPTIONS": ours["OPTIONS"] | {"sslcrl": "/a b/revoked.pem"}}
     monkeypatch.setitem(settings.DATABASES, "default", odd)
-    with current_app.connection_for_write() as broker, broker.SimpleQueue("plumbing") as queue:
+    with app.connection_for_write() as broker, broker.SimpleQueue("plumbing") as queue:
         queue.put("hello")
         assert queue.get(timeout=10).payload == "hello"
         with queue.channel.pgmq.pool.connection() as reached:
