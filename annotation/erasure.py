@@ -13,9 +13,9 @@ from annotation.queries import summary_of
 from crowdchat.corpus.models import Conversation
 from crowdchat.corpus.text import WITHDRAWN
 from crowdchat.corpus.words import gist
-from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.erasure import ErasureHandler, LockOrder, Rewriting
 from crowdchat.studies.models import Worker
+from crowdchat.studies.queries import lock_study
 
 EXCLUDED = Conversation.Review.EXCLUDED
 

@@ -1,11 +1,8 @@
-from annotation.erasure import ItemErasure
 from annotation.kinds import KINDS
 from annotation.stage import TaskStage
 from crowdchat.console.tabs import TABS, Tab
-from crowdchat.studies.erasure import ERASURE_HANDLERS
 from crowdchat.studies.stages import STAGES
 
 for name in KINDS:
     STAGES.add(TaskStage(name))
-ERASURE_HANDLERS.add(ItemErasure())
 TABS.add(Tab(50, "Raters", "annotation_console:raters", KINDS))

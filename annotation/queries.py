@@ -15,7 +15,6 @@ from annotation.kinds import KINDS
 from annotation.kinds.base import USUAL_LINE, Json, Sheet
 from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, Lease, Sighting, TaskSet
-from annotation.ratings import Rating, Ratings
 from crowdchat.studies.models import Participation, Study, Worker
 from crowdchat.studies.results import Pace
 from crowdchat.studies.stages import Demand, Progress, stages_before
@@ -72,7 +71,7 @@ def is_settled(task_set: TaskSet) -> bool:
     return isinstance(task_set.kind, PickTheBest) and later.exists()
 
 
-def _answers(task_set: TaskSet, *states: str) -> Iterator[Lease]:
+def leases_in_state(task_set: TaskSet, *states: str) -> Iterator[Lease]:
     """In the order of their items, with each item read once."""
     items = task_set.live_items.in_bulk()
     leases = leases_of(task_set).filter(state__in=states, item__retired_for="")
@@ -81,35 +80,14 @@ def _answers(task_set: TaskSet, *states: str) -> Iterator[Lease]:
         yield lease
 
 
-def ratings_of(task_set: TaskSet, *, each_system: bool) -> Ratings | None:
-    """Excluded workers' too. A text that several systems wrote is one rating, or one for `each_system`."""
-    rows = []
-    for lease in _answers(task_set, Lease.State.ANSWERED):
-        item = lease.item
-        for score in task_set.kind.scores(task_set.settings, lease.sheet, lease.answer or {}):
-            # Options that no system's name tells apart are items of their own.
-            own = score.option if score.gold is not None or not score.systems[0] else None
-            about = (
-                score.criterion,
-                item.task,
-                item.split,
-                _seconds(lease),
-                lease.needed_seconds,
-                score.gold,
-            )
-            for system in score.systems if each_system else score.systems[:1]:
-                rows.append(Rating(lease.worker.pseudonym, (item.pk, own), system, score.value, *about))
-    return Ratings.from_rows(rows) if rows else None
-
-
 def answer_rows(task_set: TaskSet) -> Iterator[Json]:
     versions = dict(task_set.study.versions.values_list("pk", "number"))
-    for lease in _answers(task_set, *ANSWERED):
+    for lease in leases_in_state(task_set, *ANSWERED):
         item = lease.item
         about = {"rater": lease.worker.pseudonym, "item": item.panels[0]["conversation"]}
         about |= {"task": item.task, "split": item.split}
         how = {
-            "seconds": _seconds(lease),
+            "seconds": seconds_taken(lease),
             "needed_seconds": lease.needed_seconds,
             "excluded": lease.excluded,
             "surplus": lease.state == Lease.State.SURPLUS,
@@ -120,7 +98,7 @@ def answer_rows(task_set: TaskSet) -> Iterator[Json]:
 
 
 def counted_answers(task_set: TaskSet) -> Iterator[tuple[Sheet, list[Json]]]:
-    counted = (lease for lease in _answers(task_set, Lease.State.ANSWERED) if not lease.excluded)
+    counted = (lease for lease in leases_in_state(task_set, Lease.State.ANSWERED) if not lease.excluded)
     for item, leases in groupby(counted, attrgetter("item")):
         yield item.sheet([]), [lease.answer or {} for lease in leases]
 
@@ -218,5 +196,5 @@ def has_made_stay(participation: Participation) -> bool:
     return is_over(stay, done["items"], min(done["time"].total_seconds(), most))
 
 
-def _seconds(lease: Lease) -> float:
+def seconds_taken(lease: Lease) -> float:
     return round(((lease.answered_at or lease.leased_at) - lease.leased_at).total_seconds(), 2)

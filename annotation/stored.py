@@ -1,5 +1,6 @@
 from annotation.erasure import ItemErasure
 from annotation.models import Author, Item, Lease, TaskSet, Verdict
+from crowdchat.studies.erasure import ERASURE_HANDLERS
 from crowdchat.studies.stored_text import By, declare
 
 declare(
@@ -16,3 +17,5 @@ declare(
 declare(Author, "pseudonym")
 declare(Lease, "order", answer=By(ItemErasure, keys="text values marked image context question slot"))
 declare(Verdict, "finding reason ruling")
+
+ERASURE_HANDLERS.add(ItemErasure())

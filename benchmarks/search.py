@@ -105,6 +105,7 @@ def photos(data: Path, home: Path) -> None:
 def speed(data: Path, home: Path) -> None:
     """A round as in a live chat: reading the feedback, the product, the choice and the target's rank."""
     from crowdchat.studies.partners import Guess
+    from lobby.actions.guesses import judge
 
     said = ("is shaped like a triangle and has a pale blue background",) * ROUNDS
     model = Searcher(Inputs(reads_text="rnn"), SearchSettings(), Vocabulary.of(said, 6000), 384)
@@ -115,7 +116,7 @@ def speed(data: Path, home: Path) -> None:
     for search in range(SEARCHES):
         for number in range(1, ROUNDS + 1):
             shown, began = tuple(range(search, search + number)), time.perf_counter()
-            Guess(ids, finder.scores(shown, said[:number]).numpy()).judge(shown, GALLERY - 1)
+            judge(Guess(ids, finder.scores(shown, said[:number]).numpy()), shown, GALLERY - 1)
             between = time.perf_counter()
             index[search] @ finder.columns
             products.append(time.perf_counter() - between)

@@ -6,7 +6,7 @@ A registry is declared beside the interface that it holds, and each app fills it
     STAGES.add(ChatStage())  # lobby/hooks.py
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cache
 from typing import Generic, TypeVar
 
@@ -25,16 +25,26 @@ class Registry(Generic[Entry]):
 
     def __init__(self, *, order: Callable[[Entry], int] = lambda entry: 0, filled_in: str = "hooks") -> None:
         self._entries: list[Entry] = []
+        self._deferred: dict[str, Callable[[], Entry]] = {}
         self._order, self._filled_in = order, filled_in
 
     def add(self, entry: Entry) -> Entry:
         """Register the entry and return it, so that this also serves as a decorator."""
-        self._entries = sorted([*self._entries, entry], key=self._order)
+        self._entries.append(entry)
         return entry
 
-    def __iter__(self) -> Iterator[Entry]:
+    def defer(self, name: str, load: Callable[[], Entry]) -> None:
+        """Register an entry that is slow to import, and that `needed_for` can leave out."""
+        self._deferred[name] = cache(load)
+
+    def needed_for(self, names: Container[str] | None) -> list[Entry]:
+        """Return the entries, less the deferred ones that `names` lacks."""
         _import_from_every_app(self._filled_in)
-        return iter(self._entries)
+        wanted = [load() for name, load in self._deferred.items() if names is None or name in names]
+        return sorted([*self._entries, *wanted], key=self._order)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.needed_for(None))
 
     def one(self) -> Entry:
         """Return the entry of a registry that exactly one app fills."""

@@ -1,13 +1,15 @@
 from crowdchat.console.tabs import TABS, Tab
-from crowdchat.studies.erasure import ERASURE_HANDLERS
-from crowdchat.studies.stages import STAGES
-from evaluation.candidates.stage import CandidateStage
-from evaluation.erasure import ImportedErasure, ModelErasure
+from crowdchat.studies.stages import STAGES, Stage
 from evaluation.release.stage import ReportStage
 
-STAGES.add(CandidateStage())
+
+def _candidate_stage() -> Stage:
+    from evaluation.candidates.stage import CandidateStage  # noqa: PLC0415 (the systems load NumPy and Celery)
+
+    return CandidateStage()
+
+
+STAGES.defer("candidates", _candidate_stage)
 STAGES.add(ReportStage())
-ERASURE_HANDLERS.add(ModelErasure())
-ERASURE_HANDLERS.add(ImportedErasure())
-TABS.add(Tab(60, "Models", "evaluation_console:jobs", [CandidateStage.name]))
+TABS.add(Tab(60, "Models", "evaluation_console:jobs", ["candidates"]))
 TABS.add(Tab(80, "Results", "evaluation_console:results"))

@@ -1,6 +1,7 @@
+from crowdchat.studies.erasure import ERASURE_HANDLERS
 from crowdchat.studies.stored_text import By, SystemOutput, declare
 from evaluation import models
-from evaluation.erasure import ModelErasure
+from evaluation.erasure import ImportedErasure, ModelErasure
 
 declare(models.Job, "kind step error title spec key losses checkpoint out", result=By(ModelErasure))
 declare(
@@ -16,3 +17,6 @@ declare(models.Release, "name place digest people")
 declare(models.SourceRelease, "name digest terms")
 declare(models.ImportedResults, "name digest columns verdicts")
 declare(models.ImportedRow, "table rater cells", text=SystemOutput())
+
+ERASURE_HANDLERS.add(ModelErasure())
+ERASURE_HANDLERS.add(ImportedErasure())

@@ -1,12 +1,9 @@
 from crowdchat.console.tabs import TABS, Tab
 from crowdchat.runtime.gauges import GAUGES
-from crowdchat.studies.erasure import ERASURE_HANDLERS
 from crowdchat.studies.stages import STAGES
-from lobby.erasure import ChatErasure
 from lobby.queries.watching import gauges
 from lobby.stage import ChatStage
 
 STAGES.add(ChatStage())
-ERASURE_HANDLERS.add(ChatErasure())
 TABS.add(Tab(30, "Reports", "lobby_console:reports", [ChatStage.name]))
 GAUGES.add(gauges)

@@ -1,4 +1,6 @@
+from crowdchat.studies.erasure import ERASURE_HANDLERS
 from crowdchat.studies.stored_text import Comment, declare
+from lobby.erasure import ChatErasure
 from lobby.models import Attendance, GalleryItem, GalleryTag, ModelPartner, Report
 
 declare(GalleryTag, "name")
@@ -6,3 +8,5 @@ declare(GalleryItem, "search_text")
 declare(ModelPartner, "name spec stamp note problem")
 declare(Attendance, "notice")
 declare(Report, "review_before", details=Comment("seat__room__conversation"))
+
+ERASURE_HANDLERS.add(ChatErasure())

@@ -13,8 +13,8 @@ from crowdchat.background.launcher import Launcher
 from crowdchat.runtime.clock import OUTAGE_HANDLERS, SLOW_SWEEPS, SWEEPS, Outage, OutageHandler, Tick
 from crowdchat.runtime.failures import may_be_retried
 from crowdchat.runtime.processes.starting import start_role
-from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Study
+from crowdchat.studies.queries import lock_study
 from lobby.actions.ending import end_if_overdue
 from lobby.actions.pairing import pair_waiting_workers
 from lobby.actions.partners import fail_model

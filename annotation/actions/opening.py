@@ -26,8 +26,8 @@ from crowdchat.corpus.text import WITHDRAWN
 from crowdchat.errors import InputError
 from crowdchat.runtime.clock import database_now
 from crowdchat.runtime.terminal import counted
-from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Study
+from crowdchat.studies.queries import lock_study
 from crowdchat.studies.stages import stages_before, worker_stages_of
 
 State = TaskSet.State

@@ -7,10 +7,8 @@ from django.db.models import F, Q
 
 from annotation.actions.choosing import record_choice
 from annotation.kinds.best import PickTheBest
-from annotation.kinds.rating import CONTROL
 from annotation.models import Item, Lease, TaskSet, Verdict
-from annotation.quality.filters import judge
-from annotation.queries import counted_answers, is_full, is_settled, leases_of, ratings_of
+from annotation.queries import counted_answers, is_full, is_settled, leases_of
 from crowdchat.corpus.models import Conversation, Reference
 from crowdchat.corpus.screening import screen_again
 from crowdchat.errors import InputError
@@ -30,13 +28,12 @@ def review_workers(task_set_id: int) -> None:
     if is_settled(task_set) or task_set.frozen_choice:
         return
     was_full = is_full(task_set)  # asked first, so that no answer that comes in meanwhile goes unreviewed
-    if ratings := ratings_of(task_set, each_system=False):
-        found = judge(ratings, task_set.settings.filter, [CONTROL] if CONTROL in ratings.system.names else [])
-        findings = {name: ("undecided", why) for name, why in found.undecided.items()}
-        findings |= {name: ("excluded", why) for name, why in found.excluded.items()}
+    from annotation.judging import findings_on  # noqa: PLC0415 (NumPy and SciPy)
+
+    if findings := findings_on(task_set):
         verdicts, short_of_evidence = [], _excluded_on_answers_now_set_aside(task_set)
-        for worker in Worker.objects.filter(pseudonym__in=ratings.rater.names):
-            finding, reason = findings.get(worker.pseudonym, ("kept", ""))
+        for worker in Worker.objects.filter(pseudonym__in=findings):
+            finding, reason = findings[worker.pseudonym]
             if finding != "undecided" or worker.pk not in short_of_evidence:
                 verdicts.append(Verdict(task_set=task_set, worker=worker, finding=finding, reason=reason))
         Verdict.objects.bulk_create(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from crowdchat.corpus.images.sources import comparable, name_of, short_names
+from crowdchat.corpus.images.names import comparable, name_of, short_names
 from crowdchat.corpus.items import ALL_TASKS, Opening
 from crowdchat.corpus.tables import (
     ColumnMap,

@@ -50,6 +50,4 @@ def run_celery_worker(*options: str) -> None:
 
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
-    app.start(
-        ["--quiet", "worker", "--without-gossip", "--without-mingle", "--without-heartbeat", *options]
-    )
+    app.start(["--quiet", "worker", "--without-gossip", "--without-mingle", "--without-heartbeat", *options])

@@ -1,5 +1,6 @@
 """The `crowdchat` command. Its modules parse and print, and each is imported only when it is called."""
 
+import gc
 import io
 import signal
 import sys
@@ -62,17 +63,26 @@ COMMANDS = {
 }
 
 
+def _load(name: str, entry: Entry) -> click.Command:
+    if entry.needs_django:
+        import_module("crowdchat.runtime.bootstrap").set_up_django()
+    defined = vars(import_module(f"{__name__}.{entry.module}")).values()
+    return next(each for each in defined if isinstance(each, click.Command) and each.name == name)
+
+
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if not (entry := COMMANDS.get(cmd_name)):
-            return None
-        if entry.needs_django:
-            import_module("crowdchat.runtime.bootstrap").set_up_django()
-        defined = vars(import_module(f"{__name__}.{entry.module}")).values()
-        return next(each for each in defined if isinstance(each, click.Command) and each.name == cmd_name)
+        return _load(cmd_name, COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[:2] == ["study", "status"]:  # the rest of its group loads what launching and importing need
+            return "study status", _load("status", Entry("study_status", "")), args[2:]
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -97,6 +107,7 @@ def crowdchat() -> None:
 
 def main(arguments: list[str] | None = None, prog_name: str = "crowdchat") -> None:
     """Run a command as the whole of this process."""
+    gc.set_threshold(100_000)  # at Python's 700, a command spends much of its start collecting nothing
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)

@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 import click
 
-from crowdchat.cli.study_files import named_study
+from crowdchat.cli.study_status import named_study
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import explained
 from crowdchat.money import format_money, read_typed_amount

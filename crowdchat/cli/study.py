@@ -5,20 +5,19 @@ import click
 
 from crowdchat.cli.recruiting import confirm, opened_study, show, yes_option
 from crowdchat.cli.shared import force_option, json_option, report
-from crowdchat.cli.status_text import describe_recruiting, describe_status
-from crowdchat.cli.study_files import create, named_study, update
+from crowdchat.cli.status_text import describe_recruiting
+from crowdchat.cli.study_files import create, update
+from crowdchat.cli.study_status import status
 from crowdchat.marketplaces.settings import MARKETPLACE_NOTE
 from crowdchat.recruiting.actions import studies
 from crowdchat.recruiting.actions.launching import Plan
 from crowdchat.recruiting.plans import describe_plan
-from crowdchat.recruiting.status import study_status
-from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import aligned, counted, note
 from crowdchat.studies.models import Study
 from crowdchat.studies.results import StudyStatus
 
 
-@click.group(commands=[create, update])
+@click.group(commands=[create, update, status])
 def study() -> None:
     """Create, change, launch, pause, resume and close studies."""
 
@@ -80,22 +79,6 @@ _add_move(
 )
 _add_move("resume", "Open a paused study again.")
 _add_move("close", "End a study for good, and withdraw its listings. Running chats finish, and are paid.")
-
-
-@study.command()
-@click.argument("name", required=False)
-@json_option
-def status(name: str | None, as_json: bool) -> None:
-    """Show where one study stands, or all of them."""
-    with open_home(create=not name) as home:
-        found = [named_study(name)] if name else list(Study.objects.order_by("name"))
-        every = list(map(study_status, found))
-        text = "\n\n".join(map(describe_status, found, every))
-    report(
-        as_json,
-        every[0].as_json() if name else {"studies": [each.as_json() for each in every]},
-        text or f"{home.path} holds no study yet. Start one with `crowdchat init DIR`.",
-    )
 
 
 @study.command()

@@ -9,11 +9,9 @@ from crowdchat.recruiting.actions import studies
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, note, progress
 from crowdchat.studies.actions.lifecycle import ImageOptions
-from crowdchat.studies.models import Study
 from crowdchat.studies.queries import find_study
 from crowdchat.studies.results import CreateResult
 from crowdchat.studies.stages import WorkerStage, stages_of
-from crowdchat.studies.studyfile import load_study_file
 
 
 @contextmanager
@@ -85,13 +83,3 @@ def _material(result: CreateResult) -> str:
     if not result.images:
         return f'the dataset "{find_study(result.name).dataset.name}"'
     return f"{counted(result.images.usable, 'image')} ({result.images.added:,} new)"
-
-
-def named_study(name: str) -> Study:
-    return find_study(study_name(name))
-
-
-def study_name(name: str) -> str:
-    """`name` can also be the study's file or folder."""
-    is_path = name.endswith(".toml") or "/" in name or name == "."
-    return load_study_file(Path(name)).settings.name if is_path else name

@@ -8,7 +8,7 @@ from crowdchat.cli.pay import deliver
 from crowdchat.cli.recruiting import confirm, opened_study, read_amount, show, yes_option
 from crowdchat.cli.shared import json_option, report
 from crowdchat.cli.status_text import describe_worker
-from crowdchat.cli.study_files import study_name
+from crowdchat.cli.study_status import study_name
 from crowdchat.corpus.text import storable
 from crowdchat.errors import InputError
 from crowdchat.payments.adjustments import HAD_THIS_BONUS, give_bonus

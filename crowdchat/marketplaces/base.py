@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crowdchat.errors import InputError
-from crowdchat.marketplaces.emulators.server import Emulator
 from crowdchat.marketplaces.errors import Refused
 from crowdchat.sections import FormField, Section
+
+if TYPE_CHECKING:
+    from crowdchat.marketplaces.emulators.server import Emulator
 
 MAX_ID_CHARACTERS = 200
 TO_SUBMIT = ("done", "no_partner")  # outcomes that earn the base reward
@@ -191,7 +193,7 @@ class Service(Marketplace):
     emulated_settings: Mapping[str, str] = {}  # the keys of its section that its emulator expects
 
     @classmethod
-    def emulator(cls, balance: int, currency: str = "USD", port: int = 0) -> Emulator:
+    def emulator(cls, balance: int, currency: str = "USD", port: int = 0) -> "Emulator":
         """Return a local stand-in for the service, which answers inside a `with` block."""
         raise InputError(f"{cls.label} has no emulator; rehearse with --marketplace link.")
 

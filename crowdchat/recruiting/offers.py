@@ -14,7 +14,6 @@ from crowdchat.studies.results import Estimate, Pace, Stay
 from crowdchat.studies.stage_parts import Rates
 from crowdchat.studies.stages import Demand, WorkerStage
 from crowdchat.studies.stays import ListedStay
-from crowdchat.studies.templatetags.crowdchat import markdown
 
 READING_SECONDS = 120  # consent, instructions and quiz
 WAITING_SECONDS = 60  # for each partner
@@ -68,6 +67,8 @@ def stay_in(offer: Offer) -> ListedStay | None:
 
 def offer_for(study: Study, stage: WorkerStage, service: Service) -> Offer:
     from bs4 import BeautifulSoup  # noqa: PLC0415
+
+    from crowdchat.studies.templatetags.crowdchat import markdown  # noqa: PLC0415
 
     version, stay = study.version, stay_to_list(study, stage)
     briefing, listed = stage.pages.briefing(version), as_listed(version, stay) if stay else None

@@ -10,10 +10,10 @@ from django.urls import reverse
 from crowdchat.marketplaces.base import Arrival
 from crowdchat.recruiting.single_use import is_signed
 from crowdchat.runtime.web.addresses import is_own_machine, network_of
-from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.links import participation_for, token_for
 from crowdchat.studies.models import Participation, Study
 from crowdchat.studies.networks import digest_of
+from crowdchat.studies.queries import lock_study
 
 COOKIE = "crowdchat_started"
 REMEMBERED_FOR = timedelta(days=180)

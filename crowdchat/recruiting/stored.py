@@ -1,4 +1,6 @@
+from crowdchat.recruiting.erasure import ParticipationErasure
 from crowdchat.recruiting.models import Listing, Recruitment, Submission
+from crowdchat.studies.erasure import ERASURE_HANDLERS
 from crowdchat.studies.stored_text import Reason, declare
 
 declare(Recruitment, "key endpoint site_url halted problem")
@@ -8,3 +10,5 @@ declare(
     "assignment_id worker_external_id status category problem",
     reason=Reason("participation__worker"),
 )
+
+ERASURE_HANDLERS.add(ParticipationErasure())

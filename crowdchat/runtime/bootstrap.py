@@ -6,14 +6,18 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from pkgutil import iter_modules
 from urllib.parse import urlsplit
 
 import django
+import psycopg
+from django.apps import apps
 from django.conf import settings
 from django.core.management import execute_from_command_line
 from django.db import connection
 
 from crowdchat.errors import InputError
+from crowdchat.runtime.db.connecting import libpq_keywords
 from crowdchat.runtime.db.postgres import BINARIES, EmbeddedPostgres
 from crowdchat.runtime.failures import explained
 from crowdchat.runtime.home import Home
@@ -24,7 +28,9 @@ _opened: list[Home] = []
 @cache
 def set_up_django() -> None:
     """Read the settings and load the apps. This creates nothing, and opens no connection."""
-    gc.set_threshold(20_000)  # at Python's 700, a command spends much of its start collecting nothing
+    os.environ.setdefault(
+        "PYDANTIC_DISABLE_PLUGINS", "__all__"
+    )  # or it reads every installed package's metadata
     os.environ["CROWDCHAT_HOME"] = str(Home.from_environment().path)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crowdchat.settings")
     if (url := os.environ.get("DATABASE_URL")) and not _names_postgresql(url):
@@ -78,13 +84,22 @@ def open_home(*, migrate: bool = True, create: bool = True) -> Iterator[Home]:
             stack.enter_context(postgres.in_use())
         stack.callback(connection.close_pool)  # type: ignore[attr-defined]
         stack.callback(connection.close)
-        if migrate:
+        if migrate and not _is_up_to_date():
             from crowdchat.runtime.db.schema import bring_up_to_date  # noqa: PLC0415 (it imports models)
 
             bring_up_to_date(home)
         _opened.append(home)
         stack.callback(_opened.clear)
         yield home
+
+
+def _is_up_to_date() -> bool:
+    """Compare the names of the migrations alone, since loading them all would slow every command."""
+    folders = {each.label: f"{each.path}/migrations" for each in apps.get_app_configs()}
+    known = {(app, each.name) for app, folder in folders.items() for each in iter_modules([folder])}
+    with suppress(psycopg.Error), psycopg.connect(**libpq_keywords(connection.settings_dict)) as direct:
+        return set(direct.execute("SELECT app, name FROM django_migrations")) == known
+    return False
 
 
 def run_django_command(argv: list[str]) -> None:

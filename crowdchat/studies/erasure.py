@@ -72,7 +72,7 @@ class ErasureHandler:
         return {}
 
 
-ERASURE_HANDLERS = Registry[ErasureHandler](order=lambda handler: handler.locks)
+ERASURE_HANDLERS = Registry[ErasureHandler](order=lambda handler: handler.locks, filled_in="stored")
 
 
 def rewrite_rows(rows: Iterable[Model], field: str, rewrite: Callable[[str], str]) -> int:

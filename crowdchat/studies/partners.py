@@ -4,15 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from typing import TYPE_CHECKING, Any
 
 from crowdchat.corpus.models import Image
 from crowdchat.corpus.outputs import Output
-from crowdchat.errors import InputError
 from crowdchat.hooks import Registry
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
 
 Written = Sequence[str | dict[str, Any]]  # systems, as a study file lists them
 
@@ -34,28 +34,9 @@ class TurnRequest:
 class Guess:
     """A finder's turn: how well each of these images fits what was said."""
 
-    images: NDArray[np.int64]  # their ids, in rising order
-    scores: ArrayLike
+    images: "NDArray[np.int64]"  # their ids, in rising order
+    scores: "ArrayLike"
     is_ranking: bool = True  # of the whole gallery, and not just a choice
-
-    def judge(self, shown: Sequence[int], target: int) -> tuple[int, int | None]:
-        """The best image not yet shown, and the target's rank among those. A tie goes against the target."""
-        given = np.asarray(self.scores)
-        if given.shape != self.images.shape or given.dtype.kind not in "fiub" or np.isnan(given.max()):
-            raise InputError("It did not give one number for each image of the gallery.")
-        scores = np.maximum(given, np.finfo(np.float32).min)  # a copy, in which only the shown are lower
-        scores[self._places(shown)] = -np.inf
-        if scores[best := int(scores.argmax())] == -np.inf:
-            raise InputError("It chose an image that had been shown already.")
-        chosen, own = int(self.images[best]), self._places([target])
-        if not (self.is_ranking and len(own)):
-            return chosen, None
-        return chosen, 1 if chosen == target else int(np.count_nonzero(scores >= scores[own[0]]))
-
-    def _places(self, ids: Sequence[int]) -> NDArray[np.intp]:
-        nearest = np.searchsorted(self.images, ids).clip(max=len(self.images) - 1)
-        places: NDArray[np.intp] = nearest[np.equal(self.images[nearest], ids)]
-        return places
 
 
 Reply = Callable[[TurnRequest], Output | Guess]

@@ -45,3 +45,8 @@ def stage_for_newcomers(
         ),
         None,
     )
+
+
+def lock_study(study_id: int) -> Study:
+    """The first lock in the lock order. It does not hold up rows that only refer to the study."""
+    return Study.objects.select_for_update(no_key=True).get(pk=study_id)

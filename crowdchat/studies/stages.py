@@ -138,7 +138,8 @@ STAGES = Registry[Stage](order=lambda stage: stage.phase)
 
 def stages_of(version: StudyVersion) -> list[Stage]:
     """In the order in which they run."""
-    return [stage for stage in STAGES if stage.is_used(version)]
+    sections = [name for name, section in version.values.items() if section is not None]
+    return [stage for stage in STAGES.needed_for(sections) if stage.is_used(version)]
 
 
 def stages_before(version: StudyVersion, name: str) -> list[Stage]:
@@ -151,4 +152,6 @@ def worker_stages_of(version: StudyVersion) -> list[WorkerStage]:
 
 def stage_named(name: str) -> WorkerStage:
     """The stage of a participation."""
-    return next(stage for stage in STAGES if stage.name == name and isinstance(stage, WorkerStage))
+    return next(
+        each for each in STAGES.needed_for([name]) if each.name == name and isinstance(each, WorkerStage)
+    )

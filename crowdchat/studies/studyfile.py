@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError, create_model
 
-from crowdchat.corpus.images.sources import leaves_its_folder
+from crowdchat.corpus.images.names import leaves_its_folder
 from crowdchat.corpus.text import MEGABYTE, decode
 from crowdchat.errors import InputError
 from crowdchat.studies.settings import StudySettings, name_from

@@ -17,9 +17,9 @@ from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.splitting import split_dataset
 from crowdchat.errors import InputError
 from crowdchat.runtime.terminal import counted
-from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Study
 from crowdchat.studies.pipeline import has_go_ahead
+from crowdchat.studies.queries import lock_study
 from crowdchat.studies.stages import stages_before, stages_of
 from evaluation.candidates.settings import CandidateSettings
 from evaluation.jobs.planning import Planner

@@ -17,7 +17,7 @@ from crowdchat.corpus.exporting import fitting_layout, visdial_label
 from crowdchat.corpus.formats import Lists, Shape, jsonl, parquet, relative, visdial
 from crowdchat.corpus.formats.release import DATA, GALLERY, IMAGES
 from crowdchat.corpus.forms import DIALOG, SEARCH_FORMS, has_paper_form
-from crowdchat.corpus.images.sources import URL
+from crowdchat.corpus.images.names import URL
 from crowdchat.corpus.models import Conversation, Dataset, Picture
 from crowdchat.corpus.queries import conversation_records, image_record
 from crowdchat.corpus.splits import SPLITS

@@ -9,7 +9,7 @@ from urllib.parse import unquote_plus
 import regex
 
 from crowdchat.corpus.forms import MODEL_PREFIX
-from crowdchat.corpus.images.sources import URL, leaves_its_folder, name_of
+from crowdchat.corpus.images.names import URL, leaves_its_folder, name_of
 from crowdchat.corpus.redacting import pattern_of
 from crowdchat.corpus.words import UNSPACED, words_of
 from crowdchat.studies.models import PSEUDONYM

@@ -10,11 +10,12 @@ from typing import NotRequired, TypedDict
 import numpy as np
 
 from annotation.actions.review import review_workers
+from annotation.judging import ratings_of
 from annotation.kinds.base import Json
 from annotation.kinds.rating import CONTROL, GOLD, LikertRating
 from annotation.models import TaskSet
 from annotation.quality.verdicts import Verdicts
-from annotation.queries import answer_rows, ratings_of, status_of, summary_of
+from annotation.queries import answer_rows, status_of, summary_of
 from annotation.ratings import Ratings
 from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.forms import SEARCH

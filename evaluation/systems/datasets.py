@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from crowdchat.corpus.dialogs.reading import read_dialogs
 from crowdchat.corpus.forms import FEEDBACK
-from crowdchat.corpus.images.sources import URL
+from crowdchat.corpus.images.names import URL
 from crowdchat.corpus.items import Opening, extra_references, group_items, read_openings
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.pairs import read_pairs

@@ -12,9 +12,9 @@ from django.db.models.expressions import RawSQL
 
 from crowdchat.runtime.clock import database_now
 from crowdchat.runtime.web.hub import LIVE_WEB_PROCESSES
-from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.models import Participation, Study
 from crowdchat.studies.networks import networks_by_participation, note_held_back
+from crowdchat.studies.queries import lock_study
 from lobby.actions.attendance import clear_for_chat, lock_attendances, publish
 from lobby.actions.ending import end_room
 from lobby.actions.locked_room import LockedRoom

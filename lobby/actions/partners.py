@@ -18,7 +18,7 @@ from crowdchat.studies.partners import PARTNERS, Guess, RatedSeat, Reply, TurnRe
 from crowdchat.studies.writing import can_be_seen
 from lobby.actions.ending import complete_room, end_room
 from lobby.actions.locked_room import LockedRoom
-from lobby.actions.showing import show_guess, shown_so_far
+from lobby.actions.showing import shown_so_far
 from lobby.actions.turns import store_unattended_turn
 from lobby.models import ModelPartner, Room
 from lobby.settings import chat_settings
@@ -68,6 +68,8 @@ def play_model_turn(room: Room, reply: Reply) -> None:
         chat.models.reply_seconds,
     )
     if isinstance(answer := reply(request), Guess):
+        from lobby.actions.guesses import show_guess  # noqa: PLC0415 (NumPy)
+
         show_guess(room, MODEL_PREFIX + room.model.name, answer)
         return
     output = replace(answer, text=answer.text.strip()).fit_to_store()

@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 from crowdchat.corpus.models import Conversation, Image
 from crowdchat.errors import Refusal
 from crowdchat.studies.models import Study
-from crowdchat.studies.partners import Guess
 from lobby.actions.attendance import publish
 from lobby.actions.ending import end_room
 from lobby.actions.locked_room import LockedRoom
@@ -54,13 +53,6 @@ def show_image(participation_id: int, frame: ShowFrame) -> None:
     if (image := _offered(room.study).filter(pk=frame.image).first()) is None:
         raise Refusal("image_taken", "That image is no longer in the gallery. Please choose another.")
     _store(locked, speaker, frame.id, image)
-
-
-def show_guess(room: Room, speaker: str, guess: Guess) -> None:
-    """The best image that has not been shown. The target's rank is found here, so no model is told it."""
-    assert room.conversation
-    best, rank = guess.judge(shown_so_far(room.conversation), room.conversation.image_id)
-    show_unattended(room, speaker, Image.objects.get(pk=best), rank, rank and len(guess.images))
 
 
 @transaction.atomic

@@ -16,6 +16,7 @@ from evaluation.analysis.datasets import analyse_datasets
 from evaluation.analysis.tables import statistics_table
 from evaluation.reports.study import results_of
 from lobby.actions import rooms
+from lobby.actions.guesses import judge
 from lobby.actions.pairing import pair_waiting_workers
 from lobby.actions.showing import shown_so_far
 from lobby.actions.turns import play_practice_turn
@@ -194,7 +195,7 @@ def test_a_model_may_name_an_image_and_a_bad_answer_is_paid_in_full(tmp_path, sa
 @given(st.lists(st.sampled_from([-np.inf, 0, 1, 2.5, np.inf]), min_size=3, max_size=12), st.data())
 def test_the_rank_is_one_exactly_when_the_target_is_shown(scores, data):
     target, *shown = data.draw(st.permutations(range(len(scores))))[:-1]
-    best, rank = Guess(np.arange(len(scores)), scores).judge(shown, target)
+    best, rank = judge(Guess(np.arange(len(scores)), scores), shown, target)
     left = [each for each in range(len(scores)) if each not in shown]
     assert best in left and scores[best] == max(scores[each] for each in left)
     assert rank == (1 if best == target else sum(scores[each] >= scores[target] for each in left))

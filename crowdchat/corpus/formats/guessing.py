@@ -8,7 +8,8 @@ from typing import Any
 
 from crowdchat.corpus.formats import DENSE, RANKS, table
 from crowdchat.corpus.formats.release import CHECKSUMS, FACTS, refuse_zip
-from crowdchat.corpus.images.sources import IMAGE_SUFFIXES, folder_files
+from crowdchat.corpus.images.names import IMAGE_SUFFIXES
+from crowdchat.corpus.images.sources import folder_files
 from crowdchat.corpus.tables import (
     BEGINS_AS_JSON,
     JSON_SUFFIXES,

@@ -11,14 +11,8 @@ from crowdchat.corpus.formats.published import split_in_name
 from crowdchat.corpus.formats.records import IMAGE_DETAILS, Record, to_record
 from crowdchat.corpus.formats.release import refuse_zip
 from crowdchat.corpus.forms import PAIR
-from crowdchat.corpus.images.sources import (
-    URL,
-    comparable,
-    folder_files,
-    is_table_of_details,
-    list_images,
-    visible_files,
-)
+from crowdchat.corpus.images.names import URL, comparable
+from crowdchat.corpus.images.sources import folder_files, is_table_of_details, list_images, visible_files
 from crowdchat.corpus.splits import split_named
 from crowdchat.corpus.tables import JSON_SUFFIXES, TABLE_SUFFIXES, ColumnMap, read_bytes
 from crowdchat.corpus.text import decode

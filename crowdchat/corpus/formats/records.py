@@ -22,7 +22,7 @@ from pydantic import (
 
 from crowdchat.corpus.formats import FORMAT_VERSION, Lists
 from crowdchat.corpus.forms import FEEDBACK, MAX_OPTIONS, MODEL_PREFIX, model_behind
-from crowdchat.corpus.images.sources import split_tags
+from crowdchat.corpus.images.names import split_tags
 from crowdchat.corpus.outputs import REFUSAL, finish_named
 from crowdchat.corpus.splits import split_named
 from crowdchat.corpus.text import NAME, storable

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from crowdchat.corpus.formats import parquet
 from crowdchat.corpus.formats.records import Record, to_record
-from crowdchat.corpus.images.sources import leaves_its_folder
+from crowdchat.corpus.images.names import leaves_its_folder
 from crowdchat.corpus.splits import SPLITS
 from crowdchat.corpus.tables import ColumnMap, read_bytes, read_json_lines
 from crowdchat.corpus.text import decode

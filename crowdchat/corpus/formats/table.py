@@ -13,7 +13,7 @@ from crowdchat.corpus.formats import Shape
 from crowdchat.corpus.formats.messages import Messages, image_in, read_messages
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.forms import FEEDBACK, has_paper_form
-from crowdchat.corpus.images.sources import IMAGE_SUFFIXES
+from crowdchat.corpus.images.names import IMAGE_SUFFIXES
 from crowdchat.corpus.tables import (
     LOOKS_LIKE_FORMULA,
     ColumnMap,

@@ -10,17 +10,14 @@ from pathlib import Path
 from crowdchat.corpus.formats.records import ImageRecord
 from crowdchat.corpus.formats.release import IMAGES, read_checksums
 from crowdchat.corpus.images.decode import UnusableImage
+from crowdchat.corpus.images.names import URL, comparable, name_of, short_names
 from crowdchat.corpus.images.sources import (
-    URL,
     ListedImage,
     Reader,
-    comparable,
     find_file,
     folder_files,
     list_folder,
-    name_of,
     read_file,
-    short_names,
 )
 
 NOT_FETCHED = "URLs were not fetched"

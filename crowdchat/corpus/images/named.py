@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from crowdchat.corpus.formats.records import IMAGE_DETAILS, ImageRecord, Record, fingerprint_of
 from crowdchat.corpus.forms import PAIR
-from crowdchat.corpus.images.sources import IMAGE_SUFFIXES, comparable, name_of
+from crowdchat.corpus.images.names import IMAGE_SUFFIXES, comparable, name_of
 from crowdchat.corpus.models import Dataset, Image
 
 

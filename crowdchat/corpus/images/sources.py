@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -11,10 +10,17 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from urllib.parse import unquote
 
 from crowdchat.corpus.images.decode import UnusableImage
 from crowdchat.corpus.images.download import MAX_IMAGE_BYTES, TOO_LARGE, download, open_client
+from crowdchat.corpus.images.names import (
+    IMAGE_SUFFIXES,
+    URL,
+    comparable,
+    leaves_its_folder,
+    name_of,
+    split_tags,
+)
 from crowdchat.corpus.tables import (
     TABLE_SUFFIXES,
     ColumnMap,
@@ -27,13 +33,8 @@ from crowdchat.corpus.tables import (
 from crowdchat.corpus.text import storable
 from crowdchat.errors import InputError
 
-IMAGE_SUFFIXES = {
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif"),
-    *(".avif", ".gif", ".bmp", ".tif", ".tiff"),
-}
 RAW_SUFFIXES = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
 MAX_IMAGES = 1_000_000
-MAX_TAG_CHARACTERS = 100
 _LOCATIONS = ("image", "path", "file", "url")  # a table may have several; the first that works is used
 IMAGE_COLUMNS = Columns(
     {
@@ -50,7 +51,6 @@ IMAGE_COLUMNS = Columns(
     without_header='add one, with a column named "image" or "url"',
     lists=["tags", "caption", "credit"],
 )
-URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 Reader = Callable[[], bytes]
 Listing = Callable[[Path], dict[str, list[str]]]
@@ -78,18 +78,6 @@ class ListedImage:
     @property
     def place(self) -> str:
         return self.source if self.row is None else f"row {self.row} {self.source}".strip()
-
-
-def name_of(source: str) -> str:
-    """The file's own name, from its path or URL."""
-    path = unquote(re.split("[?#]", source)[0]) if URL.match(source) else source.replace("\\", "/")
-    return storable(PurePosixPath(path).name)
-
-
-def short_names(name: str) -> set[str]:
-    """How else tables name a file: without its ending, or by the number in COCO_val2014_000000000042."""
-    stem = PurePosixPath(name).stem
-    return {name, stem, *re.findall(r"(?<!\d)(?=\d{12}$)0*(\d+)$", stem)}
 
 
 @contextmanager
@@ -133,10 +121,6 @@ def list_images(
         raise InputError(
             f"{source} is not a folder, a zip or a table (.csv, .tsv, .xlsx, .json, .jsonl) of images."
         )
-
-
-def leaves_its_folder(path: str) -> bool:
-    return bool(re.match(r"[/\\~]|[A-Za-z]:", path)) or ".." in re.split(r"[/\\]", path)
 
 
 def _checked(source: Path, images: list[ListedImage]) -> list[ListedImage]:
@@ -247,15 +231,6 @@ def list_folder(folder: Path) -> dict[str, list[str]]:
         for path in folder.iterdir():
             names.setdefault(comparable(path.name), []).append(path.name)
     return names
-
-
-def split_tags(text: str) -> list[str]:
-    tags = (" ".join(tag.split()).lower()[:MAX_TAG_CHARACTERS] for tag in re.split(r"[;,|\n]", text))
-    return list(dict.fromkeys(filter(None, tags)))
-
-
-def comparable(path: PurePosixPath | str) -> str:
-    return unicodedata.normalize("NFC", str(path)).casefold()
 
 
 def read_file(path: Path) -> bytes:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crowdchat.marketplaces.base import (
     TO_SUBMIT,
@@ -24,16 +24,15 @@ from crowdchat.marketplaces.base import (
     to_cents,
     to_major,
 )
-from crowdchat.marketplaces.emulators.pages import worker_pages
-from crowdchat.marketplaces.emulators.server import Emulator
 from crowdchat.marketplaces.environment import read_address
 from crowdchat.marketplaces.errors import NotDone, Refused, Unknown
 from crowdchat.marketplaces.mturk import api
-from crowdchat.marketplaces.mturk.emulator.api import MTurkApi
-from crowdchat.marketplaces.mturk.emulator.books import MTurkBooks
 from crowdchat.marketplaces.mturk.hits import LIFETIME, hit_request
 from crowdchat.marketplaces.mturk.settings import MTurkSettings
 from crowdchat.sections import FormField
+
+if TYPE_CHECKING:
+    from crowdchat.marketplaces.emulators.server import Emulator
 
 PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 TOKEN_SURELY_LASTS = timedelta(hours=23)  # of the documented 24
@@ -54,7 +53,12 @@ class MTurk(Service):
     fixed_keys = ("sandbox",)
 
     @classmethod
-    def emulator(cls, balance: int, currency: str = "USD", port: int = 0) -> Emulator:
+    def emulator(cls, balance: int, currency: str = "USD", port: int = 0) -> "Emulator":
+        from crowdchat.marketplaces.emulators.pages import worker_pages  # noqa: PLC0415
+        from crowdchat.marketplaces.emulators.server import Emulator  # noqa: PLC0415
+        from crowdchat.marketplaces.mturk.emulator.api import MTurkApi  # noqa: PLC0415
+        from crowdchat.marketplaces.mturk.emulator.books import MTurkBooks  # noqa: PLC0415
+
         return Emulator(books := MTurkBooks(balance), MTurkApi(books), worker_pages, port)
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crowdchat.marketplaces.base import (
     TO_SUBMIT,
@@ -25,14 +25,15 @@ from crowdchat.marketplaces.base import (
     read_ids,
     to_major,
 )
-from crowdchat.marketplaces.emulators.pages import worker_pages
-from crowdchat.marketplaces.emulators.server import Emulator
 from crowdchat.marketplaces.environment import read_address, read_secret
 from crowdchat.marketplaces.errors import Refused
 from crowdchat.marketplaces.prolific import api
 from crowdchat.marketplaces.prolific.settings import ProlificSettings
 from crowdchat.marketplaces.prolific.studies import internal_name, study_request
 from crowdchat.sections import FormField
+
+if TYPE_CHECKING:
+    from crowdchat.marketplaces.emulators.server import Emulator
 
 PARAMETERS = ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID")
 SHORTEST_REJECTION = 100
@@ -83,8 +84,9 @@ class Prolific(Service):
     emulated_settings = {"workspace": "emulated", "project": "emulated"}
 
     @classmethod
-    def emulator(cls, balance: int, currency: str = "USD", port: int = 0) -> Emulator:
-        # It signs tokens, and cryptography is slow to load.
+    def emulator(cls, balance: int, currency: str = "USD", port: int = 0) -> "Emulator":
+        from crowdchat.marketplaces.emulators.pages import worker_pages  # noqa: PLC0415
+        from crowdchat.marketplaces.emulators.server import Emulator  # noqa: PLC0415
         from crowdchat.marketplaces.prolific.emulator.api import ProlificApi  # noqa: PLC0415
         from crowdchat.marketplaces.prolific.emulator.books import ProlificBooks  # noqa: PLC0415
 

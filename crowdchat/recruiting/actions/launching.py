@@ -18,10 +18,11 @@ from crowdchat.recruiting.models import Recruitment
 from crowdchat.recruiting.offers import base_reward, cost_to_admit, estimate, shortest_stay
 from crowdchat.recruiting.queries import recruitment_of
 from crowdchat.recruiting.site_check import check_site
-from crowdchat.studies.actions.lifecycle import check_move, launch_study, lock_study, move_study
+from crowdchat.studies.actions.lifecycle import check_move, launch_study, move_study
 from crowdchat.studies.links import site_url
 from crowdchat.studies.models import Study
 from crowdchat.studies.pipeline import stages_to_launch
+from crowdchat.studies.queries import lock_study
 from crowdchat.studies.results import Estimate, LaunchPlan
 from crowdchat.studies.stages import Stage, WorkerStage
 

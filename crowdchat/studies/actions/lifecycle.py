@@ -14,6 +14,7 @@ from crowdchat.corpus.queries import find_dataset
 from crowdchat.errors import InputError
 from crowdchat.studies.models import Study, StudyVersion
 from crowdchat.studies.pipeline import stages_to_launch
+from crowdchat.studies.queries import lock_study
 from crowdchat.studies.results import ImageSummary
 from crowdchat.studies.stages import STAGES, Stage, stages_of
 from crowdchat.studies.studyfile import StudyFile
@@ -35,11 +36,6 @@ class ImageOptions:
     on_progress: Callable[[int, int], None] = lambda done, total: None
     is_upload: bool = False  # so a table of images may name no file outside its own folder
     summary: ImageSummary | None = None
-
-
-def lock_study(study_id: int) -> Study:
-    """The first lock in the lock order. It does not hold up rows that only refer to the study."""
-    return Study.objects.select_for_update(no_key=True).get(pk=study_id)
 
 
 def create_study(

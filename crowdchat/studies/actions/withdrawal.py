@@ -13,12 +13,12 @@ from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, T
 from crowdchat.corpus.screening import screen_all
 from crowdchat.corpus.text import WITHDRAWN, WITHDRAWN_TEXT, one_line
 from crowdchat.corpus.tombstones import record_removal
-from crowdchat.studies.actions.lifecycle import lock_study
 from crowdchat.studies.actions.review import plan_rewriting
 from crowdchat.studies.copies import Line, anonymous_lines, attribute, copies_of
 from crowdchat.studies.erasure import ERASURE_HANDLERS
 from crowdchat.studies.models import PSEUDONYM, Participation, Study, Worker
 from crowdchat.studies.option_erasure import clear_copied_options
+from crowdchat.studies.queries import lock_study
 from crowdchat.studies.removals import note_removal
 
 _MEASURES = (

@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import subprocess
+import sys
 
 import click
 import pytest
@@ -10,7 +12,7 @@ from crowdchat.cli import crowdchat
 from evaluation.models import Job
 from tests.support import world
 from tests.support.dialogs import toy_dialogs
-from tests.support.processes import OWN_PROCESS, run_process
+from tests.support.processes import OWN_PROCESS, environment, run_process
 from tests.support.systems import OWN_SYSTEM, toy_dataset
 from tests.support.tasks import honestly, open_stage, work_through
 
@@ -111,3 +113,14 @@ def test_every_command_works_in_a_process_of_its_own(web_process, make_study, ta
         if "Traceback" in done.stderr or expected not in said:
             failures[line] = said
     assert failures == {}
+
+
+def test_a_status_loads_no_heavy_library(task_study, make_study):
+    world.empty_the_database()
+    task_study("[rating]\n[report]"), make_study()
+    script = "import sys; from crowdchat.cli import crowdchat as c; c(sys.argv[1:], standalone_mode=False); "
+    line = [sys.executable, "-c", f"{script}print(*sys.modules)", "study", "status"]
+    loaded = set(subprocess.check_output(line, env=environment(), text=True).splitlines()[-1].split())
+    assert "annotation.stage" in loaded
+    heavy = {"numpy", "PIL", "httpx", "celery", "pyarrow", "scipy", "matplotlib", "boto3", "crowdchat.urls"}
+    assert loaded & heavy == set()

@@ -1,8 +1,8 @@
 import pytest
-from crowdchat.celery import app
 from django.conf import settings
 from django.db import Error, OperationalError, connection
 
+from crowdchat.celery import app
 from crowdchat.console.tasks import recount_study
 from crowdchat.errors import InputError
 from crowdchat.runtime.failures import StorageHealth, explained
