@@ -98,7 +98,7 @@ def correlation(pairs: Sequence[tuple[float, float]]) -> dict[str, Any] | None:
     bleu, ratings = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     if len(pairs) < 3 or len(set(bleu)) == 1 or len(set(ratings)) == 1:
         return None
-    from scipy.stats import pearsonr, spearmanr
+    from scipy.stats import pearsonr, spearmanr  # noqa: PLC0415
 
     pearson, spearman = pearsonr(bleu, ratings).statistic, spearmanr(bleu, ratings).statistic
     return {"pearson": float(pearson), "spearman": float(spearman), "n": len(bleu)}

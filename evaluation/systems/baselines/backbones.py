@@ -34,12 +34,12 @@ class Backbone:
         self.network: torch.nn.Module
         with loading(name, "an image backbone", _REMEDY):
             if name == VGG or Path(name).is_file():
-                from huggingface_hub import hf_hub_download
+                from huggingface_hub import hf_hub_download  # noqa: PLC0415
 
                 weights = hf_hub_download(VGG, "model.safetensors") if name == VGG else name
                 self.network, self.prepare = load_vgg(Path(weights)), prepare_for_vgg
             else:
-                from transformers import AutoImageProcessor, AutoModel
+                from transformers import AutoImageProcessor, AutoModel  # noqa: PLC0415
 
                 processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
                 model = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)

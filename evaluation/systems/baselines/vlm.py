@@ -21,7 +21,7 @@ class LocalVlm:
     batch_size = 1  # padding would make an answer depend on the items beside it
 
     def __init__(self, name: str, settings: VlmSettings) -> None:
-        from transformers import AutoModelForImageTextToText, AutoProcessor
+        from transformers import AutoModelForImageTextToText, AutoProcessor  # noqa: PLC0415
 
         self.settings, device = settings, best_device()
         dtype = torch.float32 if device.type == "cpu" else "auto"
