@@ -11,18 +11,11 @@ def ratings_of(task_set: TaskSet, *, each_system: bool) -> Ratings | None:
     """Excluded workers' too. A text that several systems wrote is one rating, or one for `each_system`."""
     rows = []
     for lease in leases_in_state(task_set, Lease.State.ANSWERED):
-        item = lease.item
+        item, times = lease.item, (seconds_taken(lease), lease.needed_seconds)
         for score in task_set.kind.scores(task_set.settings, lease.sheet, lease.answer or {}):
             # Options that no system's name tells apart are items of their own.
             own = score.option if score.gold is not None or not score.systems[0] else None
-            about = (
-                score.criterion,
-                item.task,
-                item.split,
-                seconds_taken(lease),
-                lease.needed_seconds,
-                score.gold,
-            )
+            about = (score.criterion, item.task, item.split, *times, score.gold)
             for system in score.systems if each_system else score.systems[:1]:
                 rows.append(Rating(lease.worker.pseudonym, (item.pk, own), system, score.value, *about))
     return Ratings.from_rows(rows) if rows else None

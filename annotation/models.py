@@ -12,9 +12,8 @@ from crowdchat.studies.models import Participation, Study, StudyVersion, Worker
 
 class _WithoutInputs(models.Manager["TaskSet"]):
     def get_queryset(self) -> "models.QuerySet[TaskSet]":
-        return (
-            super().get_queryset().defer("inputs", "frozen_choice")
-        )  # megabytes of candidates, seldom needed
+        # Megabytes of candidates, seldom needed.
+        return super().get_queryset().defer("inputs", "frozen_choice")
 
 
 class TaskSet(models.Model):
@@ -63,9 +62,7 @@ class TaskSet(models.Model):
 
 class Item(models.Model):
     task_set = models.ForeignKey(TaskSet, models.CASCADE, related_name="items")
-    conversation = models.ForeignKey(
-        Conversation, models.PROTECT, related_name="+"
-    )  # the first that it shows
+    conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="+")  # the first it shows
     task = models.CharField(max_length=16)
     split = models.CharField(max_length=16)
     panels = models.JSONField()

@@ -1,14 +1,14 @@
 """Reading a stage's answers, and how far it has come."""
 
 from collections.abc import Collection, Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 from itertools import groupby, islice
 from math import ceil
 from operator import attrgetter
 from statistics import fmean
 from typing import Any
 
-from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Least
 
 from annotation.kinds import KINDS
@@ -17,13 +17,15 @@ from annotation.kinds.best import PickTheBest
 from annotation.models import Author, Item, Lease, Sighting, TaskSet
 from crowdchat.studies.models import Participation, Study, Worker
 from crowdchat.studies.results import Pace
-from crowdchat.studies.stages import Demand, Progress, stages_before
+from crowdchat.studies.stages import Demand, stages_before
 from crowdchat.studies.stays import is_over
 
 ANSWERED = (Lease.State.ANSWERED, Lease.State.SURPLUS)
 USUAL_BATCH = 50
 ITEMS_TIMED = 100
 SLOWEST_PACE = 2
+# An item left open over a break counts only until its time ran out.
+TIME_TAKEN = Least("answered_at", "deadline") - F("leased_at")
 
 
 def leases_of(task_set: TaskSet) -> QuerySet[Lease]:
@@ -111,14 +113,11 @@ def summary_of(task_set: TaskSet) -> Json:
 
 def status_of(task_set: TaskSet) -> dict[str, Any]:
     items = task_set.live_items.filter(is_gold=False).count()
-    leases = (
-        leases_of(task_set)
-        .filter(item__retired_for="")
-        .aggregate(
-            answers=Count("pk", filter=Q(state=Lease.State.ANSWERED, excluded=False, item__is_gold=False)),
-            held=Count("pk", filter=Q(state=Lease.State.HELD)),
-            skipped=Count("pk", filter=Q(state=Lease.State.SKIPPED)),
-        )
+    live = leases_of(task_set).filter(item__retired_for="")
+    leases = live.aggregate(
+        answers=Count("pk", filter=Q(state=Lease.State.ANSWERED, excluded=False, item__is_gold=False)),
+        held=Count("pk", filter=Q(state=Lease.State.HELD)),
+        skipped=Count("pk", filter=Q(state=Lease.State.SKIPPED)),
     )
     verdicts = task_set.verdicts.select_related("worker").order_by("worker__pseudonym")
     return {
@@ -130,12 +129,6 @@ def status_of(task_set: TaskSet) -> dict[str, Any]:
         "excluded": {verdict.worker.pseudonym: verdict.why for verdict in verdicts if verdict.is_excluded},
         "notes": task_set.notes,
     }
-
-
-def progress_of(task_set: TaskSet, since: datetime) -> Progress:
-    lately = leases_of(task_set).filter(state=Lease.State.ANSWERED, excluded=False, answered_at__gt=since)
-    found, demand = lately.aggregate(count=Count("pk"), first=Min("answered_at")), demand_of(task_set)
-    return Progress((demand.units or 0) + demand.working, found["count"], found["first"])
 
 
 def demand_of(task_set: TaskSet) -> Demand:
@@ -176,21 +169,12 @@ def pace_of(task_set: TaskSet) -> Pace:
     return Pace(ceil(seconds), is_provisional)
 
 
-def seconds_on_items(task_set: TaskSet) -> dict[int, float]:
-    """By participation. An item left open over a break counts only until its time ran out."""
-    answered = leases_of(task_set).filter(participation__stage=task_set.name).exclude(answered_at=None)
-    times = answered.values_list("participation").annotate(
-        time=Sum(Least("answered_at", "deadline") - F("leased_at"))
-    )
-    return {participation: time.total_seconds() for participation, time in times}
-
-
 def has_made_stay(participation: Participation) -> bool:
     """Slow items count for their time, up to twice what the listing allowed for them."""
     if (stay := participation.stay) is None:
         return False
     done = participation.leases.filter(state__in=ANSWERED).aggregate(
-        items=Count("pk"), time=Sum(Least("answered_at", "deadline") - F("leased_at"), default=timedelta())
+        items=Count("pk"), time=Sum(TIME_TAKEN, default=timedelta())
     )
     most = SLOWEST_PACE * done["items"] * stay["seconds"] / stay["units"]
     return is_over(stay, done["items"], min(done["time"].total_seconds(), most))

@@ -1,12 +1,14 @@
 """Each kind of task, as a stage of a study."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
+from django.db.models import Count, Min, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -18,18 +20,10 @@ from annotation.actions.review import overrule
 from annotation.kinds import KINDS
 from annotation.kinds.base import TaskSettings
 from annotation.models import Lease, TaskSet, Verdict
-from annotation.queries import (
-    demand_of,
-    has_places,
-    items_for,
-    pace_of,
-    progress_of,
-    seconds_on_items,
-    status_of,
-)
+from annotation.queries import TIME_TAKEN, demand_of, has_places, items_for, leases_of, pace_of, status_of
 from annotation.views import preview_page, work_page
-from annotation.watching import answering_now, work_of
 from crowdchat.corpus.models import Image
+from crowdchat.runtime.clock import database_now
 from crowdchat.runtime.terminal import Fact, counted
 from crowdchat.sections import FormField
 from crowdchat.studies.links import token_for
@@ -50,6 +44,7 @@ from crowdchat.studies.stages import Demand, Phase, Progress, WorkerStage, stage
 from crowdchat.studies.studyfile import check_inside_folder
 
 _COLLECTING = ("best", "references", "relative")
+MOST_SHOWN = 12
 
 
 @dataclass
@@ -86,12 +81,7 @@ class TaskPay(_OfOneKind, StagePay):
     def rates(self, version: StudyVersion) -> Rates:
         settings = self._settings(version)
         pay, most = version.settings.pay.minor(settings.per_item), settings.items_per_worker
-        return Rates(
-            "item",
-            pay,
-            most,
-            min(settings.items_for_base, most or settings.items_for_base),
-        )
+        return Rates("item", pay, most, min(settings.items_for_base, most or settings.items_for_base))
 
     def pace(self, study: Study) -> Pace:
         return pace_of(study.task_sets.get(name=self.name))
@@ -100,7 +90,9 @@ class TaskPay(_OfOneKind, StagePay):
         return participation.leases.filter(state=Lease.State.HELD).exists()
 
     def seconds_worked(self, study: Study) -> dict[int, float]:
-        return seconds_on_items(study.task_sets.get(name=self.name))
+        theirs = leases_of(study.task_sets.get(name=self.name)).filter(participation__stage=self.name)
+        times = theirs.exclude(answered_at=None).values_list("participation").annotate(time=Sum(TIME_TAKEN))
+        return {participation: time.total_seconds() for participation, time in times}
 
 
 class TaskPages(_OfOneKind, StagePages):
@@ -109,22 +101,14 @@ class TaskPages(_OfOneKind, StagePages):
 
     def facts(self, version: StudyVersion) -> list[Fact]:
         settings, pay = self._settings(version), version.settings.pay
-        most = (
-            f"Up to {counted(settings.items_per_worker, 'item')}"
-            if settings.items_per_worker
-            else "As you like"
-        )
+        most = f"Up to {counted(limit, 'item')}" if (limit := settings.items_per_worker) else "As you like"
         facts = [("How many", f"{most}, while they last")]
         if pay.base:
-            facts.append(
-                (
-                    "Base reward",
-                    f"{pay.show(pay.base)}, for {counted(settings.items_for_base, 'item')} or more",
-                )
-            )
-        return facts + (
-            [("Pay", f"{pay.show(settings.per_item)} for each item")] if settings.per_item else []
-        )
+            items = counted(settings.items_for_base, "item")
+            facts.append(("Base reward", f"{pay.show(pay.base)}, for {items} or more"))
+        if settings.per_item:
+            facts.append(("Pay", f"{pay.show(settings.per_item)} for each item"))
+        return facts
 
     def work(self, request: HttpRequest, participation: Participation) -> HttpResponse:
         return work_page(request, participation)
@@ -142,25 +126,39 @@ class TaskPages(_OfOneKind, StagePages):
 
 
 class TaskDisplay(_OfOneKind, WorkDisplay):
-    def describe(self, status: StageStatus) -> list[Fact]:
-        details = [
-            *status["notes"],
-            *(f"excluded {worker}: {why}" for worker, why in status["excluded"].items()),
-        ]
-        return [(self.name.title(), _progress(status)), *(("", detail) for detail in details)]
+    def describe(self, status: StageStatus) -> Iterator[Fact]:
+        yield self.name.title(), _progress(status)
+        yield from (("", note) for note in status["notes"])
+        yield from (("", f"excluded {worker}: {why}") for worker, why in status["excluded"].items())
 
     def console_panel(self, study: Study, status: StageStatus) -> SafeString:
         context = {"name": self.name, "study": study, "status": status, "progress": _progress(status)}
         return render_to_string("annotation/status.html", context)
 
     def live_panel(self, study: Study) -> SafeString:
-        context = answering_now(study, self.name) | {"study": study, "label": KINDS[self.name].label}
+        held = Lease.objects.filter(
+            state=Lease.State.HELD, item__task_set__study=study, item__task_set__name=self.name
+        )
+        now = database_now()
+        rows = list(held.order_by("deadline").values_list("worker__pseudonym", "leased_at"))
+        workers = [(who, (now - since).total_seconds()) for who, since in rows[:MOST_SHOWN]]
+        context = {"study": study, "label": KINDS[self.name].label, "count": len(rows), "workers": workers}
         return render_to_string("annotation/live.html", context)
 
     def worker_panel(self, participation: Participation) -> SafeString:
-        return render_to_string(
-            "annotation/worker.html", work_of(participation) | {"study": participation.study}
-        )
+        leases = participation.leases.all()
+        answered = leases.filter(state=Lease.State.ANSWERED).order_by("-pk")
+        times = answered.values_list("leased_at", "answered_at")
+        seconds = [(end - start).total_seconds() for start, end in times if end]
+        written = answered.filter(answer__has_key="text").values_list("answer__text", flat=True)
+        context = {
+            "study": participation.study,
+            "states": dict(leases.values_list("state").annotate(Count("pk")).order_by("state")),
+            "seconds": median(seconds) if seconds else None,
+            "written": written[:MOST_SHOWN],
+            "verdict": _verdicts_on(participation).first(),
+        }
+        return render_to_string("annotation/worker.html", context)
 
 
 class TaskStage(WorkerStage):
@@ -194,8 +192,7 @@ class TaskStage(WorkerStage):
         leasing.finish(participation)
 
     def count_unreviewed(self, participation: Participation) -> int:
-        kept = Verdict.objects.filter(task_set__study=participation.study_id, task_set__name=self.name)
-        if kept.filter(worker=participation.worker_id, ruling="keep").exists():
+        if _verdicts_on(participation).filter(ruling="keep").exists():
             return 0
         return participation.leases.filter(state=Lease.State.ANSWERED, excluded=False).count()
 
@@ -206,7 +203,15 @@ class TaskStage(WorkerStage):
         return status_of(study.task_sets.get(name=self.name))
 
     def progress(self, study: Study, since: datetime) -> Progress:
-        return progress_of(study.task_sets.get(name=self.name), since)
+        task_set = study.task_sets.get(name=self.name)
+        lately = leases_of(task_set).filter(state=Lease.State.ANSWERED, excluded=False, answered_at__gt=since)
+        found, demand = lately.aggregate(count=Count("pk"), first=Min("answered_at")), demand_of(task_set)
+        return Progress((demand.units or 0) + demand.working, found["count"], found["first"])
+
+
+def _verdicts_on(participation: Participation) -> QuerySet[Verdict]:
+    stage = {"task_set__study": participation.study_id, "task_set__name": participation.stage}
+    return Verdict.objects.filter(worker=participation.worker_id, **stage)
 
 
 def _progress(status: StageStatus) -> str:

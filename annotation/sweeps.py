@@ -13,9 +13,8 @@ from crowdchat.studies.models import Study
 
 @SLOW_SWEEPS.add
 def take_back_overdue_items(tick: Tick) -> None:
-    for lease_id in Lease.objects.filter(state=Lease.State.HELD, deadline__lte=tick.now).values_list(
-        "pk", flat=True
-    ):
+    overdue = Lease.objects.filter(state=Lease.State.HELD, deadline__lte=tick.now)
+    for lease_id in overdue.values_list("pk", flat=True):
         give_back(lease_id, tick)
 
 

@@ -54,20 +54,14 @@ def preview_page(request: HttpRequest, visitor: Participation) -> HttpResponse:
         if task == FEEDBACK:
             other = study.dataset.images.exclude(picture=None).last() or image
             panel = {"image": image.pk, "beside": other.pk, "context": "", "question": ""}
-        item = Item(
-            task=task,
-            content=content,
-            panels=[panel] * task_set.kind.count_panels(settings),
-        )
+        item = Item(task=task, content=content, panels=[panel] * task_set.kind.count_panels(settings))
     context = item_context(visitor, task_set, settings) | {"token": "preview", "answered": 0, "earned": 0}
     if item:
         sheet = item.sheet(list(range(task_set.kind.count_options(item.panels, item.content))))
         photos = [console_image_path(study, pk) for pk in _images_in(item.panels)]
         controls = task_set.kind.controls(settings, sheet, task_set.form_inputs)
-        context |= {
-            "lease": Lease(pk=0, item=item),
-            "panels": panels_of(task_set, item, item.panels, photos, controls, {}),
-        }
+        context["lease"] = Lease(pk=0, item=item)
+        context["panels"] = panels_of(task_set, item, item.panels, photos, controls, {})
     return render(request, "annotation/page.html", context)
 
 
@@ -116,9 +110,8 @@ def finish(request: HttpRequest, participation: Participation) -> HttpResponse:
 
 @personal_view
 def photo(request: HttpRequest, participation: Participation, lease_id: int, place: int) -> HttpResponse:
-    images = _images_in(
-        _in_order(get_object_or_404(participation.leases.select_related("item"), pk=lease_id))
-    )
+    lease = get_object_or_404(participation.leases.select_related("item"), pk=lease_id)
+    images = _images_in(_in_order(lease))
     if place >= len(images):
         raise Http404
     return jpeg_response(get_object_or_404(Picture, images=images[place]).path)

@@ -1,3 +1,7 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
 class CrowdchatError(Exception):
     """What the Python API raises."""
 
@@ -17,3 +21,12 @@ class Refusal(Exception):
 
 class StorageError(Exception):
     """The folder or bucket of images cannot be read."""
+
+
+@contextmanager
+def explaining_os_errors(problem: str, remedy: str) -> Iterator[None]:
+    """Turn an OSError into an InputError that gives the system's reason between these two."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{problem} ({error.strerror}); {remedy}.") from error

@@ -19,11 +19,7 @@ def barrier_for_all(study_state: str, places_left: int | None) -> str:
 def barrier_for_one(chat: ChatSettings, chats_completed: int, chats_broken: int, chats_disputed: int) -> str:
     if chat.chats_per_worker and chats_completed >= chat.chats_per_worker:
         return "chat_limit"
-    if chat.broken_chats_per_worker and chats_broken >= chat.broken_chats_per_worker:
+    strikes = chat.broken_chats_per_worker
+    if strikes and chats_broken >= strikes:
         return "too_many_broken"
-    if (
-        chat.broken_chats_per_worker
-        and chats_disputed >= DISPUTES_FOR_A_STRIKE * chat.broken_chats_per_worker
-    ):
-        return "reports_unread"
-    return ""
+    return "reports_unread" if strikes and chats_disputed >= DISPUTES_FOR_A_STRIKE * strikes else ""

@@ -1,5 +1,6 @@
 """What [chat] implies for the rest of a study file."""
 
+import re
 import tomllib
 from importlib.resources import files
 from typing import Any
@@ -22,11 +23,7 @@ def with_defaults(values: dict[str, Any]) -> dict[str, Any]:
     """`values` have not been checked yet, so whatever is wrong is left for the checks to explain."""
     chat, protocol = dict(values["chat"]), str(values["chat"].get("protocol", "igc")).lower()
     starter = starter_of(protocol if protocol in PROTOCOLS else "igc")
-    if (
-        (rounds := str(chat.get("rounds"))).isascii()
-        and rounds.isdecimal()
-        and 0 < len(rounds.lstrip("0")) < 7
-    ):
+    if re.fullmatch("0*[1-9][0-9]{0,5}", rounds := str(chat.get("rounds"))):
         chat.setdefault("turns", 2 * int(rounds))
     values = {**starter.get("texts", {}), **values, "chat": starter.get("chat", {}) | chat}
     if "pay" in starter and isinstance(pay := values.get("pay", {}), dict):

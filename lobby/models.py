@@ -132,9 +132,8 @@ class Attendance(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.IDLE)
     notice = models.CharField(max_length=32, default="")  # what last happened to the worker
     revision = models.PositiveIntegerField(default=0)  # rises whenever their screen should change
-    seat = models.OneToOneField(
-        "Seat", models.PROTECT, null=True, related_name="+"
-    )  # kept after the room ends
+    # Kept after the room ends.
+    seat = models.OneToOneField("Seat", models.PROTECT, null=True, related_name="+")
     chats_completed = models.PositiveIntegerField(default=0)
     chats_broken = models.PositiveIntegerField(default=0)  # seats that count as a strike
     chats_disputed = models.PositiveIntegerField(db_default=0, default=0)  # and those that may yet
@@ -186,9 +185,8 @@ class Seat(models.Model):
 
     room = models.ForeignKey(Room, models.PROTECT, related_name="seats", db_index=False)
     position = models.PositiveSmallIntegerField()
-    attendance = models.ForeignKey(
-        Attendance, models.PROTECT, null=True, related_name="seats"
-    )  # none: the bot, or a model
+    # None for the bot, or a model.
+    attendance = models.ForeignKey(Attendance, models.PROTECT, null=True, related_name="seats")
     occupied = models.BooleanField(default=True)
     confirmed = models.BooleanField(default=False)
     rated = models.BooleanField(default=False)

@@ -16,11 +16,7 @@ LINES = ("The first message stands here.", "Is this where the partner replies?")
 def preview_screens(study: Study) -> dict[str, dict[str, Any]]:
     """By title: a `state` frame, and the photos of its gallery."""
     chat, pay = chat_settings(study.version), study.version.settings.pay
-    items = (
-        study.gallery.filter(offered=True)
-        .select_related("image__picture")
-        .order_by("uses", "rank_in_tag", "lot")
-    )
+    items = study.gallery.filter(offered=True).select_related("image__picture")
     photos = [
         {
             "url": console_image_path(study, image.pk),
@@ -31,7 +27,7 @@ def preview_screens(study: Study) -> dict[str, dict[str, Any]]:
             "credit": credit_line(image.credit, image.licence),
             "caption": image.caption if chat.rules.shows_caption else None,
         }
-        for image in (item.image for item in items[:PHOTOS_SHOWN])
+        for image in (item.image for item in items.order_by("uses", "rank_in_tag", "lot")[:PHOTOS_SHOWN])
         if image.picture
     ]
     turns = [{"number": n, "mine": n == 1, "text": text} for n, text in enumerate(LINES[: chat.turns - 1], 1)]
@@ -75,22 +71,15 @@ def preview_screens(study: Study) -> dict[str, dict[str, Any]]:
     def screen(step: str, seconds_left: int | None, **more: Any) -> dict[str, Any]:
         return {"state": usual | {"step": step, "seconds_left": seconds_left, **more}, "photos": photos}
 
-    return {
-        "Waiting": screen(
-            "waiting",
-            chat.timers.wait_seconds,
-            waited_seconds=0,
-            waiting_pay=rate if pay.pays_waiting else None,
-        ),
+    waiting_pay = rate if pay.pays_waiting else None
+    screens = {
+        "Waiting": screen("waiting", chat.timers.wait_seconds, waited_seconds=0, waiting_pay=waiting_pay),
         "Partner found": screen("ready", chat.timers.ready_seconds, room=room),
-        **(
-            {}
-            if chat.rules.picker not in seats
-            else {"Picking a photo": screen("picking", chat.timers.pick_seconds, room=room)}
-        ),
-        **{
-            title: screen("chatting", chat.timers.turn_seconds, room=each) for title, each in chatting.items()
-        },
-        **({"Rating the chat": screen("rating", None, room=over)} if chat.ask_for_rating else {}),
-        "After a chat": screen("idle", None, room=over, notice=notice_frame("complete")),
     }
+    if chat.rules.picker in seats:
+        screens["Picking a photo"] = screen("picking", chat.timers.pick_seconds, room=room)
+    for title, each in chatting.items():
+        screens[title] = screen("chatting", chat.timers.turn_seconds, room=each)
+    if chat.ask_for_rating:
+        screens["Rating the chat"] = screen("rating", None, room=over)
+    return screens | {"After a chat": screen("idle", None, room=over, notice=notice_frame("complete"))}

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -130,11 +129,8 @@ class Roster:
     def _compare(self, rows: list[tuple[Any, ...]]) -> None:
         for participation_id, _, _, revision, turn_count, partner_present, *study in rows:
             stored = {"revision": revision, "turn_count": turn_count, "partner_present": partner_present}
-            self._tell(participation_id, {"type": "stored", "study": tuple(study), **stored})
-
-    def _tell(self, participation_id: int, notice: Mapping[str, Any]) -> None:
-        for tab in self._tabs.get(participation_id, ()):
-            tab(notice)
+            for tab in self._tabs.get(participation_id, ()):
+                tab({"type": "stored", "study": tuple(study), **stored})
 
 
 roster = Roster()

@@ -1,12 +1,16 @@
 """The chat, as a stage of a study."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
+from django.db.models import Count, Min
+
 from crowdchat.corpus.models import Conversation, Image
 from crowdchat.errors import InputError
+from crowdchat.runtime.clock import database_now
 from crowdchat.sections import FormField
 from crowdchat.studies.actions.review import review_conversation
 from crowdchat.studies.links import token_for
@@ -24,12 +28,11 @@ from lobby.actions.admission import admit
 from lobby.actions.gallery import check_captions, check_target, stock_gallery
 from lobby.actions.partners import offer_partners
 from lobby.defaults import with_defaults
-from lobby.models import Attendance
+from lobby.models import Attendance, Room
 from lobby.protocols import PROTOCOLS
-from lobby.queries.partners import loading_problem
-from lobby.queries.progress import chat_progress, chat_status, places_left, study_barrier
+from lobby.queries.partners import loading_problem, partner_status
+from lobby.queries.progress import chat_rates, chat_status, places_left, presence_window, study_barrier
 from lobby.queries.watching import unreviewed_chats
-from lobby.queries.work import chat_demand, chat_rates
 from lobby.settings import ChatSettings, chat_settings
 from lobby.stage_pages import ChatDisplay, ChatPages
 
@@ -135,7 +138,22 @@ class ChatStage(WorkerStage):
         return not study_barrier(study)
 
     def demand(self, study: Study) -> Demand:
-        return chat_demand(study)
+        now, unfinished = database_now(), places_left(study, count_running=False)
+        present = study.attendances.filter(presence__last_seen__gt=now - presence_window())
+        patience = timedelta(seconds=settings.CROWDCHAT_POLL_SECONDS)
+        stranded = present.filter(state=Attendance.State.WAITING, wait_began_at__lt=now - patience).count()
+        working = present.exclude(state=Attendance.State.FINISHED).count()
+        loading = study.participations.filter(
+            stage="chat", began_work_at__gt=now - presence_window(), attendance=None
+        )
+        working += loading.count()
+        chat = chat_settings(study.version)
+        workers = None if unfinished is None else chat.people_in_a_chat * unfinished
+        if chat.models and chat.people_in_a_chat == 1:  # more newcomers would only wait too
+            seats = chat.models.rooms_at_once * len(chat.models.systems)
+            seats *= not loading_problem(partner_status(study))
+            workers, stranded = seats if workers is None else min(workers, seats), 0
+        return Demand(places_left(study, count_running=True), workers, working, stranded)
 
     def is_waiting(self, participation: Participation) -> bool:
         return Attendance.objects.filter(pk=participation.pk, state=Attendance.State.WAITING).exists()
@@ -155,4 +173,6 @@ class ChatStage(WorkerStage):
         return chat_status(study)
 
     def progress(self, study: Study, since: datetime) -> Progress:
-        return chat_progress(study, since)
+        lately = study.rooms.filter(practice=False, ending=Room.Ending.COMPLETE, ended_at__gt=since)
+        found = lately.aggregate(count=Count("pk"), first=Min("created_at"))
+        return Progress(places_left(study, count_running=False), found["count"], found["first"])

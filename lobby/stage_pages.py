@@ -1,5 +1,6 @@
 """What the chat stage shows to workers and to the researcher."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
-from crowdchat.runtime.terminal import Fact, counted
+from crowdchat.runtime.terminal import Fact, counted, in_words
 from crowdchat.studies.access import page_context
 from crowdchat.studies.links import token_for
 from crowdchat.studies.models import Participation, Study, StudyVersion
@@ -31,49 +32,26 @@ class ChatPages(StagePages):
 
     def facts(self, version: StudyVersion) -> list[Fact]:
         chat, pay = chat_settings(version), version.settings.pay
-        facts = [
-            ("Each chat", f"{chat.turns} messages, taking turns")
-            if chat.rules.finder is None
-            else ("Each chat", f"Up to {counted(chat.turns // 2, 'round')} of a message and an image"),
-            (
-                "How many",
-                f"Up to {counted(chat.chats_per_worker, 'chat')}, while they last"
-                if chat.chats_per_worker
-                else "As you like",
-            ),
-        ]
+        facts = {"Each chat": f"{chat.turns} messages, taking turns", "How many": "As you like"}
+        if chat.rules.finder is not None:
+            facts["Each chat"] = f"Up to {counted(chat.turns // 2, 'round')} of a message and an image"
+        if chat.chats_per_worker:
+            facts["How many"] = f"Up to {counted(chat.chats_per_worker, 'chat')}, while they last"
         if chat.models:
-            facts.append(
-                (
-                    "Your partner",
-                    "May be a computer model"
-                    if chat.models.share < 1 or chat.models.blind
-                    else "A computer model",
-                )
-            )
-        if pay.base:
-            facts.append(
-                (
-                    "Base reward",
-                    f"{pay.show(pay.base)}, paid once, if you begin a chat or wait the full time",
-                )
-            )
+            may_be_a_person = chat.models.share < 1 or chat.models.blind
+            facts["Your partner"] = "May be a computer model" if may_be_a_person else "A computer model"
+        if base := pay.base:
+            facts["Base reward"] = f"{pay.show(base)}, paid once, if you begin a chat or wait the full time"
         if pay.per_chat:
-            facts.append(("Pay", f"{pay.show(pay.per_chat)} for each complete chat"))
+            facts["Pay"] = f"{pay.show(pay.per_chat)} for each complete chat"
         if pay.pays_waiting:
-            facts.append(
-                ("Waiting", f"{pay.show(pay.per_minute_waiting)} a minute, up to {pay.show(pay.waiting_cap)}")
-            )
+            rate, cap = pay.show(pay.per_minute_waiting), pay.show(pay.waiting_cap)
+            facts["Waiting"] = f"{rate} a minute, up to {cap}"
         if pay.partner_left:
-            facts.append(("If a partner leaves", pay.show(pay.partner_left)))
-        if chat.broken_chats_per_worker:
-            facts.append(
-                (
-                    "Leaving chats early",
-                    f"After you leave {chat.broken_chats_per_worker:,}, you get no new ones",
-                )
-            )
-        return facts
+            facts["If a partner leaves"] = pay.show(pay.partner_left)
+        if most := chat.broken_chats_per_worker:
+            facts["Leaving chats early"] = f"After you leave {most:,}, you get no new ones"
+        return list(facts.items())
 
     def work(self, request: HttpRequest, participation: Participation) -> HttpResponse:
         token = token_for(participation)
@@ -108,27 +86,23 @@ class ChatPages(StagePages):
 
 
 class ChatDisplay(WorkDisplay):
-    def describe(self, status: StageStatus) -> list[Fact]:
-        reasons = ", ".join(
-            f"{reason.replace('_', ' ')} {count:,}" for reason, count in status["unfinished"].items()
+    def describe(self, status: StageStatus) -> Iterator[Fact]:
+        yield (
+            "Complete",
+            f"{status['complete']:,}" + (f" of {status['target']:,}" if status["target"] else ""),
         )
-        return [
-            (
-                "Complete",
-                f"{status['complete']:,}" + (f" of {status['target']:,}" if status["target"] else ""),
-            ),
-            *(
-                [("Of those", f"{status['taken_out']:,} excluded or withdrawn since")]
-                if status["taken_out"]
-                else []
-            ),
-            ("Now", f"{counted(status['running'], 'chat')} running, {status['waiting']:,} waiting"),
-            ("Unfinished", reasons or "0"),
-            *([("Practice", f"{status['practice']:,} with the bot")] if status["practice"] else []),
-            *(("Model", _describe_model(name, found)) for name, found in status["models"].items()),
-            ("Reports", f"{status['reports']:,}"),
-            ("Images", f"{status['images']:,} ({status['images_used']:,} used)"),
-        ]
+        if status["taken_out"]:
+            yield "Of those", f"{status['taken_out']:,} excluded or withdrawn since"
+        yield "Now", f"{counted(status['running'], 'chat')} running, {status['waiting']:,} waiting"
+        reasons = (f"{in_words(reason)} {count:,}" for reason, count in status["unfinished"].items())
+        yield "Unfinished", ", ".join(reasons) or "0"
+        if status["practice"]:
+            yield "Practice", f"{status['practice']:,} with the bot"
+        for name, model in status["models"].items():
+            counts = f"{name}: {model['state']}, {model['complete']:,} complete, {model['failed']:,} failed"
+            yield "Model", ". ".join(filter(None, [counts, model["note"], model["problem"]]))
+        yield "Reports", f"{status['reports']:,}"
+        yield "Images", f"{status['images']:,} ({status['images_used']:,} used)"
 
     def console_panel(self, study: Study, status: StageStatus) -> SafeString:
         return render_to_string("lobby/status.html", {"status": status, "study": study})
@@ -138,8 +112,3 @@ class ChatDisplay(WorkDisplay):
 
     def worker_panel(self, participation: Participation) -> SafeString:
         return render_to_string("lobby/worker.html", chats_of(participation) | {"study": participation.study})
-
-
-def _describe_model(name: str, found: dict[str, Any]) -> str:
-    counts = f"{name}: {found['state']}, {found['complete']:,} complete, {found['failed']:,} failed"
-    return ". ".join(filter(None, [counts, found["note"], found["problem"]]))

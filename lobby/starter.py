@@ -6,7 +6,7 @@ from string import Template
 
 from crowdchat.corpus.images.catalogue import write_objects
 from crowdchat.corpus.images.samples import write_sample_images
-from crowdchat.errors import InputError
+from crowdchat.errors import InputError, explaining_os_errors
 from crowdchat.studies.settings import StudySettings, default_text, name_from
 from lobby.defaults import starter_of
 from lobby.protocols import PROTOCOLS
@@ -23,7 +23,7 @@ def write_starter(folder: Path, protocol: str) -> str:
     texts |= {"title": StudySettings.model_fields["title"].default, "seat": PROTOCOLS[protocol].roles[1]}
     texts |= starter.get("texts", {}) | starter.get("chat", {}) | starter["parts"]
     file, images = folder / "study.toml", folder / "images"
-    try:
+    with explaining_os_errors(f"{folder} cannot be written to", "choose another folder"):
         if file.exists():
             raise InputError(f"{file} exists already; choose another folder, or remove that file.")
         if not (images.exists() and any(images.iterdir())):
@@ -32,8 +32,4 @@ def write_starter(folder: Path, protocol: str) -> str:
             else:  # a few unlike photos would leave nothing to search
                 write_objects(images, SAMPLE_OBJECTS, SAMPLE_SEED)
         file.write_text(template.substitute(name=name, **texts), encoding="utf-8")
-    except OSError as error:
-        raise InputError(
-            f"{folder} cannot be written to ({error.strerror}); choose another folder."
-        ) from error
     return name

@@ -100,11 +100,8 @@ def skipped_on_the_way_to_base(task_set: TaskSet, participation: Participation) 
     """An item that they left unanswered, and can go back to while they lack the base reward."""
     is_short = participation.base_reward and not participation.took_part
     is_short = not has_made_stay(participation) if participation.stay else is_short
-    if (
-        not is_short
-        or participation.step != Participation.Step.WORKING
-        or participation.stage != task_set.name
-    ):
+    is_working = participation.step == Participation.Step.WORKING and participation.stage == task_set.name
+    if not (is_short and is_working):
         return None
     if _is_shut_out(task_set, participation.worker_id, _count_leases(participation)["answered"]):
         return None
@@ -164,11 +161,10 @@ def _credit(task_set: TaskSet, lease: Lease) -> None:
             take_part(participation.pk, lease.version)
     amount = _price(task_set, lease)
     in_hand = sum(_price(task_set, held) for held in leases.filter(state=State.HELD))
-    is_covered = (
-        reserve_aside(participation, in_hand, amount)
-        if is_aside
-        else reserve(participation, amount + in_hand)
-    )
+    if is_aside:
+        is_covered = reserve_aside(participation, in_hand, amount)
+    else:
+        is_covered = reserve(participation, amount + in_hand)
     if not is_covered:  # only once the item's time has run out
         raise Refusal(
             "no_budget", "This item’s time ran out, and the study cannot pay for more. Please skip it."

@@ -198,9 +198,8 @@ def _make_items(task_set: TaskSet, ended_since: datetime | None = None) -> list[
         made = task_set.items.exclude(retired_for=WITHDRAWN)
         made = made.filter(topic__in=[topic_of(each) for each in usable]) if ended_since else made
         rows = list(made.values_list("conversation", "topic", "task", KT("panels__0__question")))
-        known = {row[1:] for row in rows} | {
-            (row[0], row[2]) for row in rows
-        }  # a redaction changes the topic
+        known = {row[1:] for row in rows}
+        known |= {(row[0], row[2]) for row in rows}  # a redaction changes the topic
         drafts = [each for each in drafts if known.isdisjoint(_identities(each))]
     random.shuffle(drafts)
     chosen = task_set.kind.take_up(study, [draft for draft in drafts if not draft.is_gold][: settings.sample])

@@ -36,10 +36,8 @@ def one_answer(ratings: Ratings, consensus: Numbers, trust: Numbers) -> Signal:
 def _habit(ratings: Ratings, part: Codes, consensus: Numbers, trust: Numbers) -> Signal:
     """Look for one favourite stretch of the scale for each rater in each `part` of the ratings."""
     rater, count = ratings.rater, ratings.rater.total()
-    group, answer = (
-        combine(rater.codes, part),
-        combine(part, np.unique(ratings.value, return_inverse=True)[1]),
-    )
+    group = combine(rater.codes, part)
+    answer = combine(part, np.unique(ratings.value, return_inverse=True)[1])
     low, high = _favourites(group, answer, _last_alike(part, answer, ratings.value))
     is_habit = (low[group] <= answer) & (answer <= high[group])
     same = rater.total(is_habit)
@@ -65,13 +63,8 @@ def _habit(ratings: Ratings, part: Codes, consensus: Numbers, trust: Numbers) ->
     prior = log_normal(likings, 0, HABIT_SPREAD**2)
     odds = logit(np.clip(usual, 1e-4, 1 - 1e-4))[:, None, :] + likings[None, :, None]
     given = np.zeros((len(count), len(likings)))
-    np.add.at(
-        given,
-        owner,
-        (log_expit(odds) * own_habit[:, None, :] + log_expit(-odds) * (own - own_habit)[:, None, :]).sum(
-            axis=2
-        ),
-    )
+    likelihood = log_expit(odds) * own_habit[:, None, :] + log_expit(-odds) * (own - own_habit)[:, None, :]
+    np.add.at(given, owner, likelihood.sum(axis=2))
     honest = logsumexp(given + prior - logsumexp(prior), axis=1)
     choices = np.bincount(owner, minlength=len(count)) * np.log(min(len(np.unique(ratings.value)), MOST_BINS))
     careless = same * np.log1p(-SLIP) + (count - same) * np.log(SLIP) - choices

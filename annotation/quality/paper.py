@@ -18,13 +18,10 @@ def judge_as_the_paper(ratings: Ratings) -> Verdicts:
     if np.allclose(means, means[0]):
         return Verdicts()
     distances = np.abs(means - means.mean()) / means.std(ddof=1)
-    return Verdicts(
-        {
-            ratings.rater.names[
-                rater
-            ]: f"their mean rating, {mean:.2f}, is {distance:.1f} standard deviations "
-            f"from the mean of all raters, {means.mean():.2f}"
-            for rater, mean, distance in zip(present.tolist(), means, distances, strict=True)
-            if distance > DEVIATIONS
-        }
-    )
+    excluded = {
+        ratings.rater.names[rater]: f"their mean rating, {mean:.2f}, is {distance:.1f} standard deviations "
+        f"from the mean of all raters, {means.mean():.2f}"
+        for rater, mean, distance in zip(present.tolist(), means, distances, strict=True)
+        if distance > DEVIATIONS
+    }
+    return Verdicts(excluded)

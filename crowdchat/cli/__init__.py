@@ -26,20 +26,20 @@ class Entry:
 
 
 COMMANDS = {
-    "demo": Entry("demo", "Run a study to try, beside a finished sample.", needs_django=False),
+    "demo": Entry("serve", "Run a study to try, beside a finished sample.", needs_django=False),
     "init": Entry("init", "Write a study file and sample images that work unedited.", needs_django=False),
     "rehearse": Entry("rehearse", "Have bots work a study, then check the results.", needs_django=False),
     "study": Entry("study", "Create, launch, watch and close studies."),
     "serve": Entry("serve", "Run the site for workers, and the researcher's console.", needs_django=False),
     "worker": Entry("worker", "Look at one worker, and approve, reject, pay or withdraw them."),
-    "rater": Entry("raters", "Overrule the spammer filter for one rater."),
+    "rater": Entry("worker", "Overrule the spammer filter for one rater."),
     "pay": Entry("pay", "Pay what workers have earned."),
     "settle": Entry("pay", "Decide a payment whose outcome is unknown."),
     "audit": Entry("pay", "Compare the ledger with what the marketplace has paid."),
     "emulate": Entry("emulate", "Run a stand-in for a marketplace.", needs_django=False),
     "import": Entry("datasets", "Add a file, a release or a folder of images to a dataset."),
     "split": Entry("datasets", "Split a dataset by image."),
-    "options": Entry("dialogs", "Draw the answer options of Visual Dialog rounds."),
+    "options": Entry("datasets", "Draw the answer options of Visual Dialog rounds."),
     "export": Entry("datasets", "Write a study's or a dataset's conversations to a file."),
     "catalogue": Entry("catalogue", "Draw a gallery of objects for image search.", needs_django=False),
     "report": Entry("report", "Report what a study's stages, models and searches show."),

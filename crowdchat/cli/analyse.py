@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from crowdchat.cli.shared import force_option, json_option, report
+from crowdchat.cli.shared import PATH, json_option, out_option, report
 from crowdchat.corpus.exporting import read_snapshot
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import note
@@ -16,12 +16,11 @@ from evaluation.reports.layout import aligned
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @click.option(
     "--concreteness",
-    type=click.Path(path_type=Path),
+    type=PATH,
     help='A table of "word" and "concreteness", for abstract terms.',
 )
 @click.option("--abstract-below", type=float, help="Default: the middle of that table's scale.")
-@click.option("--out", type=click.Path(path_type=Path), help="A folder for the tables and figures.")
-@force_option
+@out_option("A folder for the tables and figures.")
 @json_option
 def analyse(
     names: tuple[str, ...],

@@ -1,11 +1,10 @@
 """The options with which a command is told what a file's columns are."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import click
 
-Command = Callable[..., Any]
+from crowdchat.cli.shared import Command
 
 
 def column_options(**meanings: str) -> Callable[[Command], Command]:

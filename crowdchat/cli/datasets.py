@@ -6,11 +6,12 @@ from typing import Any
 import click
 
 from crowdchat.cli.column_options import column_options, named_columns
-from crowdchat.cli.dialogs import TOO_FEW_ANSWERS
-from crowdchat.cli.shared import force_option, json_option, private_urls_option, report
+from crowdchat.cli.shared import PATH, json_option, out_option, private_urls_option, report
+from crowdchat.corpus.dialogs.building import build_options
 from crowdchat.corpus.exporting import STATUSES, export_dataset, format_for
 from crowdchat.corpus.formats import DENSE, LAYOUTS
 from crowdchat.corpus.formats.registry import EXPORT_FORMATS, FORMATS
+from crowdchat.corpus.forms import MAX_OPTIONS
 from crowdchat.corpus.images.finding import NOT_FETCHED
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.results import DatasetSummary, ImportResult, RoundsImportResult
@@ -22,6 +23,9 @@ from crowdchat.runtime.terminal import counted, note, progress
 from crowdchat.studies.actions.datasets import FileImport, split_by_image
 
 PROBLEMS_SHOWN = 10
+TOO_FEW_ANSWERS = (
+    "There are too few different answers to give {} all their options; more dialogs will mend that."
+)
 
 
 def read_split(context: click.Context, option: click.Parameter, written: str | None) -> str:
@@ -38,7 +42,7 @@ def read_split(context: click.Context, option: click.Parameter, written: str | N
     type=click.Choice(EXPORT_FORMATS, case_sensitive=False),
     help="May be left out for a .jsonl, .parquet or .csv file.",
 )
-@click.option("--out", type=click.Path(path_type=Path), required=True, help="The file to write.")
+@out_option("The file to write.", required=True)
 @click.option("--status", type=click.Choice(STATUSES), default="complete", show_default=True)
 @click.option("--practice", is_flag=True, help="Export the chats with the practice bot, and only those.")
 @click.option("--split", metavar="SPLIT", callback=read_split, help="Only train, validation or test.")
@@ -49,7 +53,6 @@ def read_split(context: click.Context, option: click.Parameter, written: str | N
     type=click.Choice(LAYOUTS, case_sensitive=False),
     help="For relative. Default: shoes, unless a pair has several captions or no target.",
 )
-@force_option
 @json_option
 def export(name: str, format: str | None, out: Path, as_json: bool, **options: Any) -> None:
     """Write a study's or a dataset's conversations to a file."""
@@ -76,13 +79,13 @@ def export(name: str, format: str | None, out: Path, as_json: bool, **options: A
 
 @click.command("import")
 @click.argument("name")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=PATH)
 @click.option(
     "--format",
     type=click.Choice(list(FORMATS), case_sensitive=False),
     help="Default: by the file's ending and header.",
 )
-@click.option("--images", type=click.Path(path_type=Path), help="The folder that holds the images.")
+@click.option("--images", type=PATH, help="The folder that holds the images.")
 @click.option(
     "--split",
     metavar="SPLIT",
@@ -211,3 +214,27 @@ def _describe(summary: DatasetSummary) -> Iterator[str]:
             f"Turn 2 is a statement in {counted(summary.not_a_question, 'conversation')}; "
             "`import --filter question` leaves those out"
         )
+
+
+@click.command()
+@click.argument("name")
+@click.option("--count", type=click.IntRange(2, MAX_OPTIONS), help="Options for a round.  [default: 100]")
+@click.option("--seed", type=click.IntRange(0, 2**32), help="[default: 0]")
+@click.option("--again", is_flag=True, help="Draw afresh all that were neither imported nor judged.")
+@json_option
+def options(name: str, count: int | None, seed: int | None, again: bool, as_json: bool) -> None:
+    """Draw answer options for the Visual Dialog rounds that have none."""
+    with open_home(create=False):
+        if not (dataset := find_dataset(name)).usable_dialogs().exists():
+            raise InputError(
+                f'"{name}" holds no complete Visual Dialog conversation; collect or import some.'
+            )
+        built = build_options(dataset, count, seed, again=again)
+    nothing = (
+        "No round is due options, and chats with models get none; "
+        "--again draws afresh those that were neither imported nor judged."
+    )
+    text = f"Drew options for {counted(built.rounds, 'round')}." if built.rounds else nothing
+    report(as_json, {"name": name, "rounds": built.rounds, "short_rounds": built.short}, text)
+    if built.short:
+        note(TOO_FEW_ANSWERS.format(counted(built.short, "round")))

@@ -4,7 +4,8 @@ from contextlib import suppress
 
 import click
 
-from crowdchat.errors import InputError
+from crowdchat.cli.shared import port_option
+from crowdchat.errors import InputError, explaining_os_errors
 from crowdchat.marketplaces.emulators.faults import USUAL_RATES, Faults
 from crowdchat.marketplaces.registry import SERVICES
 from crowdchat.runtime.terminal import note
@@ -14,9 +15,7 @@ CURRENCIES = sorted({currency for each in SERVICES.values() for currency in each
 
 @click.command()
 @click.argument("marketplace", type=click.Choice(list(SERVICES), case_sensitive=False))
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=8100, show_default=True, help="0 takes any free port."
-)
+@port_option(8100)
 @click.option(
     "--balance", type=click.IntRange(0), default=10_000, show_default=True, help="In whole pounds or dollars."
 )
@@ -30,12 +29,8 @@ def emulate(marketplace: str, port: int, balance: int, currency: str, faults: bo
     service = SERVICES[marketplace]
     if currency not in (service.currencies or CURRENCIES):
         raise InputError(f"{marketplace} cannot pay {currency}; leave --currency out.")
-    try:
+    with explaining_os_errors(f"Cannot listen on port {port}", "choose another with --port"):
         emulator = service.emulator(100 * balance, currency, port)
-    except OSError as error:
-        raise InputError(
-            f"Cannot listen on port {port} ({error.strerror}); choose another with --port."
-        ) from error
     emulator.books.secret = "emulated-credential"  # so that a restart needs no new variables
     emulator.faults = Faults(seed, USUAL_RATES if faults else {})
     with suppress(KeyboardInterrupt), emulator:

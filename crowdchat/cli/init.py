@@ -3,14 +3,14 @@ from pathlib import Path
 
 import click
 
-from crowdchat.cli.shared import json_option, report
+from crowdchat.cli.shared import PATH, json_option, report
 from crowdchat.runtime.terminal import note
 from lobby.protocols import PROTOCOLS
 from lobby.starter import write_starter
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--protocol", type=click.Choice(list(PROTOCOLS)), default="igc", show_default=True)
 @json_option
 def init(folder: Path, protocol: str, as_json: bool) -> None:

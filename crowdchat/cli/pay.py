@@ -1,12 +1,12 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
-from crowdchat.cli.recruiting import confirm, opened_study, read_amount, show, yes_option
-from crowdchat.cli.shared import force_option, json_option, report
+from crowdchat.cli.recruiting import confirm, opened_study, read_amount, yes_option
+from crowdchat.cli.shared import PATH, force_option, json_option, report
 from crowdchat.cli.status_text import describe_matters, describe_pay
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import explained
@@ -33,13 +33,11 @@ MOST_ROWS_SHOWN = 30
 @click.option(
     "--top-up-to", "wage", metavar="WAGE", help="Add what brings each worker up to this hourly wage."
 )
-@click.option(
-    "--sheet", type=click.Path(path_type=Path), help="Write what link workers are owed to this CSV file."
-)
+@click.option("--sheet", type=PATH, help="Write what link workers are owed to this CSV file.")
 @click.option(
     "--mark-paid",
     "marked",
-    type=click.Path(path_type=Path),
+    type=PATH,
     help='Read a sheet back: rows with "paid" filled in.',
 )
 @click.option("--all", "every_row", is_flag=True, help="With --mark-paid: unmarked rows are paid too.")
@@ -76,18 +74,18 @@ def pay(
         if unmark:
             found["unmarked"] = unmark_payouts(study, unmark)
             lines.append(
-                f"{show(found['unmarked'], study)} is owed again. "
+                f"{study.format_money(found['unmarked'])} is owed again. "
                 "Take the mark off your sheet too, or reading it again puts it back."
             )
         if marked:
             done = mark_sheet_paid(study, marked, every_row=every_row)
             found["marked"] = asdict(done)
             lines.append(
-                f"Marked {counted(done.rows, 'row')} as paid, {show(done.amount, study)} in all; "
+                f"Marked {counted(done.rows, 'row')} as paid, {study.format_money(done.amount)} in all; "
                 f"{done.already_paid:,} had been before. Left unpaid, as blank or marked no: "
                 f"{done.left_unpaid:,}."
             )
-            lines += [done.left_out(study.version.settings.pay.currency)] if done.unknown_amount else []
+            lines += [done.left_out(study)] if done.unknown_amount else []
         if why := why_held(study):
             note(f"{why}.")
         only_records = bool((unmark or (why and marked)) and not (sheet or wage))  # more may follow
@@ -95,21 +93,20 @@ def pay(
             confirm("Is that done?", yes=yes)
             lift_hold(study)
             note("The hold is lifted.")
-        found |= _send(
-            study, read_amount(wage, study) if wage else None, dry_run=dry_run or only_records, yes=yes
-        )
+        hourly = read_amount(wage, study) if wage else None
+        found |= _send(study, hourly, dry_run=dry_run or only_records, yes=yes)
         if sheet:
             written = write_sheet(study, sheet)
             found["sheet"] = asdict(written) | {"out": str(sheet)}
             lines += _describe_sheet(study, written, sheet)
         status, summary = _summary(study, "money", "wage", "needs_a_person")
-        if not (sheet or study.version.settings.recruit.chosen.has_api) and status["money"]["outstanding"]:
+        if not (sheet or study.marketplace.has_api) and status["money"]["outstanding"]:
             summary += f"\nTo pay it by your own means: crowdchat pay {study.name} --sheet payouts.csv"
     report(as_json, found | status, "\n".join([*lines, summary]))
 
 
 def _describe_sheet(study: Study, written: Sheet, path: Path) -> Iterator[str]:
-    yield f"Wrote {counted(written.rows, 'payout')} to {path}, {show(written.amount, study)} in all."
+    yield f"Wrote {counted(written.rows, 'payout')} to {path}, {study.format_money(written.amount)} in all."
     if before := written.listed_before:
         twice = "do not pay those twice"
         yield f"{before:,} of them were on an earlier sheet and are not marked as paid: {twice}."
@@ -124,13 +121,14 @@ def _send(study: Study, wage: int | None, *, dry_run: bool, yes: bool) -> dict[s
         note(remark)
     for row in rows[:MOST_ROWS_SHOWN]:
         amounts = {"reward": row.get("reward"), "bonus": row.get("bonus"), "top-up": row.get("top_up")}
-        parts = (f"{kind} {show(minor, study)}" for kind, minor in amounts.items() if minor)
+        parts = (f"{kind} {study.format_money(minor)}" for kind, minor in amounts.items() if minor)
         note(f"  {row['worker']}: {', '.join(parts)}")
     if rows[MOST_ROWS_SHOWN:]:
         note(f"  and {len(rows) - MOST_ROWS_SHOWN:,} more, which --json lists")
     if rows:
-        fees = f", or about {show(run.with_fees, study)} with fees" if run.with_fees else ""
-        note(f"{show(amount, study)} for {counted(len({row['worker'] for row in rows}), 'worker')}{fees}.")
+        fees = f", or about {study.format_money(run.with_fees)} with fees" if run.with_fees else ""
+        workers = counted(len({row["worker"] for row in rows}), "worker")
+        note(f"{study.format_money(amount)} for {workers}{fees}.")
     elif wage or listed:
         note("Everyone who has finished is at that wage or above." if wage else "There is nothing to send.")
     if rows and not dry_run:
@@ -153,13 +151,11 @@ def _summary(study: Study, *keys: str) -> tuple[dict[str, Any], str]:
     status, (under_way, waiting) = study_status(study), count_open_bonuses(study)
     lines = list(describe_pay(status))
     if under_way:
-        lines.append(
-            ("Under way", f"{under_way:,} sent as a bonus, to count as paid once the marketplace shows it")
-        )
+        text = f"{under_way:,} sent as a bonus, to count as paid once the marketplace shows it"
+        lines.append(("Under way", text))
     if waiting:
-        lines.append(
-            ("Waiting", f"{waiting:,} to be sent once any bonus from before the restore has had time to show")
-        )
+        text = f"{waiting:,} to be sent once any bonus from before the restore has had time to show"
+        lines.append(("Waiting", text))
     values = {key: value for key, value in status.as_json().items() if key in keys}
     return values, aligned([*lines, *describe_matters(status)])
 
@@ -189,7 +185,7 @@ def audit(name: str, as_json: bool) -> None:
     with opened_study(name) as study, progress("Submissions") as on_progress:
         found = audit_study(study, on_progress)
         status, summary = _summary(study, "needs_a_person")
-        text = "\n".join([summary, *_describe_audit(study, found)])
+        text = "\n".join([summary, *_describe_audit(found, study.format_money)])
     values = asdict(found)
     for remark in values.pop("remarks"):
         note(remark)
@@ -198,15 +194,15 @@ def audit(name: str, as_json: bool) -> None:
         raise click.ClickException(f"The records differ for {counted(len(found.differences), 'worker')}.")
 
 
-def _describe_audit(study: Study, found: Audit) -> Iterator[str]:
+def _describe_audit(found: Audit, show: Callable[[int], str]) -> Iterator[str]:
     if found.received is None:
         yield "There is no marketplace to compare with, so only the ledger's own sums were checked."
     else:
-        by_hand = f", and {show(found.paid_by_hand, study)} was paid by hand" if found.paid_by_hand else ""
+        by_hand = f", and {show(found.paid_by_hand)} was paid by hand" if found.paid_by_hand else ""
         listed = f"over all {counted(found.workers or 0, 'worker')} that it lists"
-        yield f"The marketplace shows {show(found.received, study)} paid {listed}{by_hand}."
+        yield f"The marketplace shows {show(found.received)} paid {listed}{by_hand}."
     for each in found.differences:
-        there = "" if each.received is None else f", marketplace {show(each.received, study)}"
-        yield f"  {each.worker}: ledger {show(each.paid, study)}{there}. {each.problem}"
+        there = "" if each.received is None else f", marketplace {show(each.received)}"
+        yield f"  {each.worker}: ledger {show(each.paid)}{there}. {each.problem}"
     if not found.differences:
         yield "The records agree."

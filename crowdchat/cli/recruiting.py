@@ -6,7 +6,7 @@ import click
 from crowdchat.cli.study_status import named_study
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import explained
-from crowdchat.money import format_money, read_typed_amount
+from crowdchat.money import read_typed_amount
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.studies.models import Study
 
@@ -29,10 +29,6 @@ def confirm(question: str, *, yes: bool) -> None:
         ) from None
     if not is_agreed:
         raise InputError("Nothing was done.")
-
-
-def show(minor: int, study: Study) -> str:
-    return format_money(minor, study.version.settings.pay.currency)
 
 
 def read_amount(text: str, study: Study) -> int:

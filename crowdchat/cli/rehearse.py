@@ -1,19 +1,24 @@
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from crowdchat.cli.shared import force_option, json_option, private_urls_option, report, study_file_argument
-from crowdchat.errors import InputError
+from crowdchat.cli.shared import (
+    json_option,
+    out_option,
+    private_urls_option,
+    report,
+    study_file_argument,
+)
+from crowdchat.errors import explaining_os_errors
 from crowdchat.marketplaces.registry import MARKETPLACES
-from crowdchat.money import format_money
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.home import Home
-from crowdchat.runtime.terminal import counted
+from crowdchat.runtime.terminal import counted, in_words
 
 # Each of these would point the rehearsal at something outside itself.
 _REAL_SERVICES = (
@@ -31,9 +36,7 @@ POLL_SECONDS = 0.5
 @click.option(
     "--chats", type=click.IntRange(1, 1_000_000), required=True, help="Replaces the study's target."
 )
-@click.option(
-    "--out", type=click.Path(path_type=Path), required=True, help="The folder for conversations.jsonl."
-)
+@out_option("The folder for conversations.jsonl.", required=True)
 @click.option(
     "--stages",
     type=click.Choice(["chat", "all"]),
@@ -51,23 +54,15 @@ POLL_SECONDS = 0.5
 )
 @click.option(
     "--faults",
+    "has_faults",
     is_flag=True,
     help="Cut sockets, kill processes, crash PostgreSQL, feign a full disk, lose calls, have bots vanish.",
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Seeds the bots and the faults.")
 @private_urls_option
-@force_option
 @json_option
 def rehearse(
-    study_file: Path,
-    chats: int,
-    out: Path,
-    stages: str,
-    marketplace: str | None,
-    faults: bool,
-    seed: int,
-    allow_private_urls: bool,
-    as_json: bool,
+    study_file: Path, out: Path, stages: str, allow_private_urls: bool, as_json: bool, **how: Any
 ) -> None:
     """Have bots work a study on a real server with a throwaway database, then check the results."""
     with _throwaway_home() as home:
@@ -76,28 +71,16 @@ def rehearse(
         from crowdchat.rehearsal.running import Rehearsal  # noqa: PLC0415
 
         with importing_images(allow_private_urls) as options:
-            rehearsal = Rehearsal(
-                home,
-                study_file,
-                chats,
-                seed,
-                options,
-                all_stages=stages == "all",
-                marketplace=marketplace,
-                has_faults=faults,
-            )
-        _make_folder(out)
+            rehearsal = Rehearsal(home, study_file, options, all_stages=stages == "all", **how)
+        with explaining_os_errors(f"{out} cannot be used as a folder", "choose another --out"):
+            out.mkdir(parents=True, exist_ok=True)
         found, failure = rehearsal.run(out)
-    report(
-        as_json,
-        found | {"passed": not failure},
-        _describe(found, out, rehearsal.study.version.settings.pay.currency),
-    )
+    report(as_json, found | {"passed": not failure}, _describe(found, out, rehearsal.study.format_money))
     if failure:
         raise click.ClickException(f"The rehearsal failed: {failure}.")
 
 
-def _describe(found: dict[str, Any], out: Path, currency: str) -> str:
+def _describe(found: dict[str, Any], out: Path, show: Callable[[int], str]) -> str:
     lines = [
         f"{counted(found['workers'], 'bot')} completed {counted(found['chats_completed'], 'chat')}.",
         f"Turns: {found['turns_acknowledged']:,} acknowledged, {found['turns_lost']} lost, "
@@ -118,10 +101,7 @@ def _describe(found: dict[str, Any], out: Path, currency: str) -> str:
             f"and {counted(found['honest_excluded'], 'honest rater')}.",
         ]
     if money := found.get("money"):
-        amounts = (
-            f"{format_money(money[key], currency)} {key}"
-            for key in ("earned", "received", "outstanding", "overpaid")
-        )
+        amounts = (f"{show(money[key])} {key}" for key in ("earned", "received", "outstanding", "overpaid"))
         lines.append(f"Money, in {counted(money['payments'], 'payment')}: {', '.join(amounts)}.")
         if money["in_doubt"]:
             lines.append(
@@ -132,11 +112,8 @@ def _describe(found: dict[str, Any], out: Path, currency: str) -> str:
             f"Bots timed out: {found['workers_timed_out']}, underpaid: {found['workers_underpaid']}, "
             f"in two rooms: {found['workers_in_two_rooms']}. Rooms stuck: {found['rooms_stuck']}."
         )
-        lines.append(
-            f"Faults: {', '.join(f'{kind} {count:,}' for kind, count in found['faults'].items())}.".replace(
-                "_", " "
-            )
-        )
+        faults = (f"{in_words(kind)} {count:,}" for kind, count in found["faults"].items())
+        lines.append(f"Faults: {', '.join(faults)}.")
     return "\n".join([*lines, f"Took {found['seconds']} s. The results are in {out}."])
 
 
@@ -149,12 +126,3 @@ def _throwaway_home() -> Iterator[Home]:
         os.environ["CROWDCHAT_STARTS_PER_HOUR"] = "1e9"  # every bot has one address
         with open_home() as home:
             yield home
-
-
-def _make_folder(out: Path) -> None:
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"{out} cannot be used as a folder ({error.strerror}); choose another --out."
-        ) from error

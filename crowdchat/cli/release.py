@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from crowdchat.cli.shared import json_option, report
+from crowdchat.cli.shared import PATH, json_option, report
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.processes.starting import NICENESS
 from crowdchat.runtime.terminal import counted, note
@@ -15,9 +15,7 @@ from evaluation.release.card import summary_of
 
 @click.command()
 @click.argument("name")
-@click.option(
-    "--out", type=click.Path(path_type=Path), required=True, help="A new folder, or an earlier release's."
-)
+@click.option("--out", type=PATH, required=True, help="A new folder, or an earlier release's.")
 @click.option(
     "--images",
     type=click.Choice(["files", "urls"], case_sensitive=False),
@@ -27,17 +25,14 @@ from evaluation.release.card import summary_of
     "--licence", "--license", help="Of the text and ratings, such as cc-by-4.0. Default: report.licence."
 )
 @click.option("--title", help="Default: report.title, or NAME.")
-@click.option("--concreteness", type=click.Path(path_type=Path), help="Default: report.concreteness.")
+@click.option("--concreteness", type=PATH, help="Default: report.concreteness.")
 @json_option
 def release(name: str, out: Path, as_json: bool, **options: Any) -> None:
     """Write a study or a dataset as a folder to publish: data, images, card, scores, tables and figures."""
     with open_home(create=False):
         os.nice(NICENESS)
         done = release_dataset(name, out, **options)
-    report(
-        as_json,
-        asdict(done.summary()),
-        f"Wrote {counted(done.files, 'file')} to {out}: {summary_of(done.facts)}",
-    )
+    text = f"Wrote {counted(done.files, 'file')} to {out}: {summary_of(done.facts)}"
+    report(as_json, asdict(done.summary()), text)
     for warning in done.warnings:
         note(warning)

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from crowdchat.cli import shared
-from crowdchat.cli.shared import force_option
+from crowdchat.cli.shared import out_option
 from crowdchat.cli.tokenising import tokenize_option
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, note
@@ -18,11 +18,8 @@ from evaluation.reports.tables import as_text
 
 @click.command()
 @click.argument("name")
-@click.option(
-    "--out", type=click.Path(path_type=Path), help="A folder for every answer, and the tables and plots."
-)
+@out_option("A folder for every answer, and the tables and plots.")
 @tokenize_option
-@force_option
 @shared.json_option
 def report(name: str, out: Path | None, tokenize: str | None, as_json: bool) -> None:
     """Filter spammers, and report what a study's stages, models and searches show so far."""
@@ -43,11 +40,8 @@ def report(name: str, out: Path | None, tokenize: str | None, as_json: bool) -> 
         parts.append(automatic_as_text(results["bleu"]))
     if results["search"]:
         parts.append(search_as_text(results["search"]))
-    shared.report(
-        as_json,
-        results,
-        "\n\n".join(parts) or "There is nothing to report yet; see `crowdchat study status`.",
-    )
+    text = "\n\n".join(parts) or "There is nothing to report yet; see `crowdchat study status`."
+    shared.report(as_json, results, text)
     if out and parts:
         note(f"Wrote the answers and tables to {out}.")
 
@@ -66,15 +60,10 @@ def _describe(stage: str, found: dict[str, Any], *, has_reasons_below: bool) -> 
     if "captions" in found:
         lines.append(f"{counted(found['captions'], 'caption')} for {counted(found['pairs'], 'pair')}")
     if "rounds_scored" in found:
-        lines.append(
-            f"Scored {counted(found['rounds_scored'], 'round')}; "
-            f"a worker marks {found['marked']:.1f} options on average"
-            + (
-                f", and the true answer {true:.0%} of the time"
-                if (true := found["true_marked"]) is not None
-                else ""
-            )
-        )
+        scored = counted(found["rounds_scored"], "round")
+        lines.append(f"Scored {scored}; a worker marks {found['marked']:.1f} options on average")
+        if (true := found["true_marked"]) is not None:
+            lines[-1] += f", and the true answer {true:.0%} of the time"
     for key in ("needs_image", "needs_text", "overlap"):
         if key in found:
             shares = ", ".join(

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from annotation.quality import FILTERS
-from crowdchat.cli.shared import force_option, json_option, report
+from crowdchat.cli.shared import PATH, json_option, out_option, report
 from crowdchat.cli.tokenising import tokenize_option
 from crowdchat.corpus.tables.columns import describe_columns
 from crowdchat.runtime.terminal import counted, note
@@ -41,7 +41,7 @@ def _column_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @score.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=PATH)
 @click.option(
     "--filter", type=click.Choice(FILTERS, case_sensitive=False), default="robust", show_default=True
 )
@@ -72,10 +72,7 @@ def _column_options(command: Callable[..., Any]) -> Callable[..., Any]:
 )
 @click.option("--ignore", metavar="HEADING", multiple=True, help="Leave this column out. May be repeated.")
 @_column_options
-@click.option(
-    "--out", type=click.Path(path_type=Path), help="A folder for JSON, CSV, Markdown, LaTeX and plots."
-)
-@force_option
+@out_option("A folder for JSON, CSV, Markdown, LaTeX and plots.")
 @json_option
 def ratings(file: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Filter spammers from a table of ratings, and score each system."""
@@ -90,13 +87,13 @@ def ratings(file: Path, out: Path | None, as_json: bool, **options: Any) -> None
 
 
 @score.command()
-@click.argument("hypotheses", type=click.Path(path_type=Path))
-@click.argument("references", type=click.Path(path_type=Path), nargs=-1, required=True)
+@click.argument("hypotheses", type=PATH)
+@click.argument("references", type=PATH, nargs=-1, required=True)
 @click.option("--lowercase", is_flag=True, help="Ignore letter case, as `generate` and `report` do.")
 @click.option(
     "--ratings",
     "ratings_file",
-    type=click.Path(path_type=Path),
+    type=PATH,
     help="People's rating of each hypothesis, one a line.",
 )
 @tokenize_option
@@ -125,11 +122,9 @@ def bleu(
 
 
 @score.command()
-@click.argument("ranks", type=click.Path(path_type=Path))
-@click.option(
-    "--dialogs", type=click.Path(path_type=Path), required=True, help="The VisDial file that was ranked."
-)
-@click.option("--dense", type=click.Path(path_type=Path), help="Its dense annotations, for NDCG.")
+@click.argument("ranks", type=PATH)
+@click.option("--dialogs", type=PATH, required=True, help="The VisDial file that was ranked.")
+@click.option("--dense", type=PATH, help="Its dense annotations, for NDCG.")
 @json_option
 def visdial(ranks: Path, dialogs: Path, dense: Path | None, as_json: bool) -> None:
     """MRR, recall, mean rank and NDCG of a Visual Dialog ranks file."""

@@ -1,7 +1,7 @@
 """The options and the output that commands have in common."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,10 @@ import click
 
 from crowdchat.files import forcing
 
-study_file_argument = click.argument("study_file", type=click.Path(path_type=Path))
+Command = Callable[..., Any]
+PATH = click.Path(path_type=Path)
+
+study_file_argument = click.argument("study_file", type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 force_option = click.option(
     "--force",
@@ -21,6 +24,19 @@ force_option = click.option(
 private_urls_option = click.option(
     "--allow-private-urls", is_flag=True, help="Also fetch images from this machine and private networks."
 )
+
+
+def out_option(help: str, *, required: bool = False) -> Callable[[Command], Command]:
+    """Add --out, and the --force that goes with it."""
+    option = click.option("--out", type=PATH, required=required, help=help)
+    return lambda command: option(force_option(command))
+
+
+def port_option(default: int) -> Callable[[Command], Command]:
+    ports = click.IntRange(0, 65535)
+    return click.option(
+        "--port", type=ports, default=default, show_default=True, help="0 takes any free port."
+    )
 
 
 def report(as_json: bool, data: Mapping[str, Any], text: str) -> None:

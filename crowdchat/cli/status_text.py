@@ -16,27 +16,20 @@ _PAYOUT_KINDS = {"reward": "as the reward", "bonus": "as a bonus", "by_hand": "b
 
 
 def describe_status(study: Study, status: StudyStatus) -> str:
+    lines = [("Study", f"{status.name} ({status.state}, version {status.version})")]
+    lines += describe_recruiting(study, status)
+    for stage in stages_of(study.version):
+        lines += stage.display.describe(status.by_stage[stage.name])
     workers = dict(status.workers)
     total = workers.pop("total")
     steps = ", ".join(f"{in_words(step)} {count:,}" for step, count in workers.items() if count)
+    lines.append(("Workers", f"{total:,} ({steps})" if total else "0"))
+    lines += [*describe_pay(status), *describe_matters(status)]
     pipeline = ", ".join(f"{step.stage} ({in_words(step.state)})" for step in status.pipeline)
-    return aligned(
-        [
-            ("Study", f"{status.name} ({status.state}, version {status.version})"),
-            *describe_recruiting(study, status),
-            *(
-                line
-                for stage in stages_of(study.version)
-                for line in stage.display.describe(status.by_stage[stage.name])
-            ),
-            ("Workers", f"{total:,} ({steps})" if total else "0"),
-            *describe_pay(status),
-            *describe_matters(status),
-            ("Pipeline", pipeline),
-            ("Next", status.next.text),
-            *([("", status.next.command)] if status.next.command else []),
-        ]
-    )
+    lines += [("Pipeline", pipeline), ("Next", status.next.text)]
+    if status.next.command:
+        lines.append(("", status.next.command))
+    return aligned(lines)
 
 
 def describe_recruiting(study: Study, status: StudyStatus) -> Iterator[Fact]:

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from crowdchat.cli.recruiting import confirm, opened_study, show, yes_option
-from crowdchat.cli.shared import force_option, json_option, report
+from crowdchat.cli.recruiting import confirm, opened_study, yes_option
+from crowdchat.cli.shared import PATH, json_option, out_option, report
 from crowdchat.cli.status_text import describe_recruiting
 from crowdchat.cli.study_files import create, update
 from crowdchat.cli.study_status import status
@@ -54,11 +54,10 @@ def _outcome(found: Study, status: StudyStatus) -> str:
     if status.state == Study.State.OPEN:
         text += " Workers can join while `crowdchat serve` runs."
     if status.state == Study.State.OPEN or status.recruiting.listings:
-        text += "".join(
-            f"\n{label and label + ': '}{value}" for label, value in describe_recruiting(found, status)
-        )
+        for label, value in describe_recruiting(found, status):
+            text += f"\n{label}: {value}" if label else f"\n{value}"
     if status.state == Study.State.CLOSED and (owed := status.money.outstanding):
-        text += f"\nWorkers are owed {show(owed, found)}; see `crowdchat pay {found.name}`."
+        text += f"\nWorkers are owed {found.format_money(owed)}; see `crowdchat pay {found.name}`."
     return text
 
 
@@ -84,11 +83,8 @@ _add_move("close", "End a study for good, and withdraw its listings. Running cha
 @study.command()
 @click.argument("name")
 @click.option("--count", type=click.IntRange(1, 1_000_000), help="So many links, with new ids.")
-@click.option(
-    "--ids", type=click.Path(path_type=Path), help='A table with a column "worker": a link for each.'
-)
-@click.option("--out", type=click.Path(path_type=Path), required=True, help="The CSV file to write.")
-@force_option
+@click.option("--ids", type=PATH, help='A table with a column "worker": a link for each.')
+@out_option("The CSV file to write.", required=True)
 @json_option
 def links(name: str, count: int | None, ids: Path | None, out: Path, as_json: bool) -> None:
     """Write links that each admit one worker."""

@@ -67,7 +67,7 @@ def _terms(result: CreateResult) -> str:
         if isinstance(stage, WorkerStage):
             lines.append(f"In {stage.name}, workers are told:")
             lines += [f"  {label}: {value}" for label, value in stage.pages.facts(study.version)]
-    if (marketplace := study.version.settings.recruit.chosen).stay_minutes:
+    if (marketplace := study.marketplace).stay_minutes:
         lines.append(
             f"{marketplace.label}'s listing states one stay and its reward instead; "
             "`launch --dry-run` shows them."

@@ -58,9 +58,8 @@ def action(view: Callable[..., Done | HttpResponseBase]) -> View:
     def respond(request: HttpRequest, **route: Any) -> HttpResponseBase:
         name = route.get("name", "")
         if not is_manager(request):
-            return _problem(
-                request, 403, "Your account can only read. Ask a manager to do this, or for a manager's role."
-            )
+            text = "Your account can only read. Ask a manager to do this, or for a manager's role."
+            return _problem(request, 403, text)
         if request.method != "POST":  # as after signing in again
             return redirect(_home_of(name))
         key = "" if is_script(request) else form_key(request)
@@ -130,11 +129,8 @@ def _signed_in(view: View) -> View:
         try:
             response = view(request, **route)
         except Http404:
-            response = _problem(
-                request,
-                404,
-                "There is nothing at this address. It may be mistyped, or replaced by something newer.",
-            )
+            text = "There is nothing at this address. It may be mistyped, or replaced by something newer."
+            response = _problem(request, 404, text)
         if not response.has_header("Cache-Control"):
             add_never_cache_headers(response)
         return response

@@ -41,14 +41,9 @@ def export_choices() -> dict[str, tuple[str, ...]]:
 
 
 def make_export(context: ConsoleJobContext) -> None:
-    study, (format, status) = (
-        find_study(context.job.subject),
-        map(context.job.arguments.get, ("format", "status")),
-    )
-    ending = FORMATS[str(format)].ending
-    export_dataset(
-        study.dataset, str(format), context.folder / f"{study.name}-{status}.{ending}", status=str(status)
-    )
+    study, asked = find_study(context.job.subject), context.job.arguments
+    name = f"{study.name}-{asked['status']}.{FORMATS[asked['format']].ending}"
+    export_dataset(study.dataset, asked["format"], context.folder / name, status=asked["status"])
 
 
 CONSOLE_JOBS.add(JobKind(SETUP, apply_setup))

@@ -145,12 +145,8 @@ def _place_of(name: str) -> PurePosixPath | None:
 
 def _free_name(wanted: Path, staged: Path) -> Path:
     """A table is replaced. Two cameras can give two photos one name, so both are kept."""
-    others = (wanted.with_stem(f"{wanted.stem} ({number})") for number in count(2))
-    place = wanted
-    while (
-        place.suffix.lower() in IMAGE_SUFFIXES
-        and place.exists()
-        and not filecmp.cmp(place, staged, shallow=False)
-    ):
-        place = next(others)
+    place, numbers = wanted, count(2)
+    is_photo = wanted.suffix.lower() in IMAGE_SUFFIXES
+    while is_photo and place.exists() and not filecmp.cmp(place, staged, shallow=False):
+        place = wanted.with_stem(f"{wanted.stem} ({next(numbers)})")
     return place

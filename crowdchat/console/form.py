@@ -131,10 +131,8 @@ class SetupForm(forms.Form):
                     continue
                 values.setdefault(group.stage.name, {})
             for field in group.fields:
-                key, is_sent = (
-                    field.name,
-                    not field.field.widget.value_omitted_from_data(self.data, {}, field.name),
-                )
+                key = field.name
+                is_sent = not field.field.widget.value_omitted_from_data(self.data, {}, key)
                 if (is_sent and key in self.changed_data) or (key in self.unlike_default and not group.is_on):
                     _set(values, key, _as_stored(key, self.defaults[key], self.cleaned_data[key]))
         return (
@@ -185,21 +183,16 @@ def _as_stored(key: str, default: Any, entered: Any) -> Any:
     """Read a number as a number. Anything else stays as it was typed."""
     if not isinstance(entered, str) or isinstance(default, str):
         return entered
-    if (
-        re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3}){1,2}", entered)
-        and not key.startswith("pay.")
-        and not isinstance(default, Decimal)
-    ):
+    takes_decimals = key.startswith("pay.") or isinstance(default, Decimal)
+    if re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3}){1,2}", entered) and not takes_decimals:
         entered = re.sub("[, ]", "", entered)
     if re.fullmatch(r"[0-9]{1,3} ?%", entered) and key.endswith(("_share", ".train")):
         return Decimal(entered[:-1]) / 100
     if re.fullmatch(r"0|[1-9][0-9]{0,11}", entered):
         return int(entered)
-    return (
-        Decimal(entered.replace(",", "."))
-        if re.fullmatch(r"[0-9]{0,12}[.,][0-9]{1,2}", entered) and not key.startswith("report.")
-        else entered
-    )
+    if re.fullmatch(r"[0-9]{0,12}[.,][0-9]{1,2}", entered) and not key.startswith("report."):
+        return Decimal(entered.replace(",", "."))
+    return entered
 
 
 def _set(values: dict[str, Any], key: str, value: Any) -> None:

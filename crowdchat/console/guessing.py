@@ -16,6 +16,7 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from crowdchat.payments.queries import total
 from crowdchat.runtime.web.addresses import network_of
 
 KNOWN_BROWSER, KNOWN_FOR = "known-browser", timedelta(days=365)
@@ -50,10 +51,7 @@ def counted_as(request: HttpRequest) -> str:
         who = f"holder of {password}"
     elif browser := request.get_signed_cookie(KNOWN_BROWSER, None, salt=name, max_age=KNOWN_FOR):
         who = f"browser {browser}"
-    elif (
-        _lately().aggregate(all=Sum("failures_since_start", default=0))["all"]
-        < MOST_FAILURES_FROM_ALL_NETWORKS
-    ):
+    elif total(_lately(), "failures_since_start") < MOST_FAILURES_FROM_ALL_NETWORKS:
         who = f"network {network_of(request)}"
     else:
         who = "anyone"

@@ -10,9 +10,7 @@ class LogEntry(models.Model):
     account = models.TextField()  # by name, so that it outlasts the account
     study = models.CharField(max_length=64, default="")
     text = models.TextField()
-    form_key = models.CharField(
-        max_length=64, default=""
-    )  # by which the same form is known, if it comes again
+    form_key = models.CharField(max_length=64, default="")  # by which the same form is known again
     led_to = models.TextField(default="")  # the path of the page that followed
     created_at = models.DateTimeField(db_default=Now())
 

@@ -19,15 +19,9 @@ def show(request: HttpRequest, study: Study | None, template: str, /, **context:
         context["messages"] = get_messages(request)
     if study:
         used = {stage.name for stage in stages_of(study.version)}
-        tabs = [
-            (tab.label, reverse(tab.route, args=[study.name]))
-            for tab in TABS
-            if not tab.stages or used.intersection(tab.stages)
-        ]
-        here = max(
-            (tab for tab in tabs if request.path.startswith(tab[1])),
-            key=lambda tab: len(tab[1]),
-            default=tabs[0],
-        )
-        context |= {"tabs": tabs, "tab": here[0]}
+        shown = (tab for tab in TABS if not tab.stages or used.intersection(tab.stages))
+        paths = {tab.label: reverse(tab.route, args=[study.name]) for tab in shown}
+        around = [label for label, path in paths.items() if request.path.startswith(path)]
+        here = max(around, key=lambda label: len(paths[label]), default=next(iter(paths)))
+        context |= {"tabs": list(paths.items()), "tab": here}
     return render(request, template, context)

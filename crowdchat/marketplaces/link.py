@@ -12,11 +12,8 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 from crowdchat.marketplaces.base import TO_SUBMIT, Arrival, BadLink, Departure, Marketplace, WayBack, read_ids
 from crowdchat.sections import FormField, Line, Section, matching
 
-_UNFILLED = re.compile(
-    r"\{.*\}|\[%.*%\]|%\w+%"
-)  # a panel's placeholder, which would make everyone one worker
-
-
+# A panel's placeholder, which would make everyone one worker.
+_UNFILLED = re.compile(r"\{.*\}|\[%.*%\]|%\w+%")
 PLACEHOLDERS = ("worker", "assignment", "code", "outcome")
 
 

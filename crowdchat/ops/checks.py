@@ -133,20 +133,14 @@ def _database() -> Iterator[Said]:
     for name in ("fsync", "synchronous_commit", "full_page_writes"):
         if shown[name] == "off":
             yield PROBLEM, f"{name} is off, so a crash can lose acknowledged turns; turn it on."
-    if shown["server_encoding"] != "UTF8":
-        yield (
-            PROBLEM,
-            f"Its encoding is {shown['server_encoding']}; create the database with ENCODING 'UTF8'.",
-        )
+    if (encoding := shown["server_encoding"]) != "UTF8":
+        yield PROBLEM, f"Its encoding is {encoding}; create the database with ENCODING 'UTF8'."
     if shown["transaction_read_only"] == "on":
         yield PROBLEM, "It is read-only; point DATABASE_URL at the primary server."
     elif not _hears_notifications():
         yield PROBLEM, "LISTEN hears nothing; connect directly, not through a transaction-mode pooler."
-    if int(shown["max_connections"]) < CONNECTIONS_FOR_ONE_SERVER:
-        yield (
-            PROBLEM,
-            f"max_connections is {shown['max_connections']}; allow {CONNECTIONS_FOR_ONE_SERVER} or more.",
-        )
+    if (most := int(shown["max_connections"])) < CONNECTIONS_FOR_ONE_SERVER:
+        yield PROBLEM, f"max_connections is {most}; allow {CONNECTIONS_FOR_ONE_SERVER} or more."
     if (apart := abs(database_now().timestamp() - time.time())) > SECONDS:
         yield WARNING, f"Its clock and this machine's are {apart:,.0f} seconds apart; set both by NTP."
     yield OK, f"PostgreSQL {shown['server_version'].split()[0]} commits to disk and passes notifications."
@@ -190,9 +184,10 @@ def _processes() -> Iterator[Said]:
     deadline = time.monotonic() + SECONDS  # it may have only just started
     while not all((roles := process_health.living_by_role()).values()) and time.monotonic() < deadline:
         time.sleep(0.2)
-    if not roles[process_health.TICKER]:
+    tickers, workers = roles[process_health.TICKER], roles[process_health.CELERY]
+    if not tickers:
         yield PROBLEM, "No ticker is running, so no deadline is kept; see the server's log."
-    elif not roles[process_health.CELERY]:
+    elif not workers:
         yield (
             PROBLEM,
             "No Celery worker answers, so nobody is paid; see the server's log, and CELERY_BROKER_URL.",
@@ -200,15 +195,9 @@ def _processes() -> Iterator[Said]:
     for each in process_health.living().filter(role=process_health.WEB):
         if each.key_mark != process_health.key_mark():
             yield PROBLEM, f"{each.name} has another secret key; give every machine one CROWDCHAT_SECRET_KEY."
-        if each.version != process_health.our_version():
-            yield (
-                PROBLEM,
-                f"{each.name} runs crowdchat {each.version}, not {process_health.our_version()}; restart it.",
-            )
-    yield (
-        OK,
-        f"Running: {web} web, {roles[process_health.TICKER]} ticker, {roles[process_health.CELERY]} Celery.",
-    )
+        if each.version != (ours := process_health.our_version()):
+            yield PROBLEM, f"{each.name} runs crowdchat {each.version}, not {ours}; restart it."
+    yield OK, f"Running: {web} web, {tickers} ticker, {workers} Celery."
 
 
 def _site() -> Iterator[Said]:

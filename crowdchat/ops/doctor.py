@@ -15,13 +15,10 @@ def examine() -> Iterator[Finding]:
     if not (folder.exists() or os.environ.get("DATABASE_URL")):
         nearest = next(each for each in folder.parents if each.exists())
         if nearest.is_dir() and os.access(nearest, os.W_OK):
-            yield Finding(
-                "home", WARNING, f"{folder} does not exist yet; if you have studies, set CROWDCHAT_HOME."
-            )
+            state, text = WARNING, "does not exist yet; if you have studies, set CROWDCHAT_HOME"
         else:
-            yield Finding(
-                "home", PROBLEM, f"{folder} cannot be made; set CROWDCHAT_HOME to a writable folder."
-            )
+            state, text = PROBLEM, "cannot be made; set CROWDCHAT_HOME to a writable folder"
+        yield Finding("home", state, f"{folder} {text}.")
         return
     try:
         if url := os.environ.get("CROWDCHAT_PUBLIC_URL"):

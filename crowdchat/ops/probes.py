@@ -37,11 +37,10 @@ def readyz(request: HttpRequest) -> HttpResponse:
         "database": bool(processes),
         "storing": storing,
         "listening": hub.is_listening,
+        "processes": processes,
+        "installation": process_health.key_mark(),
     }
-    return JsonResponse(
-        found | {"processes": processes, "installation": process_health.key_mark()},
-        status=200 if is_ready else 503,
-    )
+    return JsonResponse(found, status=200 if is_ready else 503)
 
 
 @never_cache

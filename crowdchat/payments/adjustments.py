@@ -6,7 +6,6 @@ from hashlib import sha256
 from django.db import transaction
 
 from crowdchat.errors import InputError
-from crowdchat.money import format_money
 from crowdchat.payments.actions import BASE, record_earning
 from crowdchat.payments.budget import lock_reservation, release, reserve_extra
 from crowdchat.payments.models import Payout
@@ -27,8 +26,7 @@ def grant(
     if not reserve_extra(participation, amount, is_spent=is_spent):
         if participation.ledger.filter(key=key).exists():
             return False
-        study = participation.study
-        left = format_money(max(0, budget_left(study) or 0), study.version.settings.pay.currency)
+        left = participation.study.format_money(max(0, budget_left(participation.study) or 0))
         raise InputError(
             f"That would pass the budget, which has {left} left; raise pay.budget and update the study."
         )

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -57,9 +58,9 @@ class Marked:
     unknown: int = 0  # rows wholly for work done since the backup that the study was restored from
     unknown_amount: int = 0  # all that the sheet paid for such work
 
-    def left_out(self, currency: str) -> str:
+    def left_out(self, study: Study) -> str:
         return (
-            f"The sheet also paid {format_money(self.unknown_amount, currency)} for work done since the "
+            f"The sheet also paid {study.format_money(self.unknown_amount)} for work done since the "
             "backup, which the ledger does not hold. A worker who does that work again earns it again."
         )
 
@@ -81,27 +82,15 @@ def write_sheet(study: Study, out: Path) -> Sheet:
     ).order_by("pk"):
         plan_payout(participation, unclaimed(participation), Payout.Kind.BY_HAND)
     listed.update(state=Payout.State.SENT)
-    payouts, currency = list(listed.select_related("participation__worker").order_by("pk")), _currency(study)
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow([*_HEADER, "format_version"])
+    payouts = list(listed.select_related("participation__worker").order_by("pk"))
+    currency, rows = study.version.settings.pay.currency, []
     for payout in payouts:
         one = payout.participation
         who = (one.worker.external_id or one.worker.pseudonym, one.assignment_id, one.completion_code or "")
-        amount = (to_major(payout.amount, currency), currency)
-        writer.writerow(
-            [
-                payout.reference,
-                *map(defuse, who),
-                one.stage,
-                *amount,
-                "",
-                payout.created_at.date(),
-                SHEET_FORMAT,
-            ]
-        )
-    with replacing(out, columns=[*_HEADER, "format_version"]) as file:
-        file.write(text.getvalue().encode("utf-8-sig"))  # the mark tells Excel it is UTF-8
+        what = (one.stage, to_major(payout.amount, currency), currency)
+        rows.append([payout.reference, *map(defuse, who), *what, "", payout.created_at.date(), SHEET_FORMAT])
+    with replacing(out, columns=(header := [*_HEADER, "format_version"])) as file:
+        file.write(csv_for_excel([header, *rows]))
     return Sheet(len(payouts), sum(payout.amount for payout in payouts), before)
 
 
@@ -117,7 +106,7 @@ def mark_sheet_paid(study: Study, path: Path, *, every_row: bool) -> Marked:
         raise InputError(
             f'{path}: no row is marked; write yes in the column "paid", or add --all if all are paid.'
         )
-    currency, hold = _currency(study), hold_on(study)
+    currency, hold = study.version.settings.pay.currency, hold_on(study)
     if hold:
         recover_payouts(hold, path, marked.values(), unmarked)
     by_hand = payouts_of(study).filter(kind=Payout.Kind.BY_HAND)
@@ -140,16 +129,17 @@ def mark_sheet_paid(study: Study, path: Path, *, every_row: bool) -> Marked:
     )
 
 
+def csv_for_excel(rows: Iterable[Iterable[object]]) -> bytes:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue().encode("utf-8-sig")  # the mark tells Excel it is UTF-8
+
+
 def _marked_in(sheet: Path) -> set[str]:
     """Any mark counts, since writing over one could have a worker paid twice."""
     with suppress(InputError if is_forced() else NoHeader):  # it is no payout sheet
         rows = read_table_file(sheet, _COLUMNS) if sheet.is_file() else ()
         return {row["reference"].upper() for row in rows if row["paid"].casefold() not in _NO}
     return set()
-
-
-def _currency(study: Study) -> str:
-    return study.version.settings.pay.currency
 
 
 def _is_a_payout(path: Path, row: Row) -> bool:

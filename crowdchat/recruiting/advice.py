@@ -1,7 +1,6 @@
 """What the researcher should do next."""
 
 from crowdchat.marketplaces.registry import WITHOUT_API
-from crowdchat.money import format_money
 from crowdchat.payments.queries import ledger_of, total, unpaid
 from crowdchat.recruiting.actions.paying import payments_ready
 from crowdchat.runtime.terminal import counted
@@ -44,7 +43,7 @@ def _while_running(study: Study, name: str, status: StudyStatus) -> str:
     if stage is None:
         return f"Nothing to do: the stage {name} runs by itself while the server is up."
     text = f"The stage {name} is taking workers while the server is up."
-    if not study.version.settings.recruit.chosen.has_api:
+    if not study.marketplace.has_api:
         text = f"Share the link: the stage {name} is taking workers while the server is up."
     if status.by_stage[name].get("target", 0) is None and status.stages[1:]:
         text += " It has no target, so the later stages begin only once you set one."
@@ -69,10 +68,8 @@ def _winding_up(study: Study, status: StudyStatus) -> NextStep:
 def _to_pay(study: Study, status: StudyStatus) -> NextStep | None:
     if not (owed := status.money.outstanding):
         return None
-    text, pay = (
-        f"Workers are still owed {format_money(owed, status.money.currency)}",
-        f"crowdchat pay {study.name}",
-    )
+    text = f"Workers are still owed {study.format_money(owed)}"
+    pay = f"crowdchat pay {study.name}"
     by_link = ledger_of(study).filter(participation__worker__marketplace__in=WITHOUT_API)
     if total(by_link.filter(line=None)) > 0:
         return NextStep("pay", f"{text}.", f"{pay} --sheet payouts.csv")

@@ -1,9 +1,6 @@
 """What a study's workers have written on the marketplace. It is read from there each time, and not stored."""
 
-from contextlib import suppress
-
 from crowdchat.marketplaces.base import Message
-from crowdchat.marketplaces.errors import MarketplaceError
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.recruiting.queries import submissions_in
 
@@ -20,8 +17,3 @@ def read_unread(recruitment: Recruitment) -> list[Message]:
     recruitment.unread_messages = len(ours)
     recruitment.save(update_fields=["unread_messages"])
     return ours
-
-
-def count_unread(recruitment: Recruitment) -> None:
-    with suppress(MarketplaceError):  # recruiting and paying do not depend on it
-        read_unread(recruitment)

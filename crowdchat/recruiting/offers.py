@@ -128,9 +128,8 @@ def estimate(study: Study, stage: WorkerStage, fee_rate: Decimal) -> Estimate:
 
     def cost(stay: Stay) -> int:
         bonuses = ceil(shares * (stay.earned - base_reward(version)) / stay.units)
-        return ceil(shares / stay.units) * with_fee(base_reward(version), fee_rate) + with_fee(
-            bonuses, fee_rate
-        )
+        bases = ceil(shares / stay.units) * with_fee(base_reward(version), fee_rate)
+        return bases + with_fee(bonuses, fee_rate)
 
     costs = sorted(map(cost, (longest, shortest)))
     if listed:  # the last wave may be cut short, and is paid in full all the same

@@ -10,7 +10,6 @@ from django.db.models import Count, Q, QuerySet, Sum
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.base import TO_SUBMIT, Showing, Status
 from crowdchat.marketplaces.registry import MARKETPLACES
-from crowdchat.money import format_money
 from crowdchat.payments.actions import BASE
 from crowdchat.payments.budget import rewarded_kinds
 from crowdchat.payments.models import LedgerEntry, Payout
@@ -57,11 +56,11 @@ def studies_on_offer() -> list[str]:
 def underpaying_warning(listing: Listing) -> str:
     if listing.underpaying_at is None:
         return ""
-    settings = listing.recruitment.study.version.settings
+    study = listing.recruitment.study
     return (
-        f"{settings.recruit.chosen.label} finds the listing {listing.external_id} underpaying, at "
-        f"{format_money(listing.underpaying_at, settings.pay.currency)} an hour by the median time, and "
-        f"may demand a top-up that the budget does not cover; raise the pay"
+        f"{study.marketplace.label} finds the listing {listing.external_id} underpaying, at "
+        f"{study.format_money(listing.underpaying_at)} an hour by the median time, and "
+        "may demand a top-up that the budget does not cover; raise the pay"
     )
 
 
@@ -208,10 +207,8 @@ def _stuck_debts(study: Study) -> Iterator[Matter]:
 
 
 def being_compensated(study: Study) -> set[str]:
-    listings = Recruitment.objects.filter(study=study, listings__stage="", listings__is_settled=False)
-    return {
-        worker for only_for in listings.values_list("listings__only_for", flat=True) for worker in only_for
-    }
+    listings = Listing.objects.filter(recruitment=study.pk, stage="", is_settled=False)
+    return {worker for only_for in listings.values_list("only_for", flat=True) for worker in only_for}
 
 
 def gauges() -> list[Gauge]:

@@ -1,7 +1,5 @@
 """Whether rejected work stays in the data. No release is made until the researcher has said."""
 
-from collections.abc import Iterator
-
 from django.db import transaction
 from django.db.models import QuerySet, Sum
 
@@ -25,7 +23,8 @@ def undecided_work(study: Study) -> list[RejectedWork]:
             work=counted(count, stage_named(each.stage).pay.rates(study.version).unit),
             command=f"crowdchat worker exclude {study.name} {each.worker.pseudonym}    # or keep",
         )
-        for each, count in _undecided(study)
+        for each in _rejected(study).filter(is_work_kept=False).exclude(began_work_at=None)
+        if (count := stage_named(each.stage).count_unreviewed(each))
     ]
 
 
@@ -57,9 +56,3 @@ def _rejected(study: Study) -> QuerySet[Participation]:
     taken = ledger_of(study).filter(key__startswith=REJECTION).values("participation")
     standing = taken.annotate(total=Sum("amount")).filter(total__lt=0).values("participation")
     return study.participations.filter(pk__in=standing).select_related("worker").order_by("pk")
-
-
-def _undecided(study: Study) -> Iterator[tuple[Participation, int]]:
-    for each in _rejected(study).filter(is_work_kept=False).exclude(began_work_at=None):
-        if count := stage_named(each.stage).count_unreviewed(each):
-            yield each, count

@@ -1,7 +1,5 @@
 """Links that each admit one worker: an id, with our signature as its assignment."""
 
-import csv
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,25 +11,12 @@ from crowdchat.errors import InputError
 from crowdchat.files import replacing
 from crowdchat.marketplaces.base import MAX_ID_CHARACTERS, Arrival
 from crowdchat.marketplaces.link import Link
+from crowdchat.payments.sheets import csv_for_excel
 from crowdchat.studies.links import join_url
 from crowdchat.studies.models import Study
 
-_COLUMNS = Columns(
-    {
-        "worker": [
-            "worker",
-            "worker id",
-            "id",
-            "participant",
-            "participant id",
-            "student",
-            "student id",
-            "email",
-        ]
-    },
-    one_of=["worker"],
-    without_header='put "worker" above the ids',
-)
+_HEADINGS = ["worker", "worker id", "id", "participant", "participant id", "student", "student id", "email"]
+_COLUMNS = Columns({"worker": _HEADINGS}, one_of=["worker"], without_header='put "worker" above the ids')
 
 
 def is_signed(study: Study, arrival: Arrival) -> bool:
@@ -53,13 +38,10 @@ def read_worker_ids(path: Path) -> list[str]:
 
 
 def write_links(study: Study, workers: Sequence[str], out: Path) -> None:
-    link, join, text = Link(study.version.settings.recruit.link), join_url(study), io.StringIO()
-    rows = [
-        (defuse(worker), f"{join}?{link.query_for(worker, _signature(study, worker))}") for worker in workers
-    ]
-    csv.writer(text).writerows([("worker", "link"), *rows])
+    link, join = Link(study.version.settings.recruit.link), join_url(study)
+    rows = [(defuse(each), f"{join}?{link.query_for(each, _signature(study, each))}") for each in workers]
     with replacing(out) as file:
-        file.write(text.getvalue().encode("utf-8-sig"))
+        file.write(csv_for_excel([("worker", "link"), *rows]))
 
 
 def _signature(study: Study, worker: str) -> str:

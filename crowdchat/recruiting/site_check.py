@@ -55,7 +55,7 @@ def check_site(url: str, study: Study, service: Service) -> None:
 
 def answer_check(study: Study, proof: str) -> dict[str, str]:
     answer = {"nonce": _signer().unsign(proof, max_age=PROOF_LASTS_SECONDS), "problem": "", "endpoint": ""}
-    service = study.version.settings.recruit.chosen
+    service = study.marketplace
     if not isinstance(service, Service):
         raise BadSignature
     try:

@@ -5,7 +5,6 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from crowdchat.money import format_money
 from crowdchat.payments.budget import could_reserve
 from crowdchat.recruiting.actions import entry
 from crowdchat.studies.access import page_context
@@ -33,7 +32,7 @@ def step_page(request: HttpRequest, participation: Participation, *, keeps_netwo
     if not (study.state == Study.State.OPEN and is_affordable and stage.needs_workers(study)):
         refusal = entry.why_not_admitted(study)
         if (reward := participation.reward) and could_reserve(participation, 0):
-            amount = format_money(reward, study.version.settings.pay.currency)
+            amount = study.format_money(reward)
             kind = "reward" if participation.stay else "base reward"
             refusal += f" Go on to the end, and you still earn the {kind} of {amount}."
         context |= {"refusal": refusal}
@@ -64,10 +63,8 @@ def _quiz(request: HttpRequest, participation: Participation, context: dict[str,
             for n, question in enumerate(quiz.questions)
         ]
         if not stage.is_used(shown) or stage.pages.briefing(shown).quiz.questions != quiz.questions:
-            chosen, context["problem"] = (
-                [],
-                "The questions changed while you were reading. Please answer again.",
-            )
+            chosen = []
+            context["problem"] = "The questions changed while you were reading. Please answer again."
         elif None in chosen:
             context["problem"] = "Please answer every question."
         else:

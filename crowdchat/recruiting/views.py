@@ -104,7 +104,7 @@ def _finished_page(request: HttpRequest, participation: Participation) -> HttpRe
         return redirect(request.path)
     context = page_context(participation.study, participation.stage) | _way_back(participation)
     # On a marketplace each stage has a listing, and a reward, of its own.
-    if participation.completion_code and not participation.study.version.settings.recruit.chosen.has_api:
+    if participation.completion_code and not participation.study.marketplace.has_api:
         try:
             if "next_stage" in request.POST:
                 return redirect(personal_path(entry.start_next_stage(participation)))
@@ -144,11 +144,8 @@ def _way_back(finished: Participation) -> dict[str, Any]:
 
 def _more_work(finished: Participation) -> dict[str, Any]:
     study = finished.study
-    later = (
-        study.participations.filter(worker=finished.worker, pk__gt=finished.pk)
-        .exclude(step=Step.FINISHED)
-        .last()
-    )
+    theirs = study.participations.filter(worker=finished.worker, pk__gt=finished.pk)
+    later = theirs.exclude(step=Step.FINISHED).last()
     stage = stage_named(later.stage) if later else stage_for_newcomers(study, finished.worker)
     if stage is None or finished.worker.blocked_for:
         return {}

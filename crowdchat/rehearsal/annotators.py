@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import httpx
-from bs4 import BeautifulSoup, Tag
+from bs4 import Tag
 
-from crowdchat.rehearsal.client import StudyNotOpen, UnexpectedAnswer, patient_http
+from crowdchat.rehearsal.client import StudyNotOpen, UnexpectedAnswer, parsed, patient_http
 from crowdchat.rehearsal.entry_routes import EntryRoute
 
 SPAMMER_EVERY = 5
@@ -73,7 +73,7 @@ class _Annotator:
         except StudyNotOpen:
             return
         page, refusals = await self.http.get(visit.link), 0
-        while isinstance(form := BeautifulSoup(page.text, "html.parser").find(id="task"), Tag):
+        while isinstance(form := parsed(page).find(id="task"), Tag):
             address = page.url.join(str(form["action"]))
             page = await self.http.post(address, data=self._fill(form), follow_redirects=True)
             refusals = refusals + 1 if page.status_code == httpx.codes.UNPROCESSABLE_ENTITY else 0
@@ -96,10 +96,9 @@ class _Annotator:
             for place, scale in enumerate(panel.select("fieldset")):
                 points = scale.select("input")
                 judged = self._judge(scene, scale.q.get_text() if scale.q else None, place)
-                entered[str(points[0]["name"])] = str(
-                    points[min(len(points) - 1, int(judged * len(points)))]["value"]
-                )
-                ranked.append((-judged, str(points[0]["name"])))
+                name, point = str(points[0]["name"]), points[min(len(points) - 1, int(judged * len(points)))]
+                entered[name] = str(point["value"])
+                ranked.append((-judged, name))
             if ticks := panel.select(".ticks label"):
                 entered |= self._tick(scene, ticks)
             for box in panel.select("input:not([type])"):

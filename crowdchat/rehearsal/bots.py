@@ -5,6 +5,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 
 import httpx
 
@@ -43,19 +44,15 @@ class _Vanishing(Exception):
     pass
 
 
+@dataclass
 class Bot:
-    def __init__(
-        self,
-        http: httpx.AsyncClient,
-        route: EntryRoute,
-        log: BotLog,
-        chance: random.Random,
-        most_chats: float,
-        script: Script | None,
-    ) -> None:
-        self.route, self.script = route, script
-        self.http, self.log, self.chance, self.most_chats = http, log, chance, most_chats
-        self.is_waiting = self.has_come = self.has_met = self._must_choose_again = False
+    http: httpx.AsyncClient
+    route: EntryRoute
+    log: BotLog
+    chance: random.Random
+    most_chats: float
+    script: Script | None
+    is_waiting = has_come = has_met = _must_choose_again = False
 
     async def work(self, answers: Sequence[int]) -> None:
         try:
@@ -116,9 +113,8 @@ class Bot:
     async def _pick(self, room_id: int) -> None:
         while (page := await self.http.get(f"{self.link}gallery")).is_success and page.json()["images"]:
             image = self.chance.choice(page.json()["images"])
-            if (await self.client.request("pick", room=room_id, image=image["id"])).get(
-                "code"
-            ) != "image_taken":
+            answer = await self.client.request("pick", room=room_id, image=image["id"])
+            if answer.get("code") != "image_taken":
                 return
 
     async def _speak(self, room: Frame) -> None:
@@ -169,11 +165,8 @@ class Bot:
         }
         if room["i_find"]:
             return turn | {"type": "show"} | await self._guess(room)
-        text = (
-            self.script(room)
-            if self.script
-            else self._compose(room["min_characters"], room["max_characters"])
-        )
+        limits = room["min_characters"], room["max_characters"]
+        text = self.script(room) if self.script else self._compose(*limits)
         return turn | {"type": "turn", "text": text}
 
     async def _guess(self, room: Frame) -> Frame:
@@ -234,14 +227,8 @@ async def work_study(
                 for _ in range(wanted):
                     hired += 1
                     chance = random.Random(f"{seed}:{hired}")
-                    bot = Bot(
-                        http,
-                        route,
-                        log,
-                        chance,
-                        chance.choice(SHORT_STAYS) if short_stays else math.inf,
-                        script,
-                    )
+                    most_chats = chance.choice(SHORT_STAYS) if short_stays else math.inf
+                    bot = Bot(http, route, log, chance, most_chats, script)
                     working[asyncio.create_task(bot.work(answers))] = bot
                 await asyncio.sleep(0.1)
                 for task in [task for task in working if task.done()]:

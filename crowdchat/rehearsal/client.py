@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 import httpx
+from bs4 import BeautifulSoup
 from websockets import ConnectionClosed, InvalidMessage
 from websockets.asyncio.client import ClientConnection, connect
 
@@ -40,6 +41,10 @@ class _Reloading(httpx.AsyncHTTPTransport):
 def patient_http() -> httpx.AsyncClient:
     """Reloads a page that did not come, and sends a form again, as a person would."""
     return httpx.AsyncClient(transport=_Reloading(), timeout=120, trust_env=False)
+
+
+def parsed(page: httpx.Response) -> BeautifulSoup:
+    return BeautifulSoup(page.text, "html.parser")
 
 
 async def enter(

@@ -8,7 +8,7 @@ import httpx
 from bs4 import BeautifulSoup, Tag
 
 from crowdchat.marketplaces.emulators.faults import Faults
-from crowdchat.rehearsal.client import StudyNotOpen, UnexpectedAnswer, enter
+from crowdchat.rehearsal.client import StudyNotOpen, UnexpectedAnswer, enter, parsed
 
 DROPPED_OUT, DECLINED, VANISHED = "dropped_out", "declined", "vanished"
 WORKER_FAULT_RATES = {DROPPED_OUT: 0.03, DECLINED: 0.02, VANISHED: 0.03}
@@ -52,7 +52,7 @@ class EntryRoute:
         self.earnings_shown[visit.worker] += earned or 0
 
     async def _last_page(self, http: httpx.AsyncClient, visit: Visit) -> BeautifulSoup:
-        page = BeautifulSoup((await http.get(visit.link)).raise_for_status().text, "html.parser")
+        page = parsed((await http.get(visit.link)).raise_for_status())
         if isinstance(earned := page.find(id="earned"), Tag):
             self.earnings_shown[visit.worker] += int(str(earned["data-amount"]))
         return page
@@ -97,13 +97,11 @@ class MarketplaceRoute(EntryRoute):
 
     async def take_compensation(self, http: httpx.AsyncClient, worker: str) -> None:
         _, url = await self._accept(http, worker)
-        await self._hand_in(http, worker, BeautifulSoup((await http.get(url)).text, "html.parser"))
+        await self._hand_in(http, worker, parsed(await http.get(url)))
 
     async def _tasks(self, http: httpx.AsyncClient, worker: str) -> list[tuple[str, int]]:
-        page = BeautifulSoup((await http.get(self.url, headers=_signed_in(worker))).text, "html.parser")
-        return [
-            (str(task["data-task"]), int(str(task["data-places"]))) for task in page.select("[data-task]")
-        ]
+        tasks = parsed(await http.get(self.url, headers=_signed_in(worker))).select("[data-task]")
+        return [(str(task["data-task"]), int(str(task["data-places"]))) for task in tasks]
 
     async def _accept(self, http: httpx.AsyncClient, worker: str) -> tuple[str, str]:
         """The place's id, and the address that the marketplace sends them to."""
@@ -111,9 +109,7 @@ class MarketplaceRoute(EntryRoute):
             taken = await http.post(f"{self.url}/accept", data={"task": task}, headers=_signed_in(worker))
             if taken.is_redirect:
                 work = taken.url.join(taken.headers["location"])
-                [sent] = BeautifulSoup(
-                    (await http.get(work, headers=_signed_in(worker))).text, "html.parser"
-                ).select("#task")
+                [sent] = parsed(await http.get(work, headers=_signed_in(worker))).select("#task")
                 return work.params["place"], str(sent.get("src") or sent["href"])
         raise StudyNotOpen
 

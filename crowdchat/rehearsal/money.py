@@ -45,30 +45,28 @@ def recruiting_overrides(written: StudySettings, marketplace: str | None) -> dic
 
 def least_base(study: Study) -> Decimal:
     """For a study that was written to recruit by link, and sets none."""
-    pay, service = study.version.settings.pay, study.version.settings.recruit.chosen
+    pay, service = study.version.settings.pay, study.marketplace
     if pay.base or not isinstance(service, Service):
         return pay.base
     least = (launching.least_base(study, stage, service) for stage in worker_stages_of(study.version))
     return to_major(max(least), pay.currency)
 
 
-def pay_through_the_marketplace(
-    study: Study, route: MarketplaceRoute, emulator: Emulator
-) -> tuple[Counter[str], int]:
-    """Returns what each worker received, and the number of payments."""
+def pay_through_the_marketplace(study: Study, route: MarketplaceRoute, emulator: Emulator) -> dict[str, int]:
+    """Close the study, pay everyone, and check the money against the emulator's books."""
     run_command("study", "close", study.name)
     _wait_until(lambda: _is_quiet(study))  # the server pays, under faults to the end
     route.faults.stop()
-    if not study.version.settings.recruit.chosen.reports_unsubmitted:
+    if not study.marketplace.reports_unsubmitted:
         for owed in run_command("worker", "compensate", study.name, "--yes")["workers"]:
             asyncio.run(_take_compensation(route, owed["worker"]))
     run_command("pay", study.name, "--yes")
     _wait_until(lambda: _is_quiet(study))
     run_command("audit", study.name)
-    return emulator.books.received(), len(emulator.books.payments)
+    return check_money(study, emulator.books.received(), route) | {"payments": len(emulator.books.payments)}
 
 
-def pay_from_sheets(study: Study, sheet: Path) -> tuple[Counter[str], int]:
+def pay_from_sheets(study: Study, route: EntryRoute, sheet: Path) -> dict[str, int]:
     """A panel that pays every row that it is given, twice over: the second sheet must be empty."""
     received: Counter[str] = Counter()
     payments, pay = 0, study.version.settings.pay
@@ -79,7 +77,7 @@ def pay_from_sheets(study: Study, sheet: Path) -> tuple[Counter[str], int]:
                 received[row["worker"]] += pay.minor(Decimal(row["amount"]))
                 payments += 1
         run_command("pay", study.name, "--mark-paid", str(sheet), "--all")
-    return received, payments
+    return check_money(study, received, route) | {"payments": payments}
 
 
 def check_money(study: Study, received: Mapping[str, int], route: EntryRoute) -> dict[str, int]:

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import time
-from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
@@ -50,10 +49,10 @@ class Rehearsal:
         self,
         home: Home,
         path: Path,
-        chats: int,
-        seed: int,
         options: ImageOptions,
         *,
+        chats: int,
+        seed: int,
         all_stages: bool,
         marketplace: str | None,
         has_faults: bool,
@@ -114,12 +113,10 @@ class Rehearsal:
             export_dataset(self.study.dataset, "relative", out / "relative.json")
         if Relevance.objects.exists():
             export_dataset(self.study.dataset, DENSE, out / "visdial_dense.json")
-        found = self._audit()
-        found |= {
-            "workers": self.log.workers_finished,
-            "faults": dict(sorted((+self.faults.counts).items())),
-        }
-        found |= {"seconds": seconds} | ({"money": self.money} if self.money else {})
+        found = self._audit() | {"workers": self.log.workers_finished}
+        found |= {"faults": dict(sorted((+self.faults.counts).items())), "seconds": seconds}
+        if self.money:
+            found["money"] = self.money
         if self.all_stages and not failure:
             found |= stages.check_results(self.study, self.force, out / "results")
             run_command("release", self.study.name, "--out", str(out / "release"))
@@ -148,15 +145,12 @@ class Rehearsal:
             if self.has_faults:
                 stack.enter_context(injecting(self.faults, server, emulator, self.log, self.study.pk))
             if emulator:
-                route = MarketplaceRoute(emulator.books.worker_site, self.faults)
-                self._work_study(route)
-                self._check_money(route, *money.pay_through_the_marketplace(self.study, route, emulator))
+                self._work_study(route := MarketplaceRoute(emulator.books.worker_site, self.faults))
+                self.money = money.pay_through_the_marketplace(self.study, route, emulator)
             else:
                 self._work_study(link := EntryRoute(join_url(self.study), self.faults))
                 if self.marketplace:
-                    self._check_money(
-                        link, *money.pay_from_sheets(self.study, self.home.path / "payouts.csv")
-                    )
+                    self.money = money.pay_from_sheets(self.study, link, self.home.path / "payouts.csv")
 
     def _start_emulator(self, stack: ExitStack) -> Emulator | None:
         if self.marketplace not in SERVICES:
@@ -188,15 +182,11 @@ class Rehearsal:
             run_command("study", "launch", self.study.name, "--yes", *options)
         self.study = launch_study(self.study)
 
-    def _check_money(self, route: EntryRoute, received: Mapping[str, int], payments: int) -> None:
-        self.money = money.check_money(self.study, received, route) | {"payments": payments}
-
     def _fault_in(self, found: dict[str, Any]) -> str:
         cap = self.study.version.values["chat"]["chats_per_worker"] or self.chats
+        damaged = found["turns_lost"] + found["turns_duplicated"] + found["chats_garbled"]
         faults = {
-            "the export is not what the bots sent": found["turns_lost"]
-            + found["turns_duplicated"]
-            + found["chats_garbled"],
+            "the export is not what the bots sent": damaged,
             "a bot was not shown the turns as they were sent": found["chats_misdelivered"],
             "a bot was in two rooms at once": found["workers_in_two_rooms"],
             "a bot that was there was timed out": found["workers_timed_out"],

@@ -22,10 +22,8 @@ GIVE_UP_AFTER_SECONDS = 90
 
 
 def quiz_answers(study: Study, stage: WorkerStage) -> list[int]:
-    return [
-        question.choices.index(question.answer)
-        for question in stage.pages.briefing(study.version).quiz.questions
-    ]
+    questions = stage.pages.briefing(study.version).quiz.questions
+    return [question.choices.index(question.answer) for question in questions]
 
 
 def plant_candidates(study: Study, path: Path, force: Workforce) -> None:
@@ -57,7 +55,10 @@ def work_stage(
 ) -> None:
     """Send waves of bots until the server says that it is done."""
     if not isinstance(stage, WorkerStage):
-        _wait_for(study, stage)
+        while not stage.is_done(study):
+            if problem := stage.obstacle(stage.status(study)):
+                raise UnexpectedAnswer(f"the stage {stage.name} stopped: {problem}")
+            time.sleep(0.5)
         return
     last_news = time.monotonic()
     while not stage.is_done(study):
@@ -69,13 +70,6 @@ def work_stage(
         if time.monotonic() - last_news > GIVE_UP_AFTER_SECONDS:
             raise UnexpectedAnswer(f"the stage {stage.name} stood still for {GIVE_UP_AFTER_SECONDS} seconds")
         time.sleep(0.2)
-
-
-def _wait_for(study: Study, stage: Stage) -> None:
-    while not stage.is_done(study):
-        if problem := stage.obstacle(stage.status(study)):
-            raise UnexpectedAnswer(f"the stage {stage.name} stopped: {problem}")
-        time.sleep(0.5)
 
 
 def check_results(study: Study, force: Workforce, out: Path) -> dict[str, Any]:

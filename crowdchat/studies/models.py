@@ -12,6 +12,7 @@ from crowdchat.corpus.models import Dataset
 from crowdchat.marketplaces.base import Marketplace
 from crowdchat.marketplaces.link import Link
 from crowdchat.marketplaces.registry import WITHOUT_API
+from crowdchat.money import format_money
 from crowdchat.sections import parse_section
 from crowdchat.studies.settings import StudySettings
 
@@ -39,6 +40,13 @@ class Study(models.Model):
     def version(self) -> "StudyVersion":
         """The settings in force."""
         return self.versions.latest("number")
+
+    @property
+    def marketplace(self) -> Marketplace:
+        return self.version.settings.recruit.chosen
+
+    def format_money(self, minor: int) -> str:
+        return format_money(minor, self.version.settings.pay.currency)
 
 
 class StudyVersion(models.Model):

@@ -34,17 +34,11 @@ def stage_for_newcomers(
     # One whose place lapsed before the quiz can take another, since they have used no attempt at it.
     begun = study.participations.exclude(outcome=Participation.Outcome.LEFT_EARLY, quiz_attempts=[])
     been_in = set(begun.filter(worker=worker).values_list("stage", flat=True)) if worker else ()
-    return next(
-        (
-            each
-            for each in worker_stages_of(study.version)
-            if only in (None, each.name)
-            and each.name not in been_in
-            and has_go_ahead(study, each)
-            and each.needs_workers(study, worker, neighbours)
-        ),
-        None,
-    )
+    for stage in worker_stages_of(study.version):
+        is_open_to_them = only in (None, stage.name) and stage.name not in been_in
+        if is_open_to_them and has_go_ahead(study, stage) and stage.needs_workers(study, worker, neighbours):
+            return stage
+    return None
 
 
 def lock_study(study_id: int) -> Study:

@@ -23,8 +23,8 @@ def note_removal(dataset_id: int | None) -> None:
     Removal.objects.create(dataset_id=dataset_id)
 
 
-def discard_downloads(dataset_id: int) -> None:
-    discard_files(list(Study.objects.filter(dataset=dataset_id).values_list("name", flat=True)))
+def discard_downloads(*dataset_ids: int) -> None:
+    discard_files(list(Study.objects.filter(dataset__in=dataset_ids).values_list("name", flat=True)))
 
 
 def count_removals(dataset_id: int) -> int:

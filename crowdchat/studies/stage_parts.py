@@ -1,7 +1,7 @@
 """The parts of a stage, each with one job. A `Stage` holds them, and deals only with its lifecycle."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -86,7 +86,7 @@ class StageDisplay(ABC):
     """How a stage's status is shown to the researcher."""
 
     @abstractmethod
-    def describe(self, status: StageStatus) -> list[Fact]:
+    def describe(self, status: StageStatus) -> Iterable[Fact]:
         """Return the status as lines for a terminal."""
 
     @abstractmethod

@@ -11,7 +11,7 @@ from pydantic import ValidationError, create_model
 
 from crowdchat.corpus.images.names import leaves_its_folder
 from crowdchat.corpus.text import MEGABYTE, decode
-from crowdchat.errors import InputError
+from crowdchat.errors import InputError, explaining_os_errors
 from crowdchat.studies.settings import StudySettings, name_from
 from crowdchat.studies.stages import STAGES
 from crowdchat.studies.validation_errors import explain
@@ -27,6 +27,11 @@ class StudyFile:
     path: Path
     text: str
     settings: StudySettings
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The settings as a version stores them."""
+        return self.settings.model_dump(mode="json")
 
     @property
     def images(self) -> Path:
@@ -72,13 +77,9 @@ def check_inside_folder(key: str, *paths: str | None) -> None:
 
 
 def _read(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_STUDY_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be read ({error.strerror}); give a study file, as `crowdchat init` writes."
-        ) from error
+    remedy = "give a study file, as `crowdchat init` writes"
+    with explaining_os_errors(f"{path} cannot be read", remedy), path.open("rb") as file:
+        data = file.read(MAX_STUDY_FILE_BYTES + 1)
     if len(data) > MAX_STUDY_FILE_BYTES:
         raise InputError(f"{path} is larger than 1 MB, so it cannot be a study file; check the path.")
     return re.sub("\r\n?", "\n", decode(data))

@@ -10,7 +10,7 @@ from crowdchat.runtime.db.rows import save_all
 from crowdchat.studies.models import Participation, StudyVersion
 from lobby.barriers import STAY_OVER
 from lobby.models import Attendance, topic_of
-from lobby.queries.work import chat_rates
+from lobby.queries.progress import chat_rates
 
 MILLISECONDS_A_MINUTE = 60_000
 

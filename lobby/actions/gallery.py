@@ -88,9 +88,8 @@ def check_captions(images: Sequence[Image]) -> None:
     if lacking := [image.name for image in images if not image.caption]:
         raise InputError(
             f"this protocol shows each photo's caption, and {len(lacking):,} of {len(images):,} have none, "
-            "such as "
-            f"{lacking[0]}; give the table of images (in a folder, "
-            'images.csv) the columns "image" and "caption".'
+            f"such as {lacking[0]}; give the table of images (in a folder, images.csv) "
+            'the columns "image" and "caption".'
         )
 
 

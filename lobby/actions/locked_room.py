@@ -23,9 +23,8 @@ class LockedRoom:
     def lock(cls, room_id: int) -> "LockedRoom":
         room = Room.objects.select_for_update(no_key=True).get(pk=room_id)
         seats = list(room.seats.order_by("position"))
-        people = {
-            each.pk: each for each in lock_attendances(s.attendance_id for s in seats if s.attendance_id)
-        }
+        locked = lock_attendances(seat.attendance_id for seat in seats if seat.attendance_id)
+        people = {each.pk: each for each in locked}
         for seat in seats:
             if seat.attendance_id:
                 seat.attendance = people[seat.attendance_id]

@@ -22,7 +22,6 @@ from lobby.matching import match_in_order
 from lobby.models import Acquaintance, Attendance, Room, Seat
 from lobby.queries.partners import free_rooms, shares_in
 from lobby.queries.progress import places_left, presence_window, worker_barrier
-from lobby.queries.reports import reported_pairs
 from lobby.settings import ChatSettings, chat_settings
 
 PATIENCE_FOR_NEWCOMERS = 3  # the practice bot waits this many times longer if someone is on the way
@@ -143,8 +142,16 @@ def _kept_apart(study: Study, workers: Sequence[int]) -> KeptApart:
     met = Acquaintance.objects.filter(first__in=workers, second__in=workers)
     if chat_settings(study.version).repeat_partners:
         met = met.none()
-    pairs = set(map(frozenset, met.values_list("first", "second"))) | reported_pairs(workers)
+    pairs = set(map(frozenset, met.values_list("first", "second"))) | _reported_pairs(workers)
     return KeptApart(pairs, networks_by_participation(study, workers))
+
+
+def _reported_pairs(participation_ids: Sequence[int]) -> set[frozenset[int]]:
+    """Those of these participations whose workers parted with a report, in any study."""
+    here = dict(Participation.objects.filter(pk__in=participation_ids).values_list("worker", "pk"))
+    reported = Acquaintance.objects.filter(reported=True, first__participation__worker__in=list(here))
+    pairs = reported.values_list("first__participation__worker", "second__participation__worker")
+    return {frozenset((here[first], here[second])) for first, second in pairs if second in here}
 
 
 def _note_neighbours(study: Study, unseated: Mapping[int, set[str]]) -> None:

@@ -54,11 +54,9 @@ def partner_status(study: Study) -> dict[str, dict[str, Any]]:
 def loading_problem(status: dict[str, dict[str, Any]]) -> str:
     """Why no chat with a model can begin, if that is so."""
     offered = {name: each for name, each in status.items() if each["state"] != "removed"}
-    if not all(
-        each["state"] != "ready" and (each["problem"] or "").startswith(CANNOT_LOAD)
-        for each in offered.values()
-    ):
-        return ""
+    for each in offered.values():
+        if each["state"] == "ready" or not (each["problem"] or "").startswith(CANNOT_LOAD):
+            return ""
     return "; ".join(f"{name}{each['problem'].removeprefix('It')}" for name, each in offered.items())
 
 

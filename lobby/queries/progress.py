@@ -1,15 +1,15 @@
-"""How far a study has come, and who may still chat in it."""
+"""What a chat pays, how far a study has come, and who may still chat in it."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from statistics import median
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Q
 
 from crowdchat.corpus.models import Conversation
-from crowdchat.studies.models import Study
-from crowdchat.studies.stages import Progress
+from crowdchat.studies.models import Study, StudyVersion
+from crowdchat.studies.stage_parts import Rates
 from lobby.barriers import barrier_for_all, barrier_for_one
 from lobby.models import Attendance, Lobby, Report, Room
 from lobby.queries.partners import partner_status
@@ -40,11 +40,20 @@ def study_barrier(study: Study) -> str:
 
 
 def worker_barrier(study: Study, attendance: Attendance) -> str:
-    return barrier_for_one(
-        chat_settings(study.version),
-        attendance.chats_completed,
-        attendance.chats_broken,
-        attendance.chats_disputed,
+    counts = attendance.chats_completed, attendance.chats_broken, attendance.chats_disputed
+    return barrier_for_one(chat_settings(study.version), *counts)
+
+
+def chat_rates(version: StudyVersion) -> Rates:
+    chat, pay = chat_settings(version), version.settings.pay
+    return Rates(
+        "chat",
+        pay.minor(pay.per_chat),
+        chat.chats_per_worker,
+        workers_per_unit=chat.people_in_a_chat,
+        repeats_partners=chat.repeat_partners,
+        per_minute_waiting=pay.minor(pay.per_minute_waiting),
+        waiting_cap=pay.minor(pay.waiting_cap) if pay.pays_waiting else 0,
     )
 
 
@@ -76,12 +85,6 @@ def chat_status(study: Study) -> dict[str, Any]:
         "wait_seconds": _waits(study),
         "models": partner_status(study),
     }
-
-
-def chat_progress(study: Study, since: datetime) -> Progress:
-    lately = study.rooms.filter(practice=False, ending=Room.Ending.COMPLETE, ended_at__gt=since)
-    found = lately.aggregate(count=Count("pk"), first=Min("created_at"))
-    return Progress(places_left(study, count_running=False), found["count"], found["first"])
 
 
 def _waits(study: Study) -> dict[str, float] | None:

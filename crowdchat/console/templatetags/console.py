@@ -6,10 +6,9 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from crowdchat.console.folders import studies_folder
-from crowdchat.studies.models import Study
+from crowdchat.studies.models import PSEUDONYM, Study
 
 register = template.Library()
-_PSEUDONYM = re.compile("w-[0-9a-f]{12}")
 # Actions word their remedies as commands.
 _IN_THE_CONSOLE = {
     r"`crowdchat study update` tries": "saving the set-up tries",
@@ -42,7 +41,7 @@ def duration(seconds: float) -> str:
 @register.simple_tag
 def worker_link(study: Study, pseudonym: str) -> SafeString:
     """A bot, or a speaker in an imported file, has no page."""
-    if not _PSEUDONYM.fullmatch(pseudonym):
+    if not PSEUDONYM.fullmatch(pseudonym):
         return escape(pseudonym)
     return format_html(
         '<a class="who" href="{}">{}</a>', reverse("console:worker", args=[study.name, pseudonym]), pseudonym

@@ -72,10 +72,8 @@ def account_list(request: HttpRequest) -> HttpResponse:
 
 @action
 def change_account(request: HttpRequest) -> Done:
-    verb, name = (
-        chosen(request, "verb", ("add", "reset", "promote", "demote", "remove")),
-        typed(request, "name"),
-    )
+    verb = chosen(request, "verb", ("add", "reset", "promote", "demote", "remove"))
+    name = typed(request, "name")
     if verb == "add":
         role = chosen(request, "role", ("manager", "read-only"))
         password = accounts.add_account(name, is_manager=role == "manager")
@@ -88,10 +86,8 @@ def change_account(request: HttpRequest) -> Done:
         accounts.remove_account(user)
         return Done(f"Removed the account {name}.", reverse("console:accounts"))
     accounts.set_role(user, is_manager=verb == "promote")
-    return Done(
-        f"Made {name} {'a manager' if verb == 'promote' else 'read-only'}.",
-        reverse("console:accounts"),
-    )
+    role = "a manager" if verb == "promote" else "read-only"
+    return Done(f"Made {name} {role}.", reverse("console:accounts"))
 
 
 def _hand_over(request: HttpRequest, name: str, password: str) -> HttpResponse:

@@ -14,7 +14,7 @@ from crowdchat.console.paging import page_of
 from crowdchat.console.shell import show
 from crowdchat.console.tally import figures_of
 from crowdchat.errors import InputError
-from crowdchat.money import format_money, read_typed_amount
+from crowdchat.money import read_typed_amount
 from crowdchat.payments.holds import lift_hold, why_held
 from crowdchat.payments.payouts import unmark_payouts
 from crowdchat.payments.queries import payouts_of
@@ -28,8 +28,7 @@ MOST_ROWS_SHOWN = 200
 
 @study_page
 def pay(request: HttpRequest, study: Study) -> HttpResponse:
-    settings = study.version.settings
-    context = {"currency": settings.pay.currency, "by_link": not settings.recruit.chosen.has_api}
+    context = {"currency": study.version.settings.pay.currency, "by_link": not study.marketplace.has_api}
     context["hold"] = why_held(study)
     page = page_of(request, payouts_of(study).select_related("participation__worker"))
     return show(request, study, "console/pay.html", page=page, **context, **figures_of(study) or {})
@@ -52,7 +51,7 @@ def send(request: HttpRequest, study: Study) -> Done | HttpResponse:
     paying.commit_pay_run(study, run)
     paying.wake_recruitment(study)
     verb = "Added" if run.with_fees is None else "Approved"
-    text = f"{verb} {format_money(run.amount, currency)} in {counted(len(run.rows), 'payment')}."
+    text = f"{verb} {study.format_money(run.amount)} in {counted(len(run.rows), 'payment')}."
     return Done(text, reverse("console:pay", args=[study.name]))
 
 
@@ -74,9 +73,9 @@ def settle(request: HttpRequest, study: Study) -> Done:
 @study_action
 def compensate(request: HttpRequest, study: Study) -> Done:
     debts = compensation.find_unreachable(study, [typed(request, "who")])
-    text, label = "Listed a compensation task for a worker.", study.version.settings.recruit.chosen.label
+    text = "Listed a compensation task for a worker."
     if compensation.compensate(study, debts).not_told:
-        text += f" {label} would not pass a message to them; tell them if you can."
+        text += f" {study.marketplace.label} would not pass a message to them; tell them if you can."
     return Done(text)
 
 
@@ -95,7 +94,7 @@ def sheet(request: HttpRequest, study: Study) -> Done:
 def unmark(request: HttpRequest, study: Study) -> Done:
     amount = unmark_payouts(study, [reference := typed(request, "unmark")])
     paying.wake_recruitment(study)
-    owed = format_money(amount, study.version.settings.pay.currency)
+    owed = study.format_money(amount)
     return Done(f"Undid the mark on {reference}, so {owed} is owed again. Take the mark off your sheet too.")
 
 
@@ -111,9 +110,8 @@ def mark_paid(request: HttpRequest, study: Study) -> Done:
             done = mark_sheet_paid(study, path, every_row="all" in request.POST)
         except InputError as error:
             raise InputError(str(error).replace(str(path), str(files[0].name))) from error
-    currency = study.version.settings.pay.currency
     return Done(
-        f"Marked {counted(done.rows, 'payout')} as paid, {format_money(done.amount, currency)} in all; "
+        f"Marked {counted(done.rows, 'payout')} as paid, {study.format_money(done.amount)} in all; "
         f"{done.already_paid:,} had been before, and {done.left_unpaid:,} are left unpaid."
-        + (f" {done.left_out(currency)}" if done.unknown_amount else "")
+        + (f" {done.left_out(study)}" if done.unknown_amount else "")
     )

@@ -61,10 +61,7 @@ def _pages(study: Study, stage: WorkerStage) -> dict[str, Preview]:
     def page(template: str, **context: Any) -> Preview:
         return lambda request: render(request, template, page_context(study, stage.name) | context)
 
-    earned, finished = (
-        stay["reward"] if stay else base + stage.pay.rates(study.version).pay,
-        {"outcome": "done", "completion_code": SAMPLE_CODE},
-    )
+    earned = stay["reward"] if stay else base + stage.pay.rates(study.version).pay
     return {
         "Description": page("recruiting/preview.html", facts=facts_for(study.version, stage, stay)),
         "Consent": page("studies/consent.html", participation=visitor(step=Step.CONSENT)),
@@ -77,15 +74,13 @@ def _pages(study: Study, stage: WorkerStage) -> dict[str, Preview]:
         **stage.pages.previews(visitor(step=Step.WORKING)),
         "Finished": page(
             "recruiting/finished.html",
-            participation=visitor(step=Step.FINISHED, **finished),
+            participation=visitor(step=Step.FINISHED, outcome="done", completion_code=SAMPLE_CODE),
             marketplace=settings.recruit.chosen,
             submission=not worker.came_by_link and {"status": "active"},
-            **{
-                "is_to_submit": True,
-                "code": SAMPLE_CODE,
-                "earned": earned,
-                "owed": earned,
-                "bonus": 0 if stay else earned - base,
-            },
+            is_to_submit=True,
+            code=SAMPLE_CODE,
+            earned=earned,
+            owed=earned,
+            bonus=0 if stay else earned - base,
         ),
     }

@@ -68,21 +68,17 @@ def save(request: HttpRequest, name: str) -> Done | HttpResponse:
         raise InputError("The form was damaged on its way; reload the page and try again.")
     has_fields = "shown" in request.POST or "text" not in request.POST
     filled = SetupForm(shown, request.POST).as_study_file() if has_fields else shown
-    as_sent = Entries(shown, filled, typed_file)
     try:
         text = merge_texts(shown, filled, typed_file)
-    except InputError as error:
-        return _page(request, name, as_sent, str(error))
-    if request.POST.get("based_on") != _revision(name):
-        return _overtaken(request, name, shown, text, saved)
-    try:
+        if request.POST.get("based_on") != _revision(name):
+            return _overtaken(request, name, shown, text, saved)
         file = folders.read_draft(name, text)
         if not (file.settings.dataset or file.images.exists()):
             raise InputError(
                 f'There is no "{file.settings.images}" among the files yet; upload photos first.'
             )
     except InputError as error:
-        return _page(request, name, as_sent, str(error))
+        return _page(request, name, Entries(shown, filled, typed_file), str(error))
     enqueue(SETUP, name, text=text)
     return Done("Submitted the set-up.", reverse("console:setup", args=[name]))
 
@@ -147,10 +143,8 @@ def _stored(request: HttpRequest, name: str, text: str) -> Done:
 
 def _draft(name: str) -> str | None:
     """The text that the form starts from; None for a study whose file is kept elsewhere."""
-    study, file = (
-        Study.objects.filter(name=name).first(),
-        folders.studies_folder() / name / folders.STUDY_FILE,
-    )
+    study = Study.objects.filter(name=name).first()
+    file = folders.studies_folder() / name / folders.STUDY_FILE
     saved = console_jobs_of(name, SETUP)
     if not file.exists():
         if study is None:

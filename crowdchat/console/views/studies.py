@@ -46,19 +46,14 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         if (studies_folder() / name).is_dir():
             return redirect("console:setup", name)
         raise Http404
-    stages, context = worker_stages_of(study.version), figures_of(study) or {}
+    context = figures_of(study) or {}
     if status := context.get("status"):
         context["steps"] = [
             step | {"label": stage.label, "panel": stage.display.console_panel(study, status[stage.name])}
             for stage, step in zip(stages_of(study.version), status["pipeline"], strict=True)
         ]
-    return show(
-        request,
-        study,
-        "console/study.html",
-        live=[stage.display.live_panel(study) for stage in stages],
-        **context,
-    )
+    live = [stage.display.live_panel(study) for stage in worker_stages_of(study.version)]
+    return show(request, study, "console/study.html", live=live, **context)
 
 
 @study_action
@@ -69,15 +64,17 @@ def launch(request: HttpRequest, study: Study) -> Done | HttpResponse:
     names = [stage.name for stage in plan.stages]
     terms = f"{study.version.number} {plan.fee_rate} {' '.join(names)}".strip()
     if request.POST.get("confirmed") != terms:
-        is_listed = study.version.settings.recruit.chosen.has_api
-        context = {
-            "lines": describe_plan(plan),
-            "terms": terms,
-            "stages": stages,
-            "is_changed": "confirmed" in request.POST,
-        }
-        context["has_more"] = len(stages_to_launch(study, ["all"])) > len(names)
-        return show(request, study, "console/launch.html", note=is_listed and MARKETPLACE_NOTE, **context)
+        return show(
+            request,
+            study,
+            "console/launch.html",
+            lines=describe_plan(plan),
+            terms=terms,
+            stages=stages,
+            is_changed="confirmed" in request.POST,
+            has_more=len(stages_to_launch(study, ["all"])) > len(names),
+            note=study.marketplace.has_api and MARKETPLACE_NOTE,
+        )
     launching.launch(plan)
     launched = " and ".join(f"“{stage.label}”" for stage in plan.stages) or "the study"
     return Done(f"Launched {launched}.", reverse("console:study", args=[study.name]))

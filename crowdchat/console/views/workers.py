@@ -16,7 +16,7 @@ from crowdchat.corpus.screening import flagged_term
 from crowdchat.corpus.text import storable
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.errors import MarketplaceError
-from crowdchat.money import format_money, read_typed_amount
+from crowdchat.money import read_typed_amount
 from crowdchat.payments.adjustments import HAD_THIS_BONUS, give_bonus
 from crowdchat.payments.models import LedgerEntry
 from crowdchat.recruiting.actions import workers as actions
@@ -55,13 +55,10 @@ def workers(request: HttpRequest, study: Study) -> HttpResponse:
 @study_page
 def worker(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
     if not (participations := find_participations(study, pseudonym)):
-        writer = Worker.objects.filter(
-            pseudonym=storable(pseudonym), participations__study__dataset=study.dataset_id
-        )
-        if elsewhere := writer.values_list(
-            "participations__study__name", flat=True
-        ).first():  # they wrote its dataset
-            return redirect("console:worker", elsewhere, pseudonym)
+        # They may have written its dataset in another study.
+        of_dataset = Study.objects.filter(dataset=study.dataset_id).order_by("pk")
+        if elsewhere := of_dataset.filter(participations__worker__pseudonym=storable(pseudonym)).first():
+            return redirect("console:worker", elsewhere.name, pseudonym)
         if has_work_in(study.dataset, pseudonym):  # it was imported, so their chats are all that we know
             return redirect(reverse("console:conversations", args=[study.name], query={"q": pseudonym}))
         raise Http404
@@ -134,12 +131,12 @@ def act(request: HttpRequest, study: Study) -> Done:
         return Done(f"Sent a message to {name}.")
     if verb == "paid":
         amount = actions.record_other_payment(study, who, stage, storable(request.POST.get("note", "")))
-        return Done(f"Recorded {format_money(amount, currency)} as paid to {name} by other means.")
+        return Done(f"Recorded {study.format_money(amount)} as paid to {name} by other means.")
     if verb == "bonus":
         amount = read_typed_amount(typed(request, "amount"), currency)
         if not give_bonus(actions.one_participation(study, who, stage), amount, typed(request, "reason")):
             raise InputError(HAD_THIS_BONUS)
-        text = f"Gave {name} a bonus of {format_money(amount, currency)}."
+        text = f"Gave {name} a bonus of {study.format_money(amount)}."
     else:
         reason = "" if verb == "approve" else typed(request, "reason")
         actions.rule_on(study, who, stage, Submission.Decision(verb), reason, "other")

@@ -88,10 +88,11 @@ class Books(ABC):
     def places_in(self, listing: str) -> list[Place]:
         return [place for place in self.places.values() if place.listing == listing]
 
+    def places_with(self, *statuses: str) -> list[Place]:
+        return [place for place in self.places.values() if place.status in statuses]
+
     def held_by(self, worker: str) -> list[Place]:
-        return [
-            place for place in self.places.values() if (place.worker, place.status) == (worker, self.holding)
-        ]
+        return [place for place in self.places_with(self.holding) if place.worker == worker]
 
     @abstractmethod
     def environment(self, endpoint: str) -> dict[str, str]:

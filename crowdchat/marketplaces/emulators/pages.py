@@ -9,6 +9,13 @@ from crowdchat.marketplaces.emulators.server import Reply, Request
 
 _WORKER_ID = re.compile("A[A-Z0-9]{1,63}")  # good on both services
 _CAN_BE_RETURNED = ("Accepted", "ACTIVE", "AWAITING REVIEW")
+_RETURN = "<button>Return</button>"
+_TIME_OUT = '<button name="timed_out" value="yes">Let the time run out</button>'
+_WRITE = '<input name="text" aria-label="Message" required> <button>Write to the researcher</button>'
+_BACK = '<p><a href="/" target="_top">Back to your tasks</a></p>'
+_SIGN_IN = """<h1>Sign in</h1><p>Use any id that begins with A, and another browser profile for each.</p>
+<form action="/"><label>Worker id <input name="worker" value="ANNA"></label> <button>Sign in</button></form>
+"""
 _STYLE = """
 :root { color-scheme: light dark }
 body { margin: 0; font: 1rem/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
@@ -29,53 +36,33 @@ def worker_pages(books: Books, request: Request) -> Reply:
 
 
 def _route(books: Books, request: Request, worker: str) -> Reply:
-    asked = f"{request.method} {request.path}"
+    asked, form = f"{request.method} {request.path}", request.form()
     if asked == books.hand_in_route and books.is_framed:
-        books.hand_in("", request.form())  # posted from the frame, so without our cookie
-        return _page(
-            books, "", '<h1>HIT submitted</h1><p><a href="/" target="_top">Back to your tasks</a></p>'
-        )
+        books.hand_in("", form)  # posted from the frame, so without our cookie
+        return _page(books, "", f"<h1>HIT submitted</h1>{_BACK}")
     if name := request.query.get("worker", "").strip().upper():
         if not _WORKER_ID.fullmatch(name):
             raise NotForYou("A worker id is A, followed by letters and digits.")
         return Reply(303, headers={"Location": "/", "Set-Cookie": f"worker={name}; Path=/; SameSite=Lax"})
     if not _WORKER_ID.fullmatch(worker) or asked == "GET /sign-in":
-        form = (
-            '<form action="/"><label>Worker id <input name="worker" '
-            'value="ANNA"></label> <button>Sign in</button></form>'
-        )
-        return _page(
-            books,
-            "",
-            (
-                "<h1>Sign in</h1><p>Use any id that begins with A, "
-                f"and another browser profile for each.</p>{form}"
-            ),
-        )
+        return _page(books, "", _SIGN_IN)
     if asked == books.hand_in_route:
-        place = books.hand_in(worker, request.query)
-        return _page(books, worker, f'{_received(place)}<p><a href="/">Back to your tasks</a></p>')
+        return _page(books, worker, _received(books.hand_in(worker, request.query)) + _BACK)
     if asked == "POST /write" and books.has_inbox:
-        place = _theirs(books, worker, request.form().get("place", ""))
-        books.write_to_researcher(place, request.form().get("text", ""))
+        books.write_to_researcher(_theirs(books, worker, form.get("place", "")), form.get("text", ""))
         return Reply(303, headers={"Location": "/"})
     if asked == "POST /accept":
-        return Reply(
-            303,
-            headers={"Location": f"/work?place={books.accept(worker, request.form().get('task', '')).id}"},
-        )
+        place = books.accept(worker, form.get("task", ""))
+        return Reply(303, headers={"Location": f"/work?place={place.id}"})
     if asked == "POST /return":
-        place = _theirs(books, worker, request.form().get("place", ""), *_CAN_BE_RETURNED)
-        books.give_up(place, timed_out="timed_out" in request.form())
+        place = _theirs(books, worker, form.get("place", ""), *_CAN_BE_RETURNED)
+        books.give_up(place, timed_out="timed_out" in form)
         return Reply(303, headers={"Location": "/"})
     if asked == "GET /work":
         return _work(books, worker, _theirs(books, worker, request.query.get("place", ""), books.holding))
-    if asked == "GET /preview" and (task := request.query.get("task")) in [
-        each.id for each in books.tasks_for(worker)
-    ]:
-        return _page(
-            books, worker, _button("accept", "task", task, "Accept") + _frame(books.address_of(task, None))
-        )
+    task = request.query.get("task", "")
+    if asked == "GET /preview" and any(each.id == task for each in books.tasks_for(worker)):
+        return _page(books, worker, _accept_button(task) + _frame(books.address_of(task, None)))
     return _page(books, worker, _dashboard(books, worker), 200 if asked == "GET /" else 404)
 
 
@@ -89,24 +76,12 @@ def _theirs(books: Books, worker: str, id: str, *statuses: str) -> Place:
 def _received(place: Place) -> str:
     if "return_requested" not in place.details:
         return "<h1>Submission received</h1>"
-    return "<h1>The researcher asks you to return this study</h1>" + _button(
-        "return", "place", place.id, "Return"
-    )
-
-
-def _message_form(place: Place) -> str:
-    return (
-        f'<br><form method="post" action="/write"><input type="hidden" name="place" value="{place.id}">'
-        '<input name="text" aria-label="Message" required> <button>Write to the researcher</button></form>'
-    )
+    return "<h1>The researcher asks you to return this study</h1>" + _form("return", place, _RETURN)
 
 
 def _work(books: Books, worker: str, place: Place) -> Reply:
-    url, give_back = books.address_of(place.listing, place), _button("return", "place", place.id, "Return")
-    give_back += (
-        f' <form method="post" action="/return"><input type="hidden" name="place" value="{place.id}">'
-        '<button name="timed_out" value="yes">Let the time run out</button></form>'
-    )
+    url, give_back = books.address_of(place.listing, place), _form("return", place, _RETURN)
+    give_back += " " + _form("return", place, _TIME_OUT)
     if books.is_framed:
         return _page(books, worker, give_back + _frame(url))
     link = f'<p><a id="task" href="{escape(url)}">Open the study</a></p>'
@@ -120,18 +95,16 @@ def _dashboard(books: Books, worker: str) -> str:
     tasks = [
         f'<b data-task="{task.id}" data-places="{task.places}">{escape(task.title)}</b>, '
         f"{money(task.reward)}, places: {task.places}<p>{escape(task.description)}</p>"
-        + _button("accept", "task", task.id, "Accept")
+        + _accept_button(task.id)
         + (f' <a href="/preview?task={task.id}">Preview</a>' if books.is_framed else "")
         for task in books.tasks_for(worker)
     ]
     places = [
-        (
-            f"{escape(books.title_of(place.listing))}: "
-            f"<b>{place.status.lower()}</b> {escape(place.details.get('feedback', ''))} "
-        )
+        f"{escape(books.title_of(place.listing))}: "
+        f"<b>{place.status.lower()}</b> {escape(place.details.get('feedback', ''))} "
         + (f'<a href="/work?place={place.id}">Go on</a> ' if place.status == books.holding else "")
-        + (_button("return", "place", place.id, "Return") if place.status in _CAN_BE_RETURNED else "")
-        + (_message_form(place) if books.has_inbox else "")
+        + (_form("return", place, _RETURN) if place.status in _CAN_BE_RETURNED else "")
+        + ("<br>" + _form("write", place, _WRITE) if books.has_inbox else "")
         for place in books.places.values()
         if place.worker == worker
     ]
@@ -150,11 +123,13 @@ def _dashboard(books: Books, worker: str) -> str:
     )
 
 
-def _button(action: str, name: str, value: str, label: str) -> str:
-    return (
-        f'<form method="post" action="/{action}"><button name="{name}" '
-        f'value="{value}">{label}</button></form>'
-    )
+def _form(action: str, place: Place, controls: str) -> str:
+    about = f'<input type="hidden" name="place" value="{place.id}">'
+    return f'<form method="post" action="/{action}">{about}{controls}</form>'
+
+
+def _accept_button(task: str) -> str:
+    return f'<form method="post" action="/accept"><button name="task" value="{task}">Accept</button></form>'
 
 
 def _frame(url: str) -> str:

@@ -81,10 +81,8 @@ class MTurk(Service):
         )
         if assignment == PREVIEW:
             return Arrival(listing=hit, is_preview=True)
-        if (
-            not all(map(_ID.fullmatch, (assignment, worker, hit)))
-            or submit_to.rstrip("/") != self.worker_site
-        ):
+        has_ids = all(map(_ID.fullmatch, (assignment, worker, hit)))
+        if not has_ids or submit_to.rstrip("/") != self.worker_site:
             raise BadLink("This task can be started only from its HIT. Please open it on Mechanical Turk.")
         return Arrival(worker, assignment, hit)
 
@@ -139,23 +137,20 @@ class MTurk(Service):
 
     def put_up(self, listing: str, standing: Standing, places: int) -> None:
         if places > standing.places:
-            try:
-                self._call(
-                    "create_additional_assignments_for_hit",
-                    HITId=listing,
-                    NumberOfAdditionalAssignments=places - standing.places,
-                    UniqueRequestToken=f"{listing[-40:]}-{standing.places}",
-                )
-            except Refused as refusal:
-                if not _is_repeat(refusal):
-                    raise
+            self._call_once(
+                "create_additional_assignments_for_hit",
+                HITId=listing,
+                NumberOfAdditionalAssignments=places - standing.places,
+                UniqueRequestToken=f"{listing[-40:]}-{standing.places}",
+            )
         now = datetime.now(UTC)
         if standing.lapses_at and standing.lapses_at < now + LIFETIME / 2:
-            self._expire(listing, now + LIFETIME)
+            self._call_once("update_expiration_for_hit", HITId=listing, ExpireAt=now + LIFETIME)
 
     def take_down(self, listing: str, standing: Standing, *, for_good: bool) -> None:
         if standing.showing == Showing.UP:
-            self._expire(listing, datetime.now(UTC) - timedelta(days=1))
+            yesterday = datetime.now(UTC) - timedelta(days=1)
+            self._call_once("update_expiration_for_hit", HITId=listing, ExpireAt=yesterday)
 
     def keep_out(self, series: str, worker: str) -> None:
         self.qualify(worker, self._qualification(series))
@@ -188,12 +183,7 @@ class MTurk(Service):
 
     def bonuses(self, assignment: str) -> list[Bonus]:
         return [
-            Bonus(
-                each["WorkerId"],
-                assignment,
-                to_cents(each["BonusAmount"]),
-                _reference(each.get("Reason", "")),
-            )
+            Bonus(each["WorkerId"], assignment, to_cents(each["BonusAmount"]), _reference(each))
             for each in self._every("list_bonus_payments", "BonusPayments", AssignmentId=assignment)
         ]
 
@@ -245,9 +235,10 @@ class MTurk(Service):
             if found["AssignmentStatus"] != goal:
                 raise
 
-    def _expire(self, listing: str, at: datetime) -> None:
+    def _call_once(self, operation: str, **request: Any) -> None:
+        """MTurk refuses a repeat, which shows that the call has had its effect."""
         try:
-            self._call("update_expiration_for_hit", HITId=listing, ExpireAt=at)
+            self._call(operation, **request)
         except Refused as refusal:
             if not _is_repeat(refusal):
                 raise
@@ -255,11 +246,9 @@ class MTurk(Service):
     def _qualification(self, series: str) -> str:
         """The series' own qualification type, whose name is unique in the account."""
         name = f"crowdchat {series}"
-        if (known := _qualifications.get((self.endpoint, name))) is None:
-            known = _qualifications[self.endpoint, name] = self._find_qualification(
-                name
-            ) or self._create_qualification(name)
-        return known
+        if (key := (self.endpoint, name)) not in _qualifications:
+            _qualifications[key] = self._find_qualification(name) or self._create_qualification(name)
+        return _qualifications[key]
 
     def _find_qualification(self, name: str) -> str | None:
         mine = {"Query": name, "MustBeRequestable": False, "MustBeOwnedByCaller": True}
@@ -294,5 +283,5 @@ def _is_repeat(refusal: Refused) -> bool:
     )
 
 
-def _reference(reason: str) -> str:
-    return found[1] if (found := _REFERENCE.search(reason)) else ""
+def _reference(payment: Mapping[str, Any]) -> str:
+    return found[1] if (found := _REFERENCE.search(payment.get("Reason", ""))) else ""

@@ -201,10 +201,8 @@ class Prolific(Service):
 
     def read_listing(self, listing: str) -> tuple[Standing, list[Submitted]]:
         study = self._call("GET", f"/studies/{listing}/")
-        rows = {
-            row["id"]: row
-            for row in api.every(self.endpoint, "/submissions/", study=listing, ordering="started_at")
-        }
+        listed = api.every(self.endpoint, "/submissions/", study=listing, ordering="started_at")
+        rows = {row["id"]: row for row in listed}
         submitted = [
             Submitted(
                 id,
@@ -238,9 +236,8 @@ class Prolific(Service):
         if status in ("COMPLETED", "AWAITING REVIEW") and standing.free:  # only more places bring it back
             places = max(places, standing.places + 1)
         if places > standing.places or (standing.is_draft and places < standing.places):
-            status = self._call("PATCH", f"/studies/{listing}/", json={"total_available_places": places})[
-                "status"
-            ]
+            changed = self._call("PATCH", f"/studies/{listing}/", json={"total_available_places": places})
+            status = changed["status"]
         if status == "UNPUBLISHED":
             self._move(listing, "PUBLISH", status)
         elif status == "PAUSED" and standing.free + places - standing.places > 0:

@@ -129,11 +129,8 @@ def carry_on(visit: Visit, earlier: Participation) -> None:
         assignment_id=visit.arrival.assignment, worker_external_id=visit.arrival.worker
     )
     if submission.status == Status.ABANDONED:  # an id of theirs that has come round again
-        submission.status, submission.missing_since, submission.created_at = (
-            Status.ACTIVE,
-            None,
-            database_now(),
-        )
+        submission.status, submission.missing_since = Status.ACTIVE, None
+        submission.created_at = database_now()
     carry_over(earlier, submission)
     Participation.objects.filter(pk=earlier.pk).update(last_call_at=visit.terms.last_call_at(database_now()))
 

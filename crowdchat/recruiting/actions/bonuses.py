@@ -14,7 +14,6 @@ from django.db.models.functions import Coalesce, Now
 
 from crowdchat.marketplaces.base import Bonus, Service
 from crowdchat.marketplaces.errors import MarketplaceError, NotDone, Refused, Unknown
-from crowdchat.money import format_money
 from crowdchat.payments.holds import hold_on
 from crowdchat.payments.models import Hold, Payout
 from crowdchat.payments.payouts import UNSENT, mark_paid, plan_payout
@@ -120,7 +119,7 @@ def _first_look(payout: Payout, service: Service, like_it: int, shown: int) -> N
     with transaction.atomic():
         _this(payout).update(like_it_before=like_it)
         if (strange := shown - total(_paid_like(payout))) > 0:
-            amount = format_money(strange, payout.participation.study.version.settings.pay.currency)
+            amount = payout.participation.study.format_money(strange)
             _ask_a_person(
                 payout,
                 f"{service.label} shows {amount} of bonuses that crowdchat did not send; was that this?",

@@ -56,10 +56,8 @@ def send_decisions(study: Study, service: Service, has_time: Callable[[], bool])
         try:
             send_decision(submission, service)
         except Refused as refusal:
-            submission.problem, submission.decision_due_at = (
-                str(refusal),
-                database_now() + polls(RETRY_AFTER_POLLS),
-            )
+            submission.problem = str(refusal)
+            submission.decision_due_at = database_now() + polls(RETRY_AFTER_POLLS)
             submission.save(update_fields=["problem", "decision_due_at"])
 
 

@@ -90,7 +90,7 @@ def start_participation(
     known: Worker | None = None,
 ) -> Participation:
     """Without `terms`, they came by link. `known` is a worker whose browser was recognised."""
-    chosen = study.version.settings.recruit.chosen
+    chosen = study.marketplace
     worker, marketplace = None, terms.marketplace if terms else Link.name if chosen.has_api else chosen.name
     if worker_id:
         known = Worker.objects.get_or_create(marketplace=marketplace, external_id=worker_id)[0]

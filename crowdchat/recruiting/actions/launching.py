@@ -64,11 +64,9 @@ def plan_launch(study: Study, stage_names: Sequence[str] = ()) -> Plan:
     service = recruitment.service if recruitment else marketplace
     for stage in stages:
         _check_reward(study, stage, service)
+    account = service.account()
     # A listing has shown the real rate, where a quote may be off.
-    account, fee_rate = (
-        service.account(),
-        recruitment.fee_rate if recruitment else rounded_rate(service.fee_rate()),
-    )
+    fee_rate = recruitment.fee_rate if recruitment else rounded_rate(service.fee_rate())
     estimates = [estimate(study, stage, fee_rate) for stage in stages]
     plan = Plan(
         study, service, site_url(), chosen, estimates, fee_rate, account, [], service.count_eligible()
@@ -91,17 +89,17 @@ def launch(plan: Plan) -> None:
     launch_study(plan.study, plan.stages)
 
 
+@transaction.atomic
 def move_and_wake(study: Study, verb: str) -> None:
     """Pause, resume or close."""
-    with transaction.atomic():
-        if verb == "resume" and study.version.settings.recruit.chosen.has_api and not recruitment_of(study):
-            raise InputError(
-                f'"{study.name}" has not been listed yet; run `crowdchat study launch {study.name}`.'
-            )
-        move_study(study, verb)
-        Recruitment.objects.filter(study=study).update(
-            due_at=Now(), **({"halted": ""} if verb == "resume" else {})
+    if verb == "resume" and study.marketplace.has_api and not recruitment_of(study):
+        raise InputError(
+            f'"{study.name}" has not been listed yet; run `crowdchat study launch {study.name}`.'
         )
+    move_study(study, verb)
+    Recruitment.objects.filter(study=study).update(
+        due_at=Now(), **({"halted": ""} if verb == "resume" else {})
+    )
 
 
 def catch_up(study: Study) -> None:
@@ -144,28 +142,20 @@ def _check_pool(plan: Plan) -> None:
 
 def _check_money(plan: Plan, stages: Sequence[WorkerStage], account: Account) -> None:
     study, label = plan.study, plan.marketplace.label
-    currency, left = study.version.settings.pay.currency, budget_left(study)
-
-    def show(minor: int) -> str:
-        return format_money(minor, currency)
-
+    currency, left, show = study.version.settings.pay.currency, budget_left(study), study.format_money
     if account.currency != currency:
         raise InputError(
             f'The {label} account is in {account.currency}; set pay.currency = "{account.currency}".'
         )
     costs = [each.most_cost for each in plan.estimates]
     most = None if None in costs else sum(filter(None, costs))
-    first = stages[0]
-    start = first.pay.rates(study.version).workers_per_unit * cost_to_admit(
-        study, first, plan.fee_rate, plan.estimates[0].listed
-    )
+    group = stages[0].pay.rates(study.version).workers_per_unit
+    start = group * cost_to_admit(study, stages[0], plan.fee_rate, plan.estimates[0].listed)
     room = f"{show(start)} more is reserved, and mostly freed again, to admit the last workers"
     if left is None:
-        about = (
-            f" of about {show(most + start)}: the work may cost {show(most)} with fees, and {room}"
-            if most
-            else ""
-        )
+        about = ""
+        if most:
+            about = f" of about {show(most + start)}: the work may cost {show(most)} with fees, and {room}"
         raise InputError(f"{label} needs a budget{about}; set pay.budget, and run `crowdchat study update`.")
     if left < start and not study.reservations.exclude(renewed_at=None).exists():
         raise InputError(

@@ -102,9 +102,8 @@ def _free(listing: Listing, standings: Standings) -> int:
 
 def _on_the_way(recruitment: Recruitment, live: list[Listing]) -> int:
     """Those who have just taken a place and not come yet. After a while they are not waited for."""
-    if not recruitment.places_free_at or database_now() - recruitment.places_free_at > polls(
-        ON_THE_WAY_POLLS
-    ):
+    free_at = recruitment.places_free_at
+    if not free_at or database_now() - free_at > polls(ON_THE_WAY_POLLS):
         return 0
     come = Submission.objects.filter(listing__in=live, status=Status.ACTIVE).exclude(participation=None)
     return max(0, sum(listing.held for listing in live) - come.count())

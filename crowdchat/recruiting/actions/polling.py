@@ -92,14 +92,10 @@ def record_status(submission: Submission, status: Status) -> None:
         submission.decision_due_at, submission.problem = None, ""
     elif before == Status.ABANDONED:  # it had not lapsed after all
         submission.decision = ""
-    if status != before and status == Status.APPROVED:
+    change = status if status != before else None
+    if change == Status.APPROVED:
         _record_reward(submission)
-    elif (
-        status != before
-        and status == Status.REJECTED
-        and submission.participation
-        and submission.listing.stage
-    ):
+    elif change == Status.REJECTED and submission.participation and submission.listing.stage:
         forfeit_unpaid(submission.participation, submission.reason or "Rejected on the marketplace")
     if status not in (Status.ACTIVE, Status.SUBMITTED, Status.OTHER) and submission.participation:
         drop_floor(submission.participation)
@@ -121,15 +117,16 @@ def _record_reward(submission: Submission) -> None:
         mark_paid(payout)
 
 
+def marketplace_worker(study: Study, external_id: str) -> Worker:
+    return Worker.objects.get_or_create(marketplace=study.marketplace.name, external_id=external_id)[0]
+
+
 def participation_of(submission: Submission) -> Participation:
     """One who is paid without ever having come needs a place in the ledger."""
     if submission.participation is None:
         listing, study = submission.listing, submission.listing.recruitment.study
-        marketplace = study.version.settings.recruit.marketplace
         submission.participation = study.participations.create(
-            worker=Worker.objects.get_or_create(
-                marketplace=marketplace, external_id=submission.worker_external_id
-            )[0],
+            worker=marketplace_worker(study, submission.worker_external_id),
             assignment_id=submission.assignment_id,
             stage=listing.stage,
             step=Step.FINISHED,

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from crowdchat.marketplaces.base import Service, Standing
 from crowdchat.marketplaces.errors import MarketplaceError, NoAccess, Refused
@@ -14,7 +15,7 @@ from crowdchat.recruiting.actions.polling import (
     note_settled_listings,
     poll_listing,
 )
-from crowdchat.recruiting.inbox import count_unread
+from crowdchat.recruiting.inbox import read_unread
 from crowdchat.recruiting.lock import holding_if_free
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.recruiting.pace import back_off, polls
@@ -96,7 +97,8 @@ def _recruit(recruitment: Recruitment, service: Service) -> None:
     if refusals:
         raise refusals[0]
     note_settled_listings(recruitment, standings)
-    count_unread(recruitment)
+    with suppress(MarketplaceError):  # recruiting and paying do not depend on it
+        read_unread(recruitment)
 
 
 def _decide(recruitment: Recruitment, service: Service) -> None:

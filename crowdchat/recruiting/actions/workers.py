@@ -15,7 +15,7 @@ from crowdchat.payments.queries import total, unpaid
 from crowdchat.recruiting.actions.decisions import decide
 from crowdchat.recruiting.actions.entry import end_participation
 from crowdchat.recruiting.actions.paying import refresh
-from crowdchat.recruiting.actions.polling import participation_of
+from crowdchat.recruiting.actions.polling import marketplace_worker, participation_of
 from crowdchat.recruiting.lock import holding
 from crowdchat.recruiting.models import Submission
 from crowdchat.recruiting.queries import (
@@ -118,11 +118,8 @@ def _submission_for(study: Study, who: str, stage: str | None, decision: Submiss
     open_to_it = [each for each in open_to_it if each.status == Status.SUBMITTED] or open_to_it
     if not open_to_it:
         statuses = " and ".join(sorted({each.status.replace("_", " ") for each in named}))
-        hint = (
-            '; to review work first, set recruit.approval = "manual"'
-            if "approved" in statuses and decision != Decision.APPROVE
-            else ""
-        )
+        is_too_late = "approved" in statuses and decision != Decision.APPROVE
+        hint = '; to review work first, set recruit.approval = "manual"' if is_too_late else ""
         raise InputError(f"Cannot {decision} this worker's submission, which is {statuses}{hint}.")
     if open_to_it[1:]:
         assignments = ", ".join(each.assignment_id for each in open_to_it)
@@ -151,9 +148,7 @@ def worker_named(study: Study, who: str) -> Worker:
     if found := find_participations(study, who):
         return found[0].worker
     if who.isprintable() and submissions_in(study).filter(worker_external_id=who).exists():
-        return Worker.objects.get_or_create(
-            marketplace=study.version.settings.recruit.marketplace, external_id=who
-        )[0]
+        return marketplace_worker(study, who)
     raise no_such_worker(study, who)
 
 

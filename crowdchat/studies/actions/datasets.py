@@ -143,9 +143,8 @@ class FileImport:
 def split_by_image(name: str, train: float = 0, seed: int = 0, *, again: bool = False) -> SplitResult:
     """Give a split to each image of a study or a dataset that has none, or to all of them `again`."""
     dataset, remarks = find_dataset(name), []
-    if again and (
-        studies := ", ".join(dataset.studies.exclude(state="closed").values_list("name", flat=True))
-    ):
+    studies = ", ".join(dataset.studies.exclude(state="closed").values_list("name", flat=True))
+    if again and studies:
         remarks.append(
             f"Stages of {studies} that no worker has begun will follow the new splits once updated."
         )

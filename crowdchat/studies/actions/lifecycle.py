@@ -63,7 +63,7 @@ def create_study(
         )
         if not created:
             raise taken
-        StudyVersion.objects.create(study=study, number=1, values=_values(file), text=file.text)
+        StudyVersion.objects.create(study=study, number=1, values=file.values, text=file.text)
         _prepare_stages(study, file, report)
     return study
 
@@ -76,23 +76,20 @@ def update_study(study: Study, file: StudyFile, options: ImageOptions) -> tuple[
     with transaction.atomic(), _blaming(file):
         study = lock_study(study.pk)
         before = study.version
-        changed = list(_changed_keys(before.values, _values(file)))
+        changed = list(_changed_keys(before.values, file.values))
         if "pay.currency" in changed and study.state != _State.DRAFT:
             raise InputError(
                 f'pay.currency cannot change after launch; keep "{before.settings.pay.currency}".'
             )
-        marketplace = before.settings.recruit.chosen
-        for key in (
-            "recruit.marketplace",
-            *(f"recruit.{marketplace.name}.{key}" for key in marketplace.fixed_keys),
-        ):
+        fixed = [f"recruit.{study.marketplace.name}.{key}" for key in study.marketplace.fixed_keys]
+        for key in ("recruit.marketplace", *fixed):
             if key in changed and Study.objects.filter(pk=study.pk, recruitment__isnull=False).exists():
                 raise InputError(
                     f"{key} cannot change once workers are recruited; create another study for that."
                 )
         if changed:
             study.version = study.versions.create(
-                number=before.number + 1, values=_values(file), text=file.text
+                number=before.number + 1, values=file.values, text=file.text
             )
         _prepare_stages(study, file, report)
     return study, changed
@@ -172,10 +169,6 @@ def _blaming(file: StudyFile) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{file.path}: {str(error).removeprefix(f'{file.path}: ')}") from error
-
-
-def _values(file: StudyFile) -> dict[str, Any]:
-    return file.settings.model_dump(mode="json")
 
 
 def _changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:

@@ -7,7 +7,6 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Coalesce, Now
 
-from crowdchat.background.console_jobs import discard_files
 from crowdchat.corpus.forms import MODEL_PREFIX
 from crowdchat.corpus.models import Conversation, Dataset, Reference, Speaker, Tombstone, Turn
 from crowdchat.corpus.screening import screen_all
@@ -19,7 +18,7 @@ from crowdchat.studies.erasure import ERASURE_HANDLERS
 from crowdchat.studies.models import PSEUDONYM, Participation, Study, Worker
 from crowdchat.studies.option_erasure import clear_copied_options
 from crowdchat.studies.queries import lock_study
-from crowdchat.studies.removals import note_removal
+from crowdchat.studies.removals import discard_downloads, note_removal
 
 _MEASURES = (
     *("shown", "client_id", "sent_at", "elapsed_ms"),
@@ -43,9 +42,7 @@ def withdraw(worker: Worker) -> Withdrawal:
             handler.interrupt(participation)
     with transaction.atomic():
         done = _erase(worker)
-        discard_files(
-            list(Study.objects.filter(dataset__name__in=done.datasets).values_list("name", flat=True))
-        )
+        discard_downloads(*Dataset.objects.filter(name__in=done.datasets).values_list("pk", flat=True))
     return done
 
 

@@ -26,6 +26,7 @@ from crowdchat.marketplaces.mturk.emulator.shapes import (
 
 TOKEN_LASTS = timedelta(hours=24)
 SEARCH_LAG = timedelta(seconds=1)
+BAD_VALUE = "InvalidParameterValue"
 
 
 class MTurkApi(Api):
@@ -61,14 +62,8 @@ class MTurkApi(Api):
             return Reply.of({"__type": "ServiceFault", "Message": message}, 500)
         if error.code.endswith(("Exception", "Error")) and error.code != "XMLParseError":
             return Reply.of({"__type": error.code, "Message": error.message}, 400)
-        return Reply.of(
-            {
-                "__type": "RequestError",
-                "Message": message,
-                "TurkErrorCode": f"AWS.MechanicalTurk.{error.code}",
-            },
-            400,
-        )
+        code = f"AWS.MechanicalTurk.{error.code}"
+        return Reply.of({"__type": "RequestError", "Message": message, "TurkErrorCode": code}, 400)
 
     def do_get_account_balance(self, asked: Json) -> Json:
         return {"AvailableBalance": dollars(self.books.balance)}
@@ -76,29 +71,15 @@ class MTurkApi(Api):
     def do_create_hit(self, asked: Json) -> Json:
         books, earlier = self.books, self._earlier("CreateHIT", asked)
         check(earlier is None, f'The HIT with ID "{earlier}" already exists.', "HitAlreadyExists")
-        check(
-            asked["Title"] and asked["Description"] and asked["AssignmentDurationInSeconds"],
-            "Empty value.",
-            INVALID,
-        )
+        needed = (asked[name] for name in ("Title", "Description", "AssignmentDurationInSeconds"))
+        check(all(needed), "Empty value.", INVALID)
         for requirement in asked.get("QualificationRequirements", []):
             self._check_requirement(requirement)
         expires_at = books.now + timedelta(seconds=asked["LifetimeInSeconds"])
-        places = asked.get("MaxAssignments", 1)
-        hit = Hit(
-            new_id(),
-            asked,
-            external_url(asked["Question"]),
-            cents(asked["Reward"]),
-            places,
-            books.now,
-            expires_at,
-        )
-        check(
-            places * (hit.reward + hit.fee) <= books.balance,
-            "This Requester has insufficient funds.",
-            "InsufficientFunds",
-        )
+        url, places = external_url(asked["Question"]), asked.get("MaxAssignments", 1)
+        hit = Hit(new_id(), asked, url, cents(asked["Reward"]), places, books.now, expires_at)
+        cost = places * (hit.reward + hit.fee)
+        check(cost <= books.balance, "This Requester has insufficient funds.", "InsufficientFunds")
         books.hits[hit.id] = hit
         self._remember("CreateHIT", asked, hit.id)
         return {"HIT": self._show_hit(hit)}
@@ -137,9 +118,7 @@ class MTurkApi(Api):
 
     def do_approve_assignment(self, asked: Json) -> Json:
         books, place = self.books, self._assignment(asked)
-        can_override = asked.get("OverrideRejection") and books.now - (
-            place.submitted_at or books.now
-        ) < timedelta(30)
+        can_override = asked.get("OverrideRejection") and self._age(place) < timedelta(30)
         _check_status(place, "Submitted", *["Rejected"] * bool(can_override))
         books.pay(place, "reward", books.hits[place.listing].reward, books.hits[place.listing].fee)
         place.status = "Approved"
@@ -153,16 +132,8 @@ class MTurkApi(Api):
     def do_send_bonus(self, asked: Json) -> Json:
         books, place, amount = self.books, self._assignment(asked), cents(asked["BonusAmount"])
         self._check_is_new("SendBonus", asked)
-        check(
-            place.worker == asked["WorkerId"],
-            "That worker did not complete that assignment.",
-            "InvalidParameterValue",
-        )
-        check(
-            amount and books.now - (place.submitted_at or books.now) < timedelta(183),
-            "Invalid bonus.",
-            "InvalidParameterValue",
-        )
+        check(place.worker == asked["WorkerId"], "That worker did not complete that assignment.", BAD_VALUE)
+        check(amount and self._age(place) < timedelta(183), "Invalid bonus.", BAD_VALUE)
         books.pay(place, "bonus", amount, max(1, round(amount / 5)), asked["Reason"])
         self._remember("SendBonus", asked)
         return {}
@@ -179,37 +150,27 @@ class MTurkApi(Api):
         return page_of("BonusPayments", rows, asked)
 
     def do_notify_workers(self, asked: Json) -> Json:
-        known = {
-            place.worker for place in self.books.places.values() if place.status in ("Approved", "Rejected")
-        }
-        self.books.messages += [
-            (worker, f"{asked['Subject']}: {asked['MessageText']}")
-            for worker in asked["WorkerIds"]
-            if worker in known
-        ]
+        known = {place.worker for place in self.books.places_with("Approved", "Rejected")}
         miss = {
             "NotifyWorkersFailureCode": "HardFailure",
             "NotifyWorkersFailureMessage": "They have not worked for you.",
         }
-        return {
-            "NotifyWorkersFailureStatuses": [
-                miss | {"WorkerId": each} for each in asked["WorkerIds"] if each not in known
-            ]
-        }
+        failures = []
+        for worker in asked["WorkerIds"]:
+            if worker in known:
+                self.books.messages.append((worker, f"{asked['Subject']}: {asked['MessageText']}"))
+            else:
+                failures.append(miss | {"WorkerId": worker})
+        return {"NotifyWorkersFailureStatuses": failures}
 
     def do_create_qualification_type(self, asked: Json) -> Json:
-        types, taken = (
-            self.books.qualification_types,
-            "You have already created a QualificationType with this name.",
-        )
+        types = self.books.qualification_types
+        taken = "You have already created a QualificationType with this name."
         check(
-            asked["Name"] not in [name for name, _ in types.values()], taken, "QualificationTypeAlreadyExists"
+            all(name != asked["Name"] for name, _ in types.values()), taken, "QualificationTypeAlreadyExists"
         )
-        check(
-            asked["Description"] and asked["QualificationTypeStatus"] in ("Active", "Inactive"),
-            "Invalid.",
-            INVALID,
-        )
+        is_valid = asked["Description"] and asked["QualificationTypeStatus"] in ("Active", "Inactive")
+        check(is_valid, "Invalid.", INVALID)
         types[id := new_id()] = (asked["Name"], self.books.now)
         return {"QualificationType": {"QualificationTypeId": id, "Name": asked["Name"]}}
 
@@ -249,13 +210,13 @@ class MTurkApi(Api):
             raise ApiError(f"Assignment {asked['AssignmentId']} does not exist.", "AssignmentDoesNotExist")
         return place
 
+    def _age(self, submitted: Place) -> timedelta:
+        return self.books.now - (submitted.submitted_at or self.books.now)
+
     def _own_type(self, asked: Json) -> str:
         id = str(asked["QualificationTypeId"])
-        check(
-            id in self.books.qualification_types,
-            f"QualificationType {id} does not exist.",
-            "QualificationTypeDoesNotExist",
-        )
+        if id not in self.books.qualification_types:
+            raise ApiError(f"QualificationType {id} does not exist.", "QualificationTypeDoesNotExist")
         return id
 
     def _check_requirement(self, requirement: Json) -> None:
@@ -263,15 +224,10 @@ class MTurkApi(Api):
             self._own_type(requirement)
         comparator = requirement["Comparator"]
         numbers, locales = len(requirement.get("IntegerValues", [])), len(requirement.get("LocaleValues", []))
-        fits = dict.fromkeys(COMPARISONS, numbers + locales == 1) | dict.fromkeys(
-            ["Exists", "DoesNotExist"], not numbers + locales
-        )
+        fits = dict.fromkeys(COMPARISONS, numbers + locales == 1)
+        fits |= dict.fromkeys(["Exists", "DoesNotExist"], not numbers + locales)
         fits |= dict.fromkeys(["In", "NotIn"], 0 < numbers <= 15 or 0 < locales <= 30)
-        check(
-            fits.get(comparator),
-            f"The values do not fit the comparator {comparator}.",
-            "InvalidParameterValue",
-        )
+        check(fits.get(comparator), f"The values do not fit the comparator {comparator}.", BAD_VALUE)
 
     def _earlier(self, operation: str, asked: Json) -> str | None:
         at, result = self.books.tokens.get((operation, asked.get("UniqueRequestToken", "")), (None, None))
@@ -287,11 +243,8 @@ class MTurkApi(Api):
 
     def _show_hit(self, hit: Hit) -> Json:
         statuses, free = [place.status for place in self.books.places_in(hit.id)], self.books.free_in(hit)
-        return {
-            key: value
-            for key, value in hit.request.items()
-            if key in ("Title", "Reward", "RequesterAnnotation")
-        } | {
+        echoed = ("Title", "Reward", "RequesterAnnotation")
+        return {key: hit.request[key] for key in echoed if key in hit.request} | {
             "HITId": hit.id,
             "HITStatus": "Assignable" if free else "Unassignable" if "Accepted" in statuses else "Reviewable",
             "MaxAssignments": hit.places,
@@ -304,8 +257,5 @@ class MTurkApi(Api):
 
 
 def _check_status(place: Place, *allowed: str) -> None:
-    check(
-        place.status in allowed,
-        f"This operation can be called with a status of: {', '.join(allowed)}",
-        "InvalidAssignmentState",
-    )
+    problem = f"This operation can be called with a status of: {', '.join(allowed)}"
+    check(place.status in allowed, problem, "InvalidAssignmentState")

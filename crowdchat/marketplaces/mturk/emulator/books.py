@@ -67,14 +67,13 @@ class MTurkBooks(Books):
 
     def catch_up(self) -> None:
         now = self.now
-        for place in [place for place in self.places.values() if place.status in ("Accepted", "Submitted")]:
+        for place in self.places_with("Accepted", "Submitted"):
             hit = self.hits[place.listing]
+            approval_delay = timedelta(seconds=hit.request.get("AutoApprovalDelayInSeconds", 2_592_000))
             if place.submitted_at is None:
                 if now - place.taken_at > timedelta(seconds=hit.request["AssignmentDurationInSeconds"]):
                     self.give_up(place)
-            elif now - place.submitted_at > timedelta(
-                seconds=hit.request.get("AutoApprovalDelayInSeconds", 2_592_000)
-            ):
+            elif now - place.submitted_at > approval_delay:
                 place.status = "Approved"
                 self.pay(place, "reward", hit.reward, hit.fee, may_overdraw=True)
 
@@ -110,11 +109,9 @@ class MTurkBooks(Books):
         if listing not in [task.id for task in self.tasks_for(worker)]:
             raise NotForYou("There are no more of these HITs available to you.")
         hit = self.hits[listing]
-        place = Place(
-            listing, hit.returned_ids.pop() if hit.returned_ids else new_id(), worker, "Accepted", self.now
-        )
-        self.places[place.id] = place
-        return place
+        id = hit.returned_ids.pop() if hit.returned_ids else new_id()
+        self.places[id] = Place(listing, id, worker, "Accepted", self.now)
+        return self.places[id]
 
     def address_of(self, listing: str, place: Place | None) -> str:
         url, query = self.hits[listing].url, {"assignmentId": "ASSIGNMENT_ID_NOT_AVAILABLE", "hitId": listing}

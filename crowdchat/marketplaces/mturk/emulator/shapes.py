@@ -42,11 +42,9 @@ INVALID = "ParameterValidationError"
 def check_shapes(asked: Json) -> None:
     """botocore checks neither lengths nor patterns."""
     for name, value in asked.items():
-        low, high = _RANGES.get(name, (value, value))
-        fits = (name not in _RANGES or low <= value <= high) and (
-            name not in _LENGTHS or len(value) <= _LENGTHS[name]
-        )
-        fits = fits and (name not in _PATTERNS or re.fullmatch(_PATTERNS[name], value))
+        fits = name not in _RANGES or _RANGES[name][0] <= value <= _RANGES[name][1]
+        fits &= name not in _LENGTHS or len(value) <= _LENGTHS[name]
+        fits &= name not in _PATTERNS or bool(re.fullmatch(_PATTERNS[name], value))
         check(fits, f"The value of {name} failed to satisfy its constraint.", INVALID)
 
 
@@ -55,12 +53,8 @@ def external_url(question: str) -> str:
     with suppress(ElementTree.ParseError):
         root = ElementTree.fromstring(question)
         url, height = root.findtext(f"{space}ExternalURL", ""), root.findtext(f"{space}FrameHeight", "")
-        if (
-            root.tag == f"{space}ExternalQuestion"
-            and is_secure(url)
-            and height.isdigit()
-            and len(question.encode()) < 65_536
-        ):
+        is_external = root.tag == f"{space}ExternalQuestion"
+        if is_external and is_secure(url) and height.isdigit() and len(question.encode()) < 65_536:
             return url
     raise ApiError("There was an error parsing the XML question.", "XMLParseError")
 

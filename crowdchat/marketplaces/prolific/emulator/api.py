@@ -133,33 +133,23 @@ class ProlificApi(Api):
         check(not missing, missing)
         minutes, codes = asked["estimated_completion_time"], asked["completion_codes"]
         least_time = ceil(2 + 2 * minutes + 2 * sqrt(minutes))
-        check(asked.get("project", PROJECT) == PROJECT, {"project": ["No such project."]})
-        check(is_secure(asked["external_study_url"]), {"external_study_url": ["Enter a valid URL."]})
-        check(
-            asked["reward"] * 60 >= MINIMUM_WAGE[self.books.currency] * minutes,
-            {"reward": ["Below the minimum hourly reward."]},
-        )
-        check(
-            asked.get("maximum_allowed_time", least_time) >= least_time,
-            {"maximum_allowed_time": ["Too short."]},
-        )
+        _check_field("project", asked.get("project", PROJECT) == PROJECT, "No such project.")
+        _check_field("external_study_url", is_secure(asked["external_study_url"]), "Enter a valid URL.")
+        pays_enough = asked["reward"] * 60 >= MINIMUM_WAGE[self.books.currency] * minutes
+        _check_field("reward", pays_enough, "Below the minimum hourly reward.")
+        allowed = asked.get("maximum_allowed_time", least_time)
+        _check_field("maximum_allowed_time", allowed >= least_time, "Too short.")
         for name, choices in (("device_compatibility", DEVICES), ("content_warnings", _CONTENT_WARNINGS)):
-            check(set(asked.get(name, [])) <= set(choices), {name: ["Not a valid choice."]})
-        check(
-            0 <= (asked.get("naivety_distribution_rate") or 0) <= 1,
-            {"naivety_distribution_rate": ["Must be between 0 and 1."]},
-        )
-        check(
-            len({each["code"] for each in codes}) == len(codes),
-            {"completion_codes": ["Codes must be unique."]},
-        )
+            _check_field(name, set(asked.get(name, [])) <= set(choices), "Not a valid choice.")
+        naivety = asked.get("naivety_distribution_rate") or 0
+        _check_field("naivety_distribution_rate", 0 <= naivety <= 1, "Must be between 0 and 1.")
+        are_unique = len({each["code"] for each in codes}) == len(codes)
+        _check_field("completion_codes", are_unique, "Codes must be unique.")
         for code in codes:
             actions = {each["action"]: each for each in code["actions"]}
             is_sound = not {"MANUALLY_REVIEW", "AUTOMATICALLY_APPROVE"} <= set(actions) and code["code_type"]
-            check(
-                is_sound and actions.get("REQUEST_RETURN", {"return_reason": 1})["return_reason"],
-                {"completion_codes": ["Invalid."]},
-            )
+            has_reason = "REQUEST_RETURN" not in actions or actions["REQUEST_RETURN"]["return_reason"]
+            _check_field("completion_codes", is_sound and has_reason, "Invalid.")
         # The time limit follows from the estimate, whatever was asked for.
         study = asked | {"id": new_id(), "status": "UNPUBLISHED", "maximum_allowed_time": least_time}
         self.books.studies[study["id"]] = study
@@ -175,15 +165,10 @@ class ProlificApi(Api):
     def do_change_study(self, request: Request, id: str) -> Reply:
         study, asked = self._study(id), request.json()
         if study["status"] != "UNPUBLISHED":
-            check(
-                set(asked) <= {"total_available_places", "internal_name"},
-                "A published study cannot be changed so.",
-            )
-            more = (
-                asked.get("total_available_places", study["total_available_places"])
-                - study["total_available_places"]
-            )
-            check(more >= 0, {"total_available_places": ["Places can only be increased."]})
+            changeable, places = {"total_available_places", "internal_name"}, study["total_available_places"]
+            check(set(asked) <= changeable, "A published study cannot be changed so.")
+            more = asked.get("total_available_places", places) - places
+            _check_field("total_available_places", more >= 0, "Places can only be increased.")
             self._check_funds(more * study["reward"])
             if more and study["status"] in ("AWAITING REVIEW", "COMPLETED"):
                 study["status"] = "ACTIVE"
@@ -204,13 +189,11 @@ class ProlificApi(Api):
 
     def do_list_submissions(self, request: Request) -> Reply:
         places = self.books.places_in(self._study(request.query["study"])["id"])
-        return _page(
-            request,
-            [
-                _show(each) | {"participant_id": each.worker, "study_code": each.details.get("code")}
-                for each in places
-            ],
-        )
+        rows = [
+            _show(each) | {"participant_id": each.worker, "study_code": each.details.get("code")}
+            for each in places
+        ]
+        return _page(request, rows)
 
     def do_get_submission(self, request: Request, id: str) -> Reply:
         place = self._submission(id)
@@ -225,28 +208,22 @@ class ProlificApi(Api):
     def do_move_submission(self, request: Request, id: str) -> Reply:
         place, asked = self._submission(id), request.json()
         goal = {"APPROVE": "APPROVED", "REJECT": "REJECTED"}.get(asked["action"])
-        check(
-            goal and place.status in ("AWAITING REVIEW", goal),
-            f"Cannot {asked['action']} a submission that is {place.status}.",
-        )
+        is_possible = goal and place.status in ("AWAITING REVIEW", goal)
+        check(is_possible, f"Cannot {asked['action']} a submission that is {place.status}.")
         if place.status != goal and goal == "APPROVED":
             self.books.approve(place)
         elif place.status != goal:
-            check(len(asked["message"]) >= 100, {"message": ["Ensure this has at least 100 characters."]})
-            check(
-                re.fullmatch(_CATEGORIES, asked["rejection_category"]),
-                {"rejection_category": ["Not a valid choice."]},
-            )
+            _check_field("message", len(asked["message"]) >= 100, "Ensure this has at least 100 characters.")
+            is_known = re.fullmatch(_CATEGORIES, asked["rejection_category"])
+            _check_field("rejection_category", is_known, "Not a valid choice.")
             place.details["feedback"] = asked["message"]
             self.books.set_status(place, "REJECTED")
         return self.do_get_submission(request, id)
 
     def do_request_return(self, request: Request, id: str) -> Reply:
         place, reasons = self._submission(id), request.json()["request_return_reasons"]
-        check(
-            isinstance(reasons, list) and reasons and place.status in ("ACTIVE", "AWAITING REVIEW"),
-            "Cannot ask for this return.",
-        )
+        is_open = place.status in ("ACTIVE", "AWAITING REVIEW")
+        check(isinstance(reasons, list) and reasons and is_open, "Cannot ask for this return.")
         if "return_requested" not in place.details:
             self.books.ask_back(place, " ".join(reasons))
         return Reply.of(_show(place))
@@ -257,9 +234,8 @@ class ProlificApi(Api):
         known, rows = {id: place for place in places for id in (place.id, place.worker)}, []
         for line in asked["csv_bonuses"].splitlines():
             id, _, amount = line.partition(",")
-            check(
-                id in known and re.fullmatch(r"\d+(\.\d\d?)?", amount),
-                {"csv_bonuses": [f"Invalid row: {line}"]},
+            _check_field(
+                "csv_bonuses", id in known and re.fullmatch(r"\d+(\.\d\d?)?", amount), f"Invalid row: {line}"
             )
             rows.append((known[id], int(Decimal(amount) * 100)))
         id, batch = new_id(), Batch(rows)
@@ -286,10 +262,8 @@ class ProlificApi(Api):
     def do_send_message(self, request: Request) -> Reply:
         asked = request.json()
         workers = [place.worker for place in self.books.places_in(self._study(asked["study_id"])["id"])]
-        check(
-            asked["recipient_id"] in workers and asked["body"],
-            {"recipient_id": ["Not a participant of this study."]},
-        )
+        can_be_sent = asked["recipient_id"] in workers and asked["body"]
+        _check_field("recipient_id", can_be_sent, "Not a participant of this study.")
         self.books.messages.append((asked["recipient_id"], asked["body"]))
         return Reply(204)
 
@@ -310,6 +284,10 @@ class ProlificApi(Api):
         )
 
 
+def _check_field(name: str, condition: object, problem: str) -> None:
+    check(condition, {name: [problem]})
+
+
 def _route(request: Request) -> tuple[str, tuple[str, ...]]:
     for pattern, name in _ROUTES.items():
         if found := re.fullmatch(pattern, f"{request.method} {request.path}"):
@@ -328,10 +306,7 @@ def _show(place: Place) -> Json:
 def _page(request: Request, rows: Sequence[Json]) -> Reply:
     number, size = int(request.query.get("page", 1)), min(100, int(request.query.get("page_size", 20)))
     check(number == 1 or 0 < (number - 1) * size < len(rows), "Invalid page.", status=404)
-    following = (
-        f"{request.path}?{urlencode(request.query | {'page': number + 1})}"
-        if number * size < len(rows)
-        else None
-    )
+    next_query = urlencode(request.query | {"page": number + 1})
+    following = f"{request.path}?{next_query}" if number * size < len(rows) else None
     page = rows[(number - 1) * size : number * size]
     return Reply.of({"results": page, "meta": {"count": len(rows)}, "_links": {"next": {"href": following}}})

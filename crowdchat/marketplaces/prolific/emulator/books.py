@@ -75,13 +75,10 @@ class ProlificBooks(Books):
             self.payments += [
                 Payment(place.worker, place.id, "bonus", cents, fee_on(cents), now) for place, cents in rows
             ]
-        for place in [
-            place for place in self.places.values() if place.status in ("ACTIVE", "AWAITING REVIEW")
-        ]:
+        for place in self.places_with("ACTIVE", "AWAITING REVIEW"):
+            allowed = timedelta(minutes=self.studies[place.listing]["maximum_allowed_time"])
             if place.submitted_at is None:
-                if now - place.taken_at > timedelta(
-                    minutes=self.studies[place.listing]["maximum_allowed_time"]
-                ):
+                if now - place.taken_at > allowed:
                     self.give_up(place, timed_out=True)
             elif now - place.submitted_at > AUTO_APPROVAL:
                 self.approve(place)
@@ -97,10 +94,8 @@ class ProlificBooks(Books):
         return self.balance - held
 
     def free_in(self, study: Json) -> int:
-        return int(
-            study["total_available_places"]
-            - sum(each.status in TAKES_A_PLACE for each in self.places_in(study["id"]))
-        )
+        taken = sum(each.status in TAKES_A_PLACE for each in self.places_in(study["id"]))
+        return int(study["total_available_places"]) - taken
 
     def set_status(self, place: Place, status: str) -> None:
         study = self.studies[place.listing]
@@ -139,13 +134,7 @@ class ProlificBooks(Books):
     def tasks_for(self, worker: str) -> list[Task]:
         been_in = {place.listing for place in self.places.values() if place.worker == worker}
         return [
-            Task(
-                id,
-                study["name"],
-                unescape(re.sub("<.*?>", " ", study["description"])),
-                study["reward"],
-                self.free_in(study),
-            )
+            Task(id, study["name"], _as_text(study["description"]), study["reward"], self.free_in(study))
             for id, study in self.studies.items()
             if study["status"] == "ACTIVE"
             and id not in been_in
@@ -176,10 +165,8 @@ class ProlificBooks(Books):
     def address_of(self, listing: str, place: Place | None) -> str:
         if place is None:
             raise NotForYou("A study cannot be previewed.")
-        study, ids = (
-            self.studies[listing],
-            {"PROLIFIC_PID": place.worker, "STUDY_ID": listing, "SESSION_ID": place.id},
-        )
+        study = self.studies[listing]
+        ids = {"PROLIFIC_PID": place.worker, "STUDY_ID": listing, "SESSION_ID": place.id}
         url = re.sub(r"\{\{%(\w+)%\}\}", lambda found: ids[found[1]], study["external_study_url"])
         if not study.get("is_external_study_url_secure"):
             return url
@@ -223,7 +210,10 @@ class ProlificBooks(Books):
 def _is_eligible(study: Json, worker: str, been_in: set[str]) -> bool:
     """Emulated participants pass every filter that is not a list of people or studies."""
     lists = {each["filter_id"]: each.get("selected_values", []) for each in study.get("filters", [])}
-    is_barred = worker in lists.get("custom_blocklist", []) or been_in & set(
-        lists.get("previous_studies_blocklist", [])
-    )
+    is_barred = worker in lists.get("custom_blocklist", [])
+    is_barred |= not been_in.isdisjoint(lists.get("previous_studies_blocklist", []))
     return worker in lists.get("custom_allowlist", [worker]) and not is_barred
+
+
+def _as_text(html: str) -> str:
+    return unescape(re.sub("<.*?>", " ", html))
