@@ -18,7 +18,7 @@ from annotation.quality.paper import judge_as_the_paper
 from annotation.quality.robust import judge_robustly
 from annotation.ratings import Ratings
 from benchmarks.simulated import Design, plant_spammers
-from evaluation.scoring.ratings_file import read_ratings
+from evaluation.scoring.ratings_file.reading import read_ratings
 
 Filter = Callable[[Ratings], set[str]]
 SEEDS, MACE_SEEDS = 100, 10

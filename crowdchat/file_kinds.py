@@ -63,7 +63,7 @@ def _read_kind(path: Path, head: bytes) -> FileKind | None:
         with zipfile.ZipFile(path) as archive:
             return FileKind("zip", tuple(name for name in archive.namelist() if "/" not in name) or ("",))
     if head.startswith(b"PAR1"):
-        from pyarrow.parquet import read_schema
+        from pyarrow.parquet import read_schema  # noqa: PLC0415
 
         return FileKind("parquet", tuple(read_schema(path).names))
     if head[4:9] == b"\0\0\0\0{":

@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import tempfile
 from collections.abc import Collection, Iterator, Mapping, Set
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -87,11 +88,16 @@ def replacing_together(*, force: bool = False) -> Iterator[None]:
                 draft.path.unlink(missing_ok=True)
 
 
-def check_replaceable(out: Path, kind: FileKind) -> None:
+def check_writable(out: Path, kind: FileKind | None = None) -> None:
     """Refuse now what `replacing` would refuse, for a command that works for hours before it writes."""
     with _explained(out):
-        if out.is_file() and not is_forced() and not ((old := kind_of(out, "")) and old.is_like(kind)):
-            raise _in_the_way(out)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        if not out.exists():
+            tempfile.TemporaryFile(dir=out.parent).close()
+        elif kind and out.is_file() and not is_forced():
+            old = kind_of(out, "")
+            if not (old and old.is_like(kind)):
+                raise _in_the_way(out)
 
 
 def _refuse_other_kinds(drafts: Mapping[Path, _Draft]) -> None:

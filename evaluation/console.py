@@ -15,11 +15,10 @@ from crowdchat.corpus.queries import dataset_names, find_dataset
 from crowdchat.corpus.text import storable
 from crowdchat.runtime.models import ConsoleJob
 from crowdchat.studies.models import Study
-from evaluation.jobs.queue import cancel_job, describe_jobs, resume_job
+from evaluation.jobs.queue import cancel_job, describe_jobs, job_progress, resume_job
 from evaluation.models import Job, Run
 from evaluation.release.stage import RELEASE
 from evaluation.reports.curves import loss_curves
-from evaluation.reports.jobs import job_progress
 
 RESULTS = "results"
 MOST_DATASETS_OFFERED = 50

@@ -9,7 +9,7 @@ from crowdchat.background.runner import JobKind
 from crowdchat.corpus.exporting import read_snapshot
 from crowdchat.studies.queries import find_study
 from evaluation.analysis.datasets import analyse_datasets, write_analysis
-from evaluation.analysis.measures import Analysis, Json
+from evaluation.analysis.measures import Analysis
 from evaluation.analysis.tables import caption, statistics_table
 from evaluation.release.actions import release_dataset
 from evaluation.release.stage import lexicon_of
@@ -26,6 +26,7 @@ from evaluation.reports.tables import (
     split_panels,
 )
 from evaluation.sample.making import make_sample
+from evaluation.scoring.results import Json
 
 _COMPRESSED = (".jpg", ".png", ".parquet")
 

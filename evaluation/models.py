@@ -36,6 +36,10 @@ class Job(BackgroundJob):
             models.Index(fields=["id"], condition=Q(state__in=["queued", "running"]), name="job_unfinished")
         ]
 
+    def saved_model(self, key: str = "model") -> "SavedModel | None":
+        """Return the model that the spec names under `key`, or that was trained by the job it waits for."""
+        return SavedModel.objects.filter(Q(pk=self.spec.get(key)) | Q(job__followers=self)).first()
+
 
 class _WithoutSeen(models.Manager["SavedModel"]):
     def get_queryset(self) -> "models.QuerySet[SavedModel]":

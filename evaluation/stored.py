@@ -4,9 +4,8 @@ from evaluation import models
 from evaluation.erasure import ImportedErasure, ModelErasure
 
 declare(models.Job, "kind step error title spec key losses checkpoint out", result=By(ModelErasure))
-declare(
-    models.SavedModel, "name system task card seen path"
-)  # a withdrawal names those whose files hold lines
+# A withdrawal names the models whose files hold lines.
+declare(models.SavedModel, "name system task card seen path")
 declare(models.Features, "backbone picture vector")
 declare(models.Candidate, "finish model_version", text=SystemOutput())
 declare(models.ApiKeyUse, "variable fingerprint host")

@@ -13,6 +13,7 @@ from evaluation.jobs.queue import (
     cancel_job,
     describe_jobs,
     find_job,
+    job_progress,
     recent_jobs,
     resume_job,
     unfinished_jobs,
@@ -20,7 +21,6 @@ from evaluation.jobs.queue import (
 from evaluation.jobs.waiting import Submission
 from evaluation.jobs.workers import is_any_worker_there
 from evaluation.models import Job
-from evaluation.reports.jobs import job_progress
 
 number_argument = click.argument("number", type=click.IntRange(1, 2**31 - 1))
 

@@ -45,9 +45,8 @@ class Image(models.Model):
     """A picture as one dataset knows it."""
 
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="images")
-    picture = models.ForeignKey(
-        Picture, models.PROTECT, null=True, related_name="images"
-    )  # null: dead or missing
+    # Null for an image that is dead or missing.
+    picture = models.ForeignKey(Picture, models.PROTECT, null=True, related_name="images")
     name = models.TextField()  # the file's own name
     source = models.TextField()  # its path within the folder or zip, or as the table gave it
     fingerprint = models.CharField(max_length=64)  # of the file or URL, so that an import can resume

@@ -30,9 +30,8 @@ def split_dataset(dataset: Dataset, train_share: float = 0, seed: int = 0, *, ag
     )
     settled, unsettled = {}, defaultdict(list)
     for pk, source, pixels, split in rows:
-        key = (
-            originals.get(pixels, pixels) if pixels else source
-        )  # a picture's names and copies stay together
+        # A picture's names and copies stay together.
+        key = originals.get(pixels, pixels) if pixels else source
         if split:
             settled[key] = split
         else:
@@ -47,9 +46,9 @@ def split_dataset(dataset: Dataset, train_share: float = 0, seed: int = 0, *, ag
 
 def _originals(new: set[str], pictures: set[str]) -> dict[str, str]:
     """For each picture that has copies, the one that stands for them all."""
-    from scipy.cluster.hierarchy import DisjointSet  # or every command would load SciPy and NumPy
+    from scipy.cluster.hierarchy import DisjointSet  # noqa: PLC0415
 
-    from crowdchat.corpus.images.copies import find_copies
+    from crowdchat.corpus.images.copies import find_copies  # noqa: PLC0415 (NumPy)
 
     pairs = list(find_copies(new, pictures))
     groups = DisjointSet(picture for pair in pairs for picture in pair)

@@ -12,7 +12,7 @@ NAME = re.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,63}")  # of a study or a dataset; 
 
 def decode(data: bytes) -> str:
     """UTF-8, UTF-16 with its byte-order mark, or Windows-1252: what editors and Excel save."""
-    from bs4 import UnicodeDammit  # slow to import, and most processes read no file
+    from bs4 import UnicodeDammit  # noqa: PLC0415 (slow to import, and most processes read no file)
 
     return (
         (UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if data else ""

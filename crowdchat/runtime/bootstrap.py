@@ -28,9 +28,8 @@ _opened: list[Home] = []
 @cache
 def set_up_django() -> None:
     """Read the settings and load the apps. This creates nothing, and opens no connection."""
-    os.environ.setdefault(
-        "PYDANTIC_DISABLE_PLUGINS", "__all__"
-    )  # or it reads every installed package's metadata
+    # Or pydantic reads every installed package's metadata.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     os.environ["CROWDCHAT_HOME"] = str(Home.from_environment().path)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crowdchat.settings")
     if (url := os.environ.get("DATABASE_URL")) and not _names_postgresql(url):

@@ -16,9 +16,8 @@ class ServiceClock(models.Model):
     downtime = models.DurationField(default=timedelta)  # not yet added to deadlines
     time_to_reconnect = models.DurationField(db_default=timedelta())  # to be left after that downtime
     failing_until = models.DateTimeField(null=True)  # no beat counts before this, since storing has failed
-    listeners = ArrayField(
-        models.IntegerField(), db_default=[]
-    )  # each web process's backend, at the last beat
+    # Each web process's backend, at the last beat.
+    listeners = ArrayField(models.IntegerField(), db_default=[])
 
 
 class Pulse(models.Model):

@@ -34,13 +34,13 @@ def no_progress(label: str) -> AbstractContextManager[Callable[[int, int], None]
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yield `update(done, total)`: a bar on a terminal, and a line every tenth of the way in a log."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn
-    from rich.progress import Progress as Bar
+    from rich import progress as bars  # noqa: PLC0415 (slow to import, and most commands show no progress)
+    from rich.console import Console  # noqa: PLC0415
 
     console = Console(stderr=True)
     if console.is_terminal:
-        with Bar(*Bar.get_default_columns(), MofNCompleteColumn(), console=console) as bar:
+        columns = *bars.Progress.get_default_columns(), bars.MofNCompleteColumn()
+        with bars.Progress(*columns, console=console) as bar:
             task = bar.add_task(label, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total)
         return

@@ -15,10 +15,11 @@ from crowdchat.errors import InputError
 from crowdchat.files import replacing_together
 from evaluation.analysis.figures import plot_analysis
 from evaluation.analysis.lexicon import Lexicon
-from evaluation.analysis.measures import Analysis, Json, inter_reference_bleu, measure_conversations
+from evaluation.analysis.measures import Analysis, inter_reference_bleu, measure_conversations
 from evaluation.analysis.tables import analysis_tables
 from evaluation.reports.files import write_files
 from evaluation.reports.plot import as_files
+from evaluation.scoring.results import Json
 from evaluation.systems.datasets import items_by_conversation
 
 ANALYSIS_FORMAT = 1

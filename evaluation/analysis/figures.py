@@ -10,9 +10,10 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Wedge
 
-from evaluation.analysis.measures import RINGS, Analysis, Json
+from evaluation.analysis.measures import RINGS, Analysis
 from evaluation.analysis.tables import figure_at
 from evaluation.reports.plot import ACCENT, Plot, plot_style
+from evaluation.scoring.results import Json
 
 COLOURS = (ACCENT, "#d9822b", "#4a6fb3", "#a3487a", "#7a8f2f", "#7d8783", "#b5452f", "#3aa0b8")
 LONGEST_SHOWN = 30

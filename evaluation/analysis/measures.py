@@ -9,10 +9,10 @@ from crowdchat.corpus.forms import DIALOG, has_paper_form
 from crowdchat.corpus.questions import is_statement
 from crowdchat.corpus.words import unspaced_runs
 from evaluation.analysis.lexicon import Lexicon
+from evaluation.scoring.results import Json
 from evaluation.scoring.smoothed import leave_one_out_bleu
 from evaluation.systems.baselines.words import tokenise
 
-Json = dict[str, Any]
 QUESTION_TURN = 2
 RINGS = 6
 RARE = 0.001  # of the questions; the paper's figure leaves rarer beginnings unnamed

@@ -1,13 +1,10 @@
 """The analysis as one table, with a column for each dataset."""
 
-import csv
-import io
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from crowdchat.corpus.formats.table import defuse
 from evaluation.analysis.measures import Analysis
-from evaluation.reports.layout import Table, latex_table, latex_text, markdown_table, markdown_text
+from evaluation.reports.layout import Table, csv_table, latex_table, latex_text, markdown_table, markdown_text
 from evaluation.scoring.tokenisers import TELLING_SHARE
 
 _WHOLE, _TENTHS, _SHARE = "{:,}", "{:,.1f}", "{:.1%}"
@@ -80,12 +77,10 @@ def caption(analysis: Analysis) -> str:
 
 def analysis_tables(analysis: Analysis) -> dict[str, str]:
     """By file name."""
-    text = io.StringIO()
-    rows = ([defuse(label), *values] for label, _, values in _rows(analysis))
-    csv.writer(text).writerows([["figure", *analysis["datasets"]], *rows])
+    rows = ([label, *values] for label, _, values in _rows(analysis))
     grid = markdown_table(statistics_table(analysis, markdown_text))
     return {
-        "statistics.csv": "\ufeff" + text.getvalue(),
+        "statistics.csv": csv_table(["figure", *analysis["datasets"]], rows),
         "statistics.md": f"# Dataset statistics\n\n{markdown_text(caption(analysis))}\n\n{grid}\n",
         "statistics.tex": latex_table(statistics_table(analysis, latex_text), caption(analysis)),
     }

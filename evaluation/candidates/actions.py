@@ -51,9 +51,8 @@ def prepare_candidates(study: Study, folder: Path, images: Sequence[Image]) -> N
     before = list(Run.objects.filter(candidate_set__study=study).values_list("job", "job__after"))
     CandidateSet.objects.filter(study=study).delete()
     earlier = study.versions.filter(number=study.version.number - 1).first()
-    if (
-        earlier and earlier.values.get(NAME) != section and NAME in study.go_ahead
-    ):  # it was given for other systems
+    # A go-ahead is for the systems that it was given for.
+    if earlier and earlier.values.get(NAME) != section and NAME in study.go_ahead:
         study.go_ahead.remove(NAME)
         study.save(update_fields=["go_ahead"])
     if section is not None:

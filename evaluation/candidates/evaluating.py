@@ -10,13 +10,14 @@ from crowdchat.corpus.items import TASKS, read_openings
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.tables.columns import ColumnsRead
 from crowdchat.errors import InputError
-from evaluation.reports.automatic import Group, Written, score_automatically, write_automatic
+from evaluation.reports.automatic import Written, score_automatically, write_automatic
+from evaluation.scoring.results import BleuGroup
 from evaluation.systems.datasets import items_by_conversation
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    bleu: list[Group]
+    bleu: list[BleuGroup]
     notes: list[str]
     columns: dict[str, ColumnsRead]  # by file
 

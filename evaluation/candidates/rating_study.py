@@ -20,8 +20,9 @@ from evaluation.candidates.stage import CandidateStage
 from evaluation.jobs.queue import unfinished_jobs
 from evaluation.jobs.waiting import Submission
 from evaluation.models import Job, SavedModel
-from evaluation.reports.automatic import Group, score_automatically
+from evaluation.reports.automatic import score_automatically
 from evaluation.reports.study_bleu import candidates_in
+from evaluation.scoring.results import BleuGroup
 from evaluation.systems.choices import Choice, read_choice, require_models_extra, share_settings
 
 TRAIN_SHARE = 0.8  # of the images that have no split yet
@@ -30,7 +31,7 @@ _HEADING = "# Edit the consent text, pay and quota, and apply them with `crowdch
 
 class RatingStudy(NamedTuple):
     study: StudySummary
-    bleu: list[Group]
+    bleu: list[BleuGroup]
 
 
 def make_rating_study(

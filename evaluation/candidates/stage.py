@@ -17,10 +17,9 @@ from crowdchat.studies.stage_parts import StageDisplay, StageSection
 from crowdchat.studies.stages import Phase, Stage
 from evaluation.candidates.actions import NAME, plan_when_due, prepare_candidates, settings_of
 from evaluation.candidates.settings import CandidateSettings
-from evaluation.jobs.queue import describe_jobs, with_training
+from evaluation.jobs.queue import describe_jobs, job_progress, with_training
 from evaluation.jobs.workers import is_any_worker_there
 from evaluation.models import CandidateSet, Job, Run
-from evaluation.reports.jobs import job_progress
 from evaluation.systems.choices import check_uploaded, require_models_extra
 from evaluation.systems.registry import SYSTEMS
 

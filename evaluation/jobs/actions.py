@@ -1,6 +1,5 @@
 """What a researcher asks of the systems. Each action checks the request, and queues its jobs."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,16 +9,23 @@ from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.outputs import LENGTH, MARKS, REFUSAL
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.errors import InputError
-from crowdchat.files import check_replaceable, is_forced
-from evaluation.candidates.ranks_file import RANKS_FILE, RanksWritten, write_job_ranks, write_ranks
-from evaluation.candidates.reading import CANDIDATES_FILE, model_of, write_candidates
+from crowdchat.files import check_writable, is_forced
+from evaluation.candidates.reading import (
+    CANDIDATES_FILE,
+    RANKS_FILE,
+    RanksWritten,
+    model_of,
+    write_candidates,
+    write_job_ranks,
+    write_ranks,
+)
 from evaluation.jobs.planning import Planner, SearchOptions
-from evaluation.jobs.selecting import choose_items, with_trained_model
 from evaluation.jobs.waiting import Submission
 from evaluation.models import Job, SavedModel
-from evaluation.reports.automatic import Group, score_automatically
-from evaluation.reports.search import Json, score_searches, write_search_report
+from evaluation.reports.automatic import score_automatically
+from evaluation.reports.search import score_searches, write_search_report
 from evaluation.reports.search_records import simulated_runs
+from evaluation.scoring.results import BleuGroup, Json
 from evaluation.systems.base import local_or_named
 from evaluation.systems.baselines.counting import COUNTING_SYSTEMS, counting_ranker
 from evaluation.systems.baselines.settings import ANSWER, DEFAULT_BACKBONE, backbone_named
@@ -43,7 +49,7 @@ class CandidatesWritten:
     model: str | None
     out: str
     candidates: int
-    bleu: list[Group]
+    bleu: list[BleuGroup]
     remarks: list[str]
 
 
@@ -59,7 +65,7 @@ def compute_features(data: str, backbone: str | None = None) -> Submission[Featu
         pictures = dataset.images.exclude(picture=None).values("picture").distinct().count()
         return FeaturesCached(job.pk, found, pictures, job.total)
 
-    return Submission([job], planner.started, collect)
+    return planner.submission([job], collect)
 
 
 def train(
@@ -68,7 +74,7 @@ def train(
     """Train a system on the dataset's train split, and save the model."""
     check_model_name(name)
     require_models_extra()
-    chosen, dataset, planner, remarks = resolve(choice, Path()), find_dataset(data), Planner(again), []
+    chosen, dataset, planner = resolve(choice, Path()), find_dataset(data), Planner(again)
     if not choice.needs_training:
         raise InputError(f"{choice.label} needs no training; give it to `crowdchat generate`.")
     system = chosen.system
@@ -78,12 +84,14 @@ def train(
         item.context or item.question for item in planner.training_data(chosen, task, dataset).train
     )
     if system.reads_text and not (system.can_search or has_text):
-        remarks.append(f'"{dataset.name}" has no contexts, so {system.name} will have no text to read.')
+        planner.remarks.append(
+            f'"{dataset.name}" has no contexts, so {system.name} will have no text to read.'
+        )
     if job.state == Job.State.DONE:
-        remarks.append(
+        planner.remarks.append(
             "This model was trained before, on the same data and settings; --again trains it afresh."
         )
-    return Submission([job], planner.started, lambda: job.model, remarks)
+    return planner.submission([job], lambda: job.model)
 
 
 def generate(
@@ -100,19 +108,18 @@ def generate(
     require_models_extra([choice])
     if out.is_dir() or out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
         raise InputError(f"--out takes a JSON Lines file, and not {out}; give a name that ends in .jsonl.")
-    dataset, planner, remarks = find_dataset(data), Planner(again), list[str]()
+    dataset, planner = find_dataset(data), Planner(again)
     if choice.definition:
-        choice = with_trained_model(choice, task or choice.definition.tasks[0], dataset, remarks)
+        choice = planner.with_trained_model(choice, task or choice.definition.tasks[0], dataset)
     chosen = resolve(choice, Path())
     chosen.check_task(task := task or chosen.system.tasks[0])
-    items = choose_items(planner.items(dataset, task), chosen, dataset, task, split, remarks, sample=sample)
-    _check_writable(out)
-    check_replaceable(out, CANDIDATES_FILE)
+    items = planner.choose_items(chosen, task, dataset, split, sample=sample)
+    check_writable(out, CANDIDATES_FILE)
     job = planner.generation(chosen, task, dataset, items)
     _record_output(job, choice.label, out)
     if job.state == Job.State.DONE:
-        remarks.append("These candidates were written before; --again writes them afresh.")
-    return Submission([job], planner.started, lambda: _write_and_score(job, choice.label, out), remarks)
+        planner.remarks.append("These candidates were written before; --again writes them afresh.")
+    return planner.submission([job], lambda: _write_and_score(job, choice.label, out))
 
 
 def _write_and_score(job: Job, system: str, out: Path) -> CandidatesWritten:
@@ -144,21 +151,19 @@ def rank(
     if out.is_dir():
         raise InputError(f"--out takes a file, and {out} is a folder; give a name that ends in .json.")
     dataset = find_dataset(data)
-    _check_writable(out)
-    check_replaceable(out, RANKS_FILE)
+    check_writable(out, RANKS_FILE)
     if system.lower() in COUNTING_SYSTEMS:
         written = _rank_by_counting(system.lower(), dataset, split, seed, out)
         return Submission([], [], lambda: written)
     require_models_extra()
-    planner, remarks = Planner(again), list[str]()
-    choice = with_trained_model(read_choice(system, {}, {"model": model}), ANSWER, dataset, remarks)
+    planner = Planner(again)
+    choice = planner.with_trained_model(read_choice(system, {}, {"model": model}), ANSWER, dataset)
     if not (chosen := resolve(choice, Path())).system.can_rank:
         raise InputError(f"{choice.label} cannot rank options; choose a vd- system, frequency or random.")
-    rounds = planner.items(dataset, ANSWER)
-    items = choose_items(rounds, chosen, dataset, ANSWER, split or "test", remarks, to_rank=True)
+    items = planner.choose_items(chosen, ANSWER, dataset, split or "test", to_rank=True)
     job = planner.generation(chosen, ANSWER, dataset, items, ranker=decoder)
     _record_output(job, choice.label, out)
-    return Submission([job], planner.started, lambda: write_job_ranks(job, out), remarks)
+    return planner.submission([job], lambda: write_job_ranks(job, out))
 
 
 def _rank_by_counting(system: str, dataset: Dataset, split: str, seed: int, out: Path) -> RanksWritten:
@@ -194,9 +199,9 @@ def search(
     require_models_extra()
     if out and out.exists() and not out.is_dir():
         raise InputError(f"--out takes a folder, and {out} is a file; choose another name.")
-    dataset, planner, remarks, models = find_dataset(data), Planner(again), list[str](), {}
+    dataset, planner, models = find_dataset(data), Planner(again), {}
     for name in systems:
-        choice = with_trained_model(read_choice(name), FEEDBACK, dataset, remarks)
+        choice = planner.with_trained_model(read_choice(name), FEEDBACK, dataset)
         if (saved := resolve(choice, Path()).saved) is None:
             raise InputError(f"{choice.label} cannot search; name a trained search-retriever.")
         models[choice.label] = saved
@@ -204,7 +209,7 @@ def search(
         filter(None, (each.card.get("simulator") for each in models.values())), None
     )
     if out:
-        _check_writable(out / "search.json")
+        check_writable(out / "search.json")
     jobs = {label: planner.search(model, dataset, simulator, options) for label, model in models.items()}
 
     def collect() -> Json:
@@ -214,7 +219,7 @@ def search(
             write_search_report(scores, runs, out)
         return scores
 
-    return Submission(list(jobs.values()), planner.started, collect, remarks)
+    return planner.submission(list(jobs.values()), collect)
 
 
 def _record_output(job: Job, system: str, out: Path) -> None:
@@ -223,13 +228,3 @@ def _record_output(job: Job, system: str, out: Path) -> None:
         job.out = {"path": str(out.resolve()), "system": system, "force": is_forced()}
         job.save(update_fields=["out"])
         job.refresh_from_db()
-
-
-def _check_writable(out: Path) -> None:
-    """Before hours of work rather than after."""
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        if not out.exists():
-            tempfile.TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise InputError(f"{out} cannot be written ({error.strerror}); choose another --out.") from error

@@ -1,6 +1,6 @@
 """From what a researcher asks for to queued jobs. What can be refused is refused before any work."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
@@ -11,14 +11,16 @@ from crowdchat.corpus.forms import FEEDBACK
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.errors import InputError
+from crowdchat.runtime.terminal import counted
 from evaluation.jobs.queue import submit_job
+from evaluation.jobs.waiting import Result, Submission
 from evaluation.models import Job, SavedModel
 from evaluation.systems.base import System
 from evaluation.systems.baselines.items import Item
-from evaluation.systems.baselines.settings import ANSWER, CAPTIONER, plural_of
-from evaluation.systems.choices import read_choice
-from evaluation.systems.datasets import fingerprint, read_items, read_search_items
-from evaluation.systems.leaks import refuse_if_seen
+from evaluation.systems.baselines.settings import ANSWER, CAPTIONER, WHEN_GENERATING, plural_of
+from evaluation.systems.choices import Choice, read_choice
+from evaluation.systems.datasets import fingerprint, read_items, read_search_items, shuffled
+from evaluation.systems.leaks import refuse_if_seen, seen_among
 from evaluation.systems.registry import SYSTEMS
 from evaluation.systems.resolving import Resolved, file_stamps, resolve
 from evaluation.systems.saved import find_model
@@ -51,9 +53,77 @@ def _settled_items(dataset: Dataset, task: str) -> list[Item]:
 class Planner:
     again: bool = False  # start afresh what was finished or stopped
     started: list[Job] = field(default_factory=list)  # as against found running or done
+    remarks: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.items, self._training_data = cache(_settled_items), cache(self._choose_data)
+
+    def with_trained_model(self, choice: Choice, task: str, dataset: Dataset) -> Choice:
+        """Name the newest model trained on this dataset, or else the only one. A retriever needs none."""
+        system = choice.definition
+        if (
+            system is None
+            or not choice.needs_training
+            or choice.data
+            or task not in system.tasks
+            or (task == "response" and not system.reads_text)
+        ):
+            return choice
+        models = list(SavedModel.objects.filter(system=choice.system, task=task).order_by("-pk"))
+        here = [model for model in models if model.card["data"]["name"] == dataset.name]
+        if system.retrieves and (not models or set(choice.settings) - set(WHEN_GENERATING)):
+            return choice
+        if not models:
+            raise InputError(
+                f"No {choice.system} has been trained for the {task} task; "
+                f"run `crowdchat train {choice.system} --data {dataset.name} --task {task}` first."
+            )
+        if len(models) > 1 and not here:
+            raise InputError(
+                f"Several models could be meant; choose with --model: {', '.join(m.name for m in models)}."
+            )
+        self.remarks.append(f'Using the model "{(here or models)[0].name}".')
+        return choice.model_copy(update={"model": (here or models)[0].name})
+
+    def choose_items(
+        self,
+        chosen: Resolved,
+        task: str,
+        dataset: Dataset,
+        split: str,
+        *,
+        sample: int | None = None,
+        to_rank: bool = False,
+    ) -> list[Item]:
+        """Return those of the split that the system can be given, and that can be scored."""
+        everything = [
+            item for item in self.items(dataset, task) if (item.options if to_rank else item.references)
+        ]
+        in_split = [item for item in everything if item.split == split]
+        if not in_split:
+            share = " --train 0.8" * (chosen.choice.needs_training)
+            others = sorted({item.split for item in everything} - {""})
+            remedy = (
+                f"choose --split {' or '.join(others)}"
+                if others
+                else f"run `crowdchat split {dataset.name}{share}`"
+            )
+            remedy = (
+                remedy if everything else "run `crowdchat options`" if to_rank else "choose another --task"
+            )
+            raise InputError(f'"{dataset.name}" has no {task} items in its {split} split; {remedy}.')
+        usable = [item for item in in_split if item.picture or not chosen.system.sees_image]
+        if not usable:
+            raise InputError(
+                f'No image in the {split} split of "{dataset.name}" has a picture; import it with --images.'
+            )
+        if len(usable) < len(in_split):
+            self.remarks.append(f"Left out {counted(len(in_split) - len(usable), 'item')} without a picture.")
+        if chosen.saved and (seen := seen_among(usable, set(chosen.saved.seen))):
+            self.remarks.append(
+                f"The model was trained on {len(seen):,} of these images, so its scores are no fair test."
+            )
+        return sorted(shuffled(usable)[:sample], key=lambda item: item.key)
 
     def features(self, dataset: Dataset, backbone: str) -> Job:
         spec = {"dataset": dataset.pk, "backbone": backbone}
@@ -184,6 +254,9 @@ class Planner:
         return self._submit(
             "generate", title, spec, training, reuse=bool(rated_in) or not chosen.system.is_own_code
         )
+
+    def submission(self, jobs: Sequence[Job], collect: Callable[[], Result]) -> Submission[Result]:
+        return Submission(jobs, self.started, collect, self.remarks)
 
     def _submit(
         self, kind: str, title: str, spec: dict[str, Any], after: Job | None = None, *, reuse: bool = True

@@ -148,6 +148,13 @@ def describe_jobs(jobs: Iterable[Job]) -> list[JobSummary]:
     ]
 
 
+def job_progress(job: JobSummary) -> str:
+    if job["state"] == "done":
+        return "done"
+    so_far = f", {job['step'].lower()} {job['done']:,} of {job['total']:,}" if job["total"] else ""
+    return f"{job['state']}{so_far}" + (f": {job['error']}" if job["error"] else "")
+
+
 def _lock_queue() -> None:
     """Held to the end of the transaction, so that no job is left waiting for one that has ended."""
     lock_until_commit(JOB_QUEUE_LOCK)

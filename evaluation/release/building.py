@@ -42,18 +42,19 @@ from evaluation.models import Release
 from evaluation.release.card import write_card
 from evaluation.release.croissant import describe_release
 from evaluation.release.data import check_splits, write_data, write_lines
-from evaluation.release.facts import Json, gather_facts
+from evaluation.release.facts import gather_facts
 from evaluation.release.privacy import Scrubber
 from evaluation.release.result import ReleaseResult
 from evaluation.release.settings import UNKNOWN_LICENCE, ReportSettings
 from evaluation.release.sources import terms_of
 from evaluation.release.work import Work, work_of
 from evaluation.reports.automatic import write_automatic
-from evaluation.reports.files import as_json, score_tables, write_files
+from evaluation.reports.files import as_json, score_tables, write_files, write_rows
 from evaluation.reports.finishes import outputs_as_markdown
 from evaluation.reports.plot import draw_scores
 from evaluation.reports.search import draw_searches, search_tables
-from evaluation.reports.study import Results, review_stages, write_rows
+from evaluation.reports.study import Results, review_stages
+from evaluation.scoring.results import Json
 
 MOST_TRIES = 3
 _NOT_TEXT = {
@@ -128,9 +129,8 @@ def _earlier_files(out: Path) -> list[str]:
                     f"{out / name} has been edited since its release; move it, or choose another --out."
                 )
         return list(checksums)
-    if out.exists() and any(
-        not each.name.startswith(".") for each in out.iterdir()
-    ):  # a clone's .git may stay
+    # A clone's .git may stay.
+    if out.exists() and any(not each.name.startswith(".") for each in out.iterdir()):
         raise InputError(
             f"{out} holds other files than a release's; choose an empty or new folder for --out."
         )

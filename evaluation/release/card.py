@@ -10,14 +10,13 @@ from crowdchat.money import format_money
 from crowdchat.runtime.terminal import counted
 from evaluation.analysis.measures import Analysis
 from evaluation.analysis.tables import caption, statistics_table
-from evaluation.release.facts import Json
 from evaluation.release.settings import LICENCES, UNKNOWN_LICENCE, ReportSettings
 from evaluation.reports import finishes
 from evaluation.reports.layout import markdown_table, markdown_text
 from evaluation.reports.search import COMPARED, grids_of_means
 from evaluation.reports.study import Results
 from evaluation.reports.tables import BY_SPLIT, markdown_grid, pooled_panels, score_caption, split_panels
-from evaluation.scoring.results import Report
+from evaluation.scoring.results import Json, Report
 
 FLAT_TABLES = {"references": "references.jsonl", "candidates": "candidates.jsonl", "ratings": "ratings.jsonl"}
 _IGC, _SEARCH = "image-grounded-conversations", "image-retrieval"

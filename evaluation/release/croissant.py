@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 
 from crowdchat.corpus.formats.release import DATA, IMAGES
 from evaluation.release.card import FLAT_TABLES, summary_of
-from evaluation.release.facts import Json
 from evaluation.release.settings import LICENCES, ReportSettings
+from evaluation.scoring.results import Json
 
 _PARQUET = "application/x-parquet"
 _TERMS = (
@@ -75,15 +75,12 @@ def describe_release(
         "version": "1.0.0",
         **{key: value for key, value in optional.items() if value},
         "distribution": [
-            *(_file(name, checksums[name]) for name in (*splits, *tables.values())),
             *(
-                {
-                    "@type": "cr:FileSet",
-                    "@id": name,
-                    "name": name,
-                    "includes": pattern,
-                    "encodingFormat": format,
-                }
+                _node("FileObject", name, contentUrl=name, encodingFormat=_PARQUET, sha256=checksums[name])
+                for name in (*splits, *tables.values())
+            ),
+            *(
+                _node("FileSet", name, includes=pattern, encodingFormat=format)
                 for name, (pattern, format) in file_sets.items()
             ),
         ],
@@ -97,9 +94,8 @@ def describe_release(
     }
 
 
-def _file(name: str, sha256: str) -> Json:
-    about = {"contentUrl": name, "encodingFormat": _PARQUET, "sha256": sha256}
-    return {"@type": "cr:FileObject", "@id": name, "name": name} | about
+def _node(type: str, name: str, **properties: object) -> Json:
+    return {"@type": f"cr:{type}", "@id": name, "name": name, **properties}
 
 
 def _record_set(name: str, sample: Path, origin: Json) -> Json:
@@ -107,7 +103,7 @@ def _record_set(name: str, sample: Path, origin: Json) -> Json:
         _field(f"{name}/{each.name}", each.type, origin | {"extract": {"column": each.name}})
         for each in pq.read_schema(sample)
     ]
-    return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": fields}
+    return _node("RecordSet", name, field=fields)
 
 
 def _field(id: str, type: pa.DataType, source: Json) -> Json:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pyarrow as pa
 from django.core.files.storage import default_storage
@@ -25,9 +25,9 @@ from crowdchat.corpus.splitting import is_gallery
 from crowdchat.corpus.text import REDACTED
 from crowdchat.errors import InputError
 from evaluation.release.privacy import Scrubber
-from evaluation.reports.study import write_rows
+from evaluation.reports.files import write_rows
+from evaluation.scoring.results import Json
 
-Json = dict[str, Any]
 OPENING = ("context", "question", "response")
 SCHEMA = pa.schema(
     [*parquet.SCHEMA, *(pa.field(name, pa.string()) for name in (*OPENING, "image_file", "image_url"))]

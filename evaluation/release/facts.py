@@ -6,7 +6,6 @@ from dataclasses import asdict
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import PurePath
-from typing import Any
 
 from django.db.models import Count, Max, Min, Q
 
@@ -23,9 +22,9 @@ from evaluation.release.data import Written, releasable
 from evaluation.release.sources import sources_of
 from evaluation.reports.study import Results
 from evaluation.scoring.ratings import LIVE
+from evaluation.scoring.results import Json
 from evaluation.systems.registry import system_named
 
-Json = dict[str, Any]
 _SECTIONS = ("chat", "pay", "splits", *KINDS)  # [recruit] can hold workers' ids, and [candidates] addresses
 _PRIVATE_KEYS = ("budget", "quiz", "candidates", "gold", "inventory")
 
@@ -168,8 +167,6 @@ def _system(name: str, task: str, spec: Json, job: Job | None = None) -> Json:
     }
     found: Json = {"name": name, "task": task, "system": PurePath(spec["system"]).name}
     found |= {"decoding": spec["decoding"] or None, "settings": settings}
-    if model := SavedModel.objects.filter(
-        Q(pk=spec["model"]) | Q(job__followers=job.pk if job else 0)
-    ).first():
+    if model := job.saved_model() if job else SavedModel.objects.filter(pk=spec["model"]).first():
         found |= {"model": model.name, "trained_on": model.card["data"], "made_with": model.card["made_with"]}
     return found

@@ -10,10 +10,10 @@ from annotation.kinds.rating import LikertRating
 from annotation.quality.verdicts import Verdicts
 from annotation.ratings import Rating, Ratings
 from evaluation.models import ImportedResults
-from evaluation.release.data import Json, releasable
+from evaluation.release.data import releasable
 from evaluation.reports.automatic import Written
 from evaluation.reports.study import Results, dataset_results, score_without_checks
-from evaluation.scoring.results import Report
+from evaluation.scoring.results import Json, Report
 from evaluation.systems.datasets import items_by_conversation
 
 CANDIDATES, RATINGS = "candidates", "ratings"

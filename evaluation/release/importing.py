@@ -12,23 +12,23 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from annotation.kinds import KINDS
 from annotation.kinds.rating import LikertRating
-from crowdchat.corpus.formats import parquet
 from crowdchat.corpus.formats.records import MAX_TEXT_CHARACTERS, Name, Tally, Text, Word
 from crowdchat.corpus.formats.release import FACTS, digest_of, read_checksums, unchanged
 from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.importing import BATCH, RELEASE_IMPORTER, ImportedText
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.tables import read_bytes
+from crowdchat.corpus.tables.reading import read_parquet
 from crowdchat.corpus.text import decode, storable
 from crowdchat.errors import InputError
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Worker
 from evaluation.models import ImportedResults, ImportedRow
-from evaluation.release.facts import Json
 from evaluation.release.imported import CANDIDATES, RATINGS
 from evaluation.release.rewritten import Rewritten
 from evaluation.release.settings import ReportSettings
 from evaluation.release.sources import ReleaseName, Source, keep_sources
+from evaluation.scoring.results import Json
 
 M = TypeVar("M", bound=BaseModel)
 _Point = Annotated[int, Field(ge=-1000, le=1000)]
@@ -140,9 +140,8 @@ def _tables(folder: Path, checksums: Mapping[str, str]) -> dict[str, Iterator[Js
     tables = {}
     for table, shape in ((CANDIDATES, _Candidate), (RATINGS, _Rating)):
         if (file := f"{table}.parquet") in checksums:
-            tables[table] = _checked(
-                shape, folder / file, parquet.read_rows(unchanged(folder, file, checksums))
-            )
+            path = unchanged(folder, file, checksums)
+            tables[table] = _checked(shape, path, read_parquet(path, path))
     for stage in KINDS:
         if stage != LikertRating.name and (file := f"answers/{stage}.csv") in checksums:
             lines = io.StringIO(storable(decode(read_bytes(unchanged(folder, file, checksums)))), newline="")

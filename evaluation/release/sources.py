@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 from crowdchat.corpus.models import Dataset
 from crowdchat.corpus.text import NAME
 from evaluation.models import SourceRelease
-from evaluation.release.data import Json
 from evaluation.release.settings import ReportSettings
+from evaluation.scoring.results import Json
 
 TERMS = {"title", "authors", "licence", "languages", "url", "citation"}
 ReleaseName = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]

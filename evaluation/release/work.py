@@ -9,10 +9,10 @@ from crowdchat.corpus.models import Dataset
 from crowdchat.studies.models import Study
 from evaluation.models import ImportedResults
 from evaluation.release import imported
-from evaluation.release.facts import Json
 from evaluation.reports.automatic import Written
 from evaluation.reports.study import Results, dataset_results, results_of, task_sets_of
 from evaluation.reports.study_bleu import candidates_in
+from evaluation.scoring.results import Json
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,19 @@
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from crowdchat.corpus.formats.table import write_csv
 from crowdchat.errors import InputError
 from crowdchat.files import replacing, replacing_together
 from evaluation.reports.tables import as_csv, as_latex, as_markdown
-from evaluation.scoring.results import Report
+from evaluation.scoring.results import Json, Report
 
 
 def write_report(report: Report, folder: Path, source: Path | None = None) -> None:
     """Write the scores as JSON, tables and plots. `source` is the file of ratings, which must survive."""
-    from evaluation.reports.plot import draw_scores
+    from evaluation.reports.plot import draw_scores  # noqa: PLC0415 (matplotlib)
 
     if source and source.resolve().parent == folder.resolve() and source.stem in ("scores", "comparisons"):
         raise InputError(f"{source} would be overwritten by the report; choose another --out.")
@@ -36,3 +38,10 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
     for name, data in files.items():
         with replacing(folder / name) as file:
             file.write(data.encode() if isinstance(data, str) else data)
+
+
+def write_rows(path: Path, rows: Iterator[Json]) -> None:
+    """Write CSV with the columns of the first row, or no file if there is none."""
+    if first := next(rows, None):
+        with replacing(path) as file:
+            write_csv(file, list(first), (map(row.get, first) for row in chain([first], rows)))

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 from django.db.models import Count
 
@@ -12,8 +11,8 @@ from crowdchat.corpus.outputs import FINISHES, LENGTH, REFUSAL, STOP
 from evaluation.reports.automatic import Written
 from evaluation.reports.layout import Table, aligned, markdown_table, markdown_text
 from evaluation.scoring.ratings import LIVE
+from evaluation.scoring.results import Json
 
-Json = dict[str, Any]
 TITLE = "How the systems' outputs ended"
 CAPTION = "Cut and refused outputs are shown to people with a mark, and count in every score."
 _HEADINGS = {STOP: "Whole", LENGTH: "Cut", REFUSAL: "Refused", "unknown": "Not known"}

@@ -1,8 +1,11 @@
-"""Rows of text as a table for the terminal, Markdown or LaTeX. Every name stays text in each."""
+"""Rows of text as a table for the terminal, CSV, Markdown or LaTeX. Every name stays text in each."""
 
+import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+from crowdchat.corpus.formats.table import write_csv
 
 Table = list[list[str]]  # the first row is the header
 
@@ -25,6 +28,11 @@ def printable(text: str) -> str:
 def aligned(table: Table) -> str:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join("  " + printable("  ".join(map(str.ljust, row, widths))).rstrip() for row in table)
+
+
+def csv_table(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
+    write_csv(data := io.BytesIO(), header, rows)
+    return data.getvalue().decode()
 
 
 def markdown_text(text: str) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from annotation.kinds.base import Json
 from annotation.kinds.rating import HUMAN
 from annotation.quality.verdicts import Verdicts
 from annotation.ratings import Rating, Ratings
@@ -10,7 +9,7 @@ from crowdchat.corpus.forms import MODEL_PREFIX
 from crowdchat.corpus.models import Dataset, Speaker
 from crowdchat.studies.models import Study
 from evaluation.scoring.ratings import LIVE, as_groups, build_report
-from evaluation.scoring.results import Report, ScoreTable, ScoreTables
+from evaluation.scoring.results import Json, Report, ScoreTable, ScoreTables
 from lobby.queries.partners import partner_status
 
 CHAT_SCALE = (1, 5)

@@ -1,16 +1,12 @@
 """Rank percentile and recall by round, with each kind of seeker apart."""
 
-import csv
-import io
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from matplotlib.figure import Figure
 
 from annotation.ratings import Ratings
-from crowdchat.corpus.formats.table import defuse
 from evaluation.reports import layout
 from evaluation.reports.files import as_json, write_files
 from evaluation.reports.plot import as_files, plot_style
@@ -18,8 +14,8 @@ from evaluation.reports.search_failures import failure_of, failures_page
 from evaluation.reports.search_records import BEFORE_IMPROVEMENT, SIMULATOR, Run, Search
 from evaluation.scoring.means import Estimate, SystemMeans
 from evaluation.scoring.recall import rank_percentile
+from evaluation.scoring.results import Json
 
-Json = dict[str, Any]
 SEARCH_FORMAT = 1
 MEASURES = {
     "percentile": "Rank percentile",
@@ -194,9 +190,8 @@ def search_as_text(report: Json) -> str:
 
 
 def search_tables(report: Json) -> dict[str, str]:
-    markdown, latex, text = ["# Image search"], [], io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["seeker", "system", "searches", "gallery", "round", "measure", "mean", "low", "high"])
+    markdown, latex, rows = ["# Image search"], [], []
+    header = ["seeker", "system", "searches", "gallery", "round", "measure", "mean", "low", "high"]
     for group in report["seekers"]:
         for title, table in grids_of(group, layout.markdown_text):
             markdown += [f"## {layout.markdown_text(title)}", layout.markdown_table(table)]
@@ -205,17 +200,17 @@ def search_tables(report: Json) -> dict[str, str]:
             for title, table in grids_of(group, layout.latex_text)
         ]
         for name, each in group["systems"].items():
-            about = [group["seeker"], defuse(name), each["searches"], each["gallery"]]
-            writer.writerows(
+            about = [group["seeker"], name, each["searches"], each["gallery"]]
+            rows += [
                 [*about, found["round"], measure, *found[measure].values()]
                 for found in each["rounds"]
                 for measure in MEASURES
                 if measure in found
-            )
+            ]
     markdown += ["## Notes", *map(layout.markdown_text, [*_failures(report), METHOD, *report["remarks"]])]
     return {
         "search.json": as_json(report),
-        "search.csv": "\ufeff" + text.getvalue(),
+        "search.csv": layout.csv_table(header, rows),
         "search.md": "\n\n".join(markdown) + "\n",
         "search.tex": "\n".join(latex),
     }

@@ -9,8 +9,8 @@ from typing import Any
 
 from django.core.files.storage import default_storage
 from django.template.loader import render_to_string
-from PIL import Image
 
+from crowdchat.corpus.images.stored import open_picture
 from crowdchat.corpus.models import Picture
 from crowdchat.corpus.words import words_of
 from evaluation.reports.search_records import Run, Search, Shown
@@ -61,8 +61,7 @@ def _photo(shown: Shown) -> dict[str, Any]:
     picture, name = Picture.objects.filter(sha256=shown[0][:64]).first(), shown[1]
     if picture is None or not default_storage.exists(picture.thumbnail_path):
         return {"name": name}
-    with default_storage.open(picture.thumbnail_path) as file:
-        small = Image.open(file).convert("RGB")
+    small = open_picture(picture.thumbnail_path)
     small.thumbnail((SIDE, SIDE))
     small.save(data := io.BytesIO(), "JPEG", quality=80)
     return {"name": name, "data": base64.b64encode(data.getvalue()).decode()}

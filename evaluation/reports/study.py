@@ -1,9 +1,6 @@
 """Everything that a study's annotation stages found: their answers, their summaries and the scores."""
 
-import csv
-import io
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
@@ -11,28 +8,26 @@ import numpy as np
 
 from annotation.actions.review import review_workers
 from annotation.judging import ratings_of
-from annotation.kinds.base import Json
 from annotation.kinds.rating import CONTROL, GOLD, LikertRating
 from annotation.models import TaskSet
 from annotation.quality.verdicts import Verdicts
 from annotation.queries import answer_rows, status_of, summary_of
 from annotation.ratings import Ratings
-from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.forms import SEARCH
 from crowdchat.corpus.models import Dataset
 from crowdchat.errors import InputError
-from crowdchat.files import replacing, replacing_together
+from crowdchat.files import replacing_together
 from crowdchat.studies.models import Study
 from crowdchat.studies.stages import stages_of
 from evaluation.reports.automatic import Written, score_automatically, write_automatic
-from evaluation.reports.files import as_json, write_files, write_report
+from evaluation.reports.files import as_json, write_files, write_report, write_rows
 from evaluation.reports.finishes import count_outputs, outputs_as_markdown
 from evaluation.reports.live import CHAT_SCALE, chat_rating_rows, model_counts, with_live_scores
 from evaluation.reports.search import score_searches, write_search_report
 from evaluation.reports.search_records import runs_in
 from evaluation.reports.study_bleu import candidates_in
 from evaluation.scoring.ratings import SCORES_FORMAT, build_report
-from evaluation.scoring.results import Report
+from evaluation.scoring.results import BleuGroup, Json, Report
 from evaluation.scoring.scales import Scale
 
 
@@ -44,7 +39,7 @@ class Results(TypedDict):
     scores: Report | None
     search: Json | None
     models: dict[str, dict[str, int]]
-    bleu: list[Json]
+    bleu: list[BleuGroup]
     outputs: list[Json]
     format_version: int
     imported_from: NotRequired[dict[str, str]]
@@ -154,17 +149,3 @@ def score_without_checks(
     if all(real.rater.names[rater] in found.excluded for rater in np.unique(real.rater.codes).tolist()):
         return None
     return build_report(real, found, scale, filter)
-
-
-def write_rows(path: Path, rows: Iterator[Json]) -> None:
-    if (first := next(rows, None)) is None:
-        return
-    with replacing(path) as file:
-        text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
-        writer = csv.DictWriter(text, list(first))
-        writer.writeheader()
-        for row in chain([first], rows):
-            writer.writerow(
-                {key: defuse(value) if isinstance(value, str) else value for key, value in row.items()}
-            )
-        text.detach()

@@ -1,21 +1,10 @@
 """The report as tables: for the terminal, CSV, Markdown and LaTeX."""
 
-import csv
-import io
 from collections.abc import Callable, Iterator
 
-from crowdchat.corpus.formats.table import defuse
 from crowdchat.runtime.terminal import counted
-from evaluation.reports.layout import (
-    Table,
-    aligned,
-    interval,
-    latex_table,
-    latex_text,
-    markdown_table,
-    markdown_text,
-    printable,
-)
+from evaluation.reports import layout
+from evaluation.reports.layout import Table, interval, markdown_table, markdown_text, printable
 from evaluation.scoring.ratings import GROUPED_BY, LIVE
 from evaluation.scoring.results import Report, ScoreTable, ScoreTables
 
@@ -62,7 +51,7 @@ def as_text(report: Report) -> str:
             unfiltered = [f"{before['systems'][system]['mean']:.2f}"] if report["excluded"] else []
             row = [system, f"{found['mean']:.2f}", interval(found), f"{found['n']:,}", *unfiltered]
             table.append([*row, _beaten(scores, system)])
-        parts.append(f"{printable(label)}\n{aligned(table)}\n{_agreement(scores, before)}")
+        parts.append(f"{printable(label)}\n{layout.aligned(table)}\n{_agreement(scores, before)}")
     notes = list(_scale_notes(report))
     if any(scores["comparisons"] for _, scores in shown):
         notes.insert(0, "Higher than: in a paired test, at p < 0.05 after Holm's correction.")
@@ -115,7 +104,7 @@ def markdown_grid(shown: Panels) -> str:
 def as_latex(report: Report) -> str:
     tables = ((pooled_panels(report), score_caption(report)), (split_panels(report), BY_SPLIT))
     return "\n".join(
-        latex_table(score_grid(shown, latex_text, "\\textbf{{{}}}".format), caption)
+        layout.latex_table(score_grid(shown, layout.latex_text, "\\textbf{{{}}}".format), caption)
         for shown, caption in tables
         if shown
     )
@@ -126,25 +115,16 @@ def as_csv(report: Report, of: str) -> str:
     figures = ["system", "mean", "low", "high", "n"]
     if of == "comparisons":
         figures = ["a", "b", "difference", "low", "high", "p", "p_holm"]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, ["raters", *GROUPED_BY, *figures])
-    writer.writeheader()
+    rows = []
     for raters, whole in (("kept", report), ("all", report["unfiltered"])):
         split_up = [table for _, table in split_panels(whole)]
         pooled = [table for table in whole["overall"] if len(table["splits"]) > 1 or not split_up]
         for scores in (*pooled, *split_up):
-            group = {
-                "raters": raters,
-                "task": scores["task"],
-                "split": _split_of(scores),
-                "criterion": scores["criterion"],
-            }
+            group = [raters, scores["task"], _split_of(scores), scores["criterion"]]
             systems = [{"system": system, **found} for system, found in scores["systems"].items()]
             for row in systems if of == "systems" else scores["comparisons"]:
-                writer.writerow(
-                    {key: defuse(v) if isinstance(v, str) else v for key, v in {**group, **row}.items()}
-                )
-    return "\ufeff" + text.getvalue()
+                rows.append([*group, *map(row.get, figures)])
+    return layout.csv_table(["raters", *GROUPED_BY, *figures], rows)
 
 
 def score_grid(shown: Panels, escape: Callable[[str], str], bold: Callable[[str], str]) -> Table:

@@ -11,7 +11,7 @@ from crowdchat.runtime.terminal import counted
 from evaluation.scoring.aligned_files import read_aligned, read_numbers
 from evaluation.scoring.bleu import Bleu, correlation
 from evaluation.scoring.ratings import build_report, judge_raters
-from evaluation.scoring.ratings_file import read_ratings
+from evaluation.scoring.ratings_file.reading import read_ratings
 from evaluation.scoring.results import FileReport
 
 

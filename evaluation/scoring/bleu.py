@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crowdchat.errors import InputError
+from evaluation.scoring.results import BleuScore
 from evaluation.scoring.smoothed import smoothed_bleu
 from evaluation.scoring.tokenisers import tokeniser_for
 
@@ -43,7 +44,7 @@ class Bleu:
         # Only its counts are used, which the effective order does not change; without that it warns.
         self._sentence = BLEU(lowercase=lowercase, tokenize=tokenize, effective_order=True)
 
-    def judge(self, hypotheses: Sequence[str], clusters: Sequence[object] = ()) -> dict[str, Any]:
+    def judge(self, hypotheses: Sequence[str], clusters: Sequence[object] = ()) -> BleuScore:
         """The interval resamples the items, or the `clusters` that they belong to."""
         statistics = np.array([self._counts(*pair) for pair in zip(hypotheses, self.references, strict=True)])
         if clusters:
@@ -93,7 +94,7 @@ class Bleu:
         return score.score
 
 
-def correlation(pairs: Sequence[tuple[float, float]]) -> dict[str, Any] | None:
+def correlation(pairs: Sequence[tuple[float, float]]) -> dict[str, float] | None:
     """Of (BLEU, rating). None where it is undefined: with under three, or if either side never varies."""
     bleu, ratings = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     if len(pairs) < 3 or len(set(bleu)) == 1 or len(set(ratings)) == 1:

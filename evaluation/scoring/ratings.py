@@ -33,10 +33,8 @@ def judge_raters(
     # A small study may have drawn none of its own controls.
     controls = [name for name in controls if name != "(control)" or name in ratings.system.names]
     controls = _known(ratings.system, controls, "--control", "system")
-    keep, exclude = (
-        _known(ratings.rater, keep, "--keep", "rater"),
-        _known(ratings.rater, exclude, "--exclude", "rater"),
-    )
+    keep = _known(ratings.rater, keep, "--keep", "rater")
+    exclude = _known(ratings.rater, exclude, "--exclude", "rater")
     if both := set(keep) & set(exclude):
         raise InputError(f'"{min(both)}" is given to both --keep and --exclude; choose one.')
     found = judge(ratings, filter, controls)

@@ -3,13 +3,24 @@
 import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-RECALL_AT = (1, 5, 10)
 Ranked = tuple[Sequence[int], int | None, Sequence[float] | None]  # ranks, the true option, and relevance
+Recalls = TypedDict("Recalls", {"r@1": float | None, "r@5": float | None, "r@10": float | None})
+
+
+class RankMetrics(Recalls):
+    """A metric is None if no round has what it needs."""
+
+    mrr: float | None
+    mean_rank: float | None
+    ndcg: float | None
+    rounds: int
+    dense_rounds: int
+    dense_without_relevant: int
 
 
 def ranks_from(scores: Sequence[float]) -> list[int]:
@@ -30,24 +41,27 @@ def ndcg(ranks: Sequence[int], relevance: Sequence[float]) -> float | None:
     return found / sum(gain / math.log2(rank + 1) for rank, gain in enumerate(best, 1))
 
 
-def score_ranks(rounds: Iterable[Ranked]) -> dict[str, Any]:
-    """A metric is None if no round has what it needs."""
+def score_ranks(rounds: Iterable[Ranked]) -> RankMetrics:
     true_ranks, gains = [], []
     for ranks, truth, relevance in rounds:
         true_ranks += [] if truth is None else [ranks[truth]]
         gains += [ndcg(ranks, relevance)] if relevance else []
     defined = [gain for gain in gains if gain is not None]
-    values: dict[str, Sequence[float]] = {
-        "mrr": [1 / rank for rank in true_ranks],
-        **{f"r@{most}": [rank <= most for rank in true_ranks] for most in RECALL_AT},
-        "mean_rank": true_ranks,
-        "ndcg": defined,
-    }
-    return {name: fmean(each) if each else None for name, each in values.items()} | {
+    return {
+        "mrr": _mean([1 / rank for rank in true_ranks]),
+        "r@1": _mean([rank <= 1 for rank in true_ranks]),
+        "r@5": _mean([rank <= 5 for rank in true_ranks]),
+        "r@10": _mean([rank <= 10 for rank in true_ranks]),
+        "mean_rank": _mean(true_ranks),
+        "ndcg": _mean(defined),
         "rounds": len(true_ranks),
         "dense_rounds": len(defined),
         "dense_without_relevant": len(gains) - len(defined),
     }
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return fmean(values) if values else None
 
 
 def rank_percentile(ranks: ArrayLike, among: ArrayLike) -> NDArray[np.float64]:

@@ -1,8 +1,10 @@
-"""The shape of `scores.json`."""
+"""The shape of `scores.json` and `bleu.json`."""
 
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from crowdchat.corpus.tables.columns import ColumnsRead
+
+Json = dict[str, Any]
 
 
 class SystemScore(TypedDict):
@@ -64,3 +66,26 @@ class FileReport(Report):
     rejected: int
     repeated: int
     columns: ColumnsRead
+
+
+class BleuScore(TypedDict):
+    bleu: float
+    low: float | None
+    high: float | None
+    signature: str
+
+
+class SystemBleu(TypedDict):
+    items: int
+    finish: dict[str, int]
+    single: BleuScore  # against one reference
+    multi: BleuScore
+    distinct_1: float
+    distinct_2: float
+
+
+class BleuGroup(TypedDict):
+    task: str
+    split: str
+    systems: dict[str, SystemBleu]
+    correlation: dict[str, dict[str, float] | None]  # with people's ratings, over candidates and systems

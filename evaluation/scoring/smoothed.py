@@ -50,10 +50,8 @@ def smoothed_bleu_matrix(pool: Sequence[Sentence]) -> NDArray[np.float64]:
         # Most n-grams occur once. They match nothing else, and nor does any that begins with them.
         recurs = np.bincount(grams) > 1
         starts, grams = starts[recurs[grams]], (np.cumsum(recurs) - 1)[grams[recurs[grams]]]
-        matches, written = (
-            _clipped_matches(grams, owners[starts], len(pool)),
-            np.maximum(0, lengths - order + 1),
-        )
+        matches = _clipped_matches(grams, owners[starts], len(pool))
+        written = np.maximum(0, lengths - order + 1)
         np.fill_diagonal(matches, written)
         product *= (matches + (order > 1)) / np.maximum(1, written + (order > 1))[:, None]
     brevity = np.exp(np.minimum(0, 1 - lengths / np.maximum(1, lengths)[:, None]))

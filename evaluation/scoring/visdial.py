@@ -1,15 +1,14 @@
 """Scoring a ranks file against a file of dialogs, and showing the result."""
 
 from pathlib import Path
-from typing import Any
 
 from crowdchat.corpus.dialogs.files import load_json, read_dense, read_dialogs, read_ranks, sizes_in
 from crowdchat.errors import InputError
 from crowdchat.runtime.terminal import counted
-from evaluation.scoring.recall import RECALL_AT, score_ranks
+from evaluation.scoring.recall import RankMetrics, score_ranks
 
 
-def score_files(ranks_file: Path, dialogs_file: Path, dense_file: Path | None) -> dict[str, Any]:
+def score_files(ranks_file: Path, dialogs_file: Path, dense_file: Path | None) -> RankMetrics:
     _, dialogs = read_dialogs(dialogs_file, load_json(dialogs_file))
     truths = {
         (dialog.image_id, number): each.truth
@@ -35,10 +34,10 @@ def score_files(ranks_file: Path, dialogs_file: Path, dense_file: Path | None) -
     return score_ranks((ranks[place], truth, dense.get(place)) for place, truth in truths.items())
 
 
-def ranking_as_text(found: dict[str, Any]) -> str:
+def ranking_as_text(found: RankMetrics) -> str:
     lines = []
     if found["rounds"]:
-        recalls = ", ".join(f"R@{most} {found[f'r@{most}']:.4f}" for most in RECALL_AT)
+        recalls = f"R@1 {found['r@1']:.4f}, R@5 {found['r@5']:.4f}, R@10 {found['r@10']:.4f}"
         lines.append(
             f"MRR {found['mrr']:.4f}, {recalls}, mean rank {found['mean_rank']:.2f}, "
             f"over {counted(found['rounds'], 'round')}"

@@ -5,12 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha256
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from crowdchat.corpus.dialogs.reading import read_dialogs
 from crowdchat.corpus.forms import FEEDBACK
 from crowdchat.corpus.images.names import URL
 from crowdchat.corpus.items import Opening, extra_references, group_items, read_openings
-from crowdchat.corpus.models import Dataset
+from crowdchat.corpus.models import Dataset, Image
 from crowdchat.corpus.pairs import read_pairs
 from crowdchat.corpus.text import one_line
 from evaluation.systems.baselines.items import Item
@@ -68,6 +72,20 @@ def round_items(dataset: Dataset) -> Iterator[Item]:
                     offer.options if offer else (),
                     offer.truth if offer else None,
                 )
+
+
+class Gallery(NamedTuple):
+    """The images that a finder in a live search chooses from."""
+
+    ids: NDArray[np.int64]
+    paths: tuple[str, ...]
+    pictures: tuple[str, ...]
+
+
+def read_gallery(dataset_id: int) -> Gallery:
+    images = Image.objects.filter(dataset=dataset_id, gallery_item__offered=True).order_by("pk")
+    ids, paths, pictures = zip(*images.values_list("pk", "source", "picture__sha256"), strict=True)
+    return Gallery(np.array(ids), paths, pictures)
 
 
 def gallery_items(dataset: Dataset) -> dict[int, Item]:

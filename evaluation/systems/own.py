@@ -17,7 +17,7 @@ from crowdchat.studies.partners import Guess, Reply, TurnRequest
 from evaluation.systems.base import Settings, Spec, System, Writer, local_or_named, photo_of, query_writer
 from evaluation.systems.baselines.items import Item, Query
 from evaluation.systems.baselines.monitor import Monitor
-from evaluation.systems.galleries import read_gallery
+from evaluation.systems.datasets import read_gallery
 
 BATCH_SIZE = 16  # unless the class has a `batch_size`
 _METHODS = {"generate": "generate(self, items)", "reply": "reply(self, chat)"}

@@ -5,13 +5,13 @@ from evaluation.systems.base import System
 from evaluation.systems.baselines import settings
 from evaluation.systems.chat_models import ChatModelSystem
 from evaluation.systems.own import OwnSystem
-from evaluation.systems.searchers import SearcherSystem
 from evaluation.systems.trained import (
     CaptionerSystem,
     DialogSystem,
     GeneratorSystem,
     LoadedModel,
     RetrieverSystem,
+    SearcherSystem,
     TrainedSystem,
 )
 

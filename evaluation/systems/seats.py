@@ -15,7 +15,7 @@ from evaluation.systems.leaks import seen_pictures
 from evaluation.systems.registry import system_named
 from evaluation.systems.resolving import Resolved, file_stamps, resolve
 from evaluation.systems.samples import StandIn
-from evaluation.systems.searchers import FINDER
+from evaluation.systems.trained import FINDER
 
 KEY = "chat.models"
 
@@ -99,9 +99,8 @@ def _keep_as_rated(choice: Choice, spec: Spec, rated: RatedSeat) -> None:
     entries = [each.model_dump() | without_key for each in _choices(rated.systems)]
     if choice.model_dump() | without_key in entries:
         paths = {key: value for key, value in spec["settings"].items() if str(value).startswith("/")}
-        spec["settings"] = (
-            rated.spec["settings"] | paths
-        )  # the same entry can lead elsewhere from a new folder
+        # The same entry can lead elsewhere from a new folder.
+        spec["settings"] = rated.spec["settings"] | paths
     if {**spec, **without_key} != rated.spec | without_key:
         raise InputError(
             f'{KEY}: "{choice.label}" has chatted under other settings, and its ratings would be mixed; '

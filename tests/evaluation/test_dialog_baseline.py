@@ -8,8 +8,7 @@ import torch
 
 from crowdchat.corpus.exporting import export_dataset
 from crowdchat.errors import InputError
-from evaluation.candidates.ranks_file import write_job_ranks
-from evaluation.candidates.reading import candidates_of
+from evaluation.candidates.reading import candidates_of, write_job_ranks
 from evaluation.jobs.planning import Planner
 from evaluation.models import Features
 from evaluation.scoring.visdial import score_files

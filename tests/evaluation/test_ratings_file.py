@@ -1,7 +1,7 @@
 import pytest
 
 from crowdchat.errors import InputError
-from evaluation.scoring.ratings_file import read_ratings
+from evaluation.scoring.ratings_file.reading import read_ratings
 from tests.support.world import write_files
 
 HEADER = "rater,item,system,rating\n"

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crowdchat.errors import InputError
-from evaluation.scoring.ratings_file import read_ratings
+from evaluation.scoring.ratings_file.reading import read_ratings
 from tests.support.processes import refusal, run, run_json
 
 BATCH = "HITId,WorkerId,AssignmentStatus,"

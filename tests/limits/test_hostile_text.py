@@ -34,7 +34,7 @@ from crowdchat.studies.models import Study
 from crowdchat.studies.studyfile import load_study_file
 from evaluation.analysis.lexicon import read_lexicon
 from evaluation.scoring.aligned_files import read_aligned, read_numbers
-from evaluation.scoring.ratings_file import read_ratings
+from evaluation.scoring.ratings_file.reading import read_ratings
 from tests.support import world
 from tests.support.hostile import json_values, scalars, texts
 

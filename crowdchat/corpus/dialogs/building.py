@@ -84,7 +84,7 @@ def _lock_and_number(dataset: Dataset) -> Pool:
 
 def _build(dataset: Dataset, pool: Pool, chosen: set[int]) -> Built:
     """From the answers in the round's own split, and from the other splits only if those run out."""
-    from crowdchat.corpus.dialogs.options import Exchange, draw_options  # or every command would load SciPy
+    from crowdchat.corpus.dialogs.options import Exchange, draw_options  # noqa: PLC0415 (SciPy)
 
     between_people = dataset.usable_dialogs().filter(system="")  # a model's answer is no ground truth
     if not (chosen := chosen & set(between_people.values_list("pk", flat=True))):

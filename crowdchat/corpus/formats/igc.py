@@ -56,8 +56,7 @@ def header(shape: Shape) -> list[str]:
 
 
 def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], shape: Shape) -> None:
-    columns = header(shape)
-    write_rows(file, columns, (_row(record)[: len(columns)] for record in records))
+    write_rows(file, header(shape), map(_row, records))
 
 
 def _row(record: Mapping[str, Any]) -> list[str]:

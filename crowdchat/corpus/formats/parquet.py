@@ -12,9 +12,8 @@ from crowdchat.corpus.formats import Shape
 from crowdchat.corpus.formats.jsonl import records_of
 from crowdchat.corpus.formats.records import Record
 from crowdchat.corpus.tables import ColumnMap
-from crowdchat.errors import InputError
+from crowdchat.corpus.tables.reading import ROWS_PER_GROUP, read_parquet
 
-ROWS_PER_GROUP = 2000
 _TEXT, _NUMBER, _TIME = pa.string(), pa.int64(), pa.timestamp("us", tz="UTC")
 _SPEAKER = {
     "speaker": _TEXT,
@@ -88,12 +87,4 @@ def write(
 
 
 def read(path: Path, mapping: ColumnMap | None = None) -> Iterator[Record]:
-    return records_of(path, enumerate(read_rows(path), 1), mapping or ColumnMap())
-
-
-def read_rows(path: Path) -> Iterator[dict[str, Any]]:
-    try:
-        for batch in pq.ParquetFile(path).iter_batches(ROWS_PER_GROUP):
-            yield from batch.to_pylist()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path}: it is not a readable Parquet file ({error}); check the path.") from error
+    return records_of(path, enumerate(read_parquet(path, path), 1), mapping or ColumnMap())

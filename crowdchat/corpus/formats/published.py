@@ -1,14 +1,12 @@
 """What published layouts share: plain CSV or a JSON list, several texts a cell, and a file a split."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from crowdchat.corpus.formats.table import defuse
+from crowdchat.corpus.formats.table import write_csv
 from crowdchat.corpus.tables import cell_text, list_in, undo_defusing, whole_id
 from crowdchat.errors import InputError
 
@@ -71,9 +69,5 @@ def write_json_list(file: IO[bytes], entries: Iterable[object]) -> int:
 
 
 def write_rows(file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """With no byte-order mark, which the programs that read these layouts would take into a heading."""
-    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-    writer = csv.writer(text)
-    writer.writerow(header)
-    writer.writerows(map(defuse, row) for row in rows)
-    text.detach()
+    """Write as many columns as the header has. Readers of these layouts would misread a byte-order mark."""
+    write_csv(file, header, (row[: len(header)] for row in rows), bom=False)

@@ -116,11 +116,19 @@ def header(shape: Shape) -> list[str]:
 
 
 def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], shape: Shape) -> None:
-    text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")  # the mark tells Excel it is UTF-8
-    writer = csv.DictWriter(text, header(shape), extrasaction="ignore", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writeheader()
-    for record in records:
-        writer.writerow({column: _cell(value) for column, value in _flatten(record).items()})
+    columns = header(shape)
+    rows = ([_cell(row.get(column, "")) for column in columns] for row in map(_flatten, records))
+    write_csv(file, columns, rows, quoting=csv.QUOTE_NONNUMERIC)
+
+
+def write_csv(
+    file: IO[bytes], header: Sequence[str], rows: Iterable[Iterable[Any]], *, bom: bool = True, **dialect: Any
+) -> None:
+    """Write cells that no spreadsheet runs as formulas. The byte-order mark tells Excel it is UTF-8."""
+    text = io.TextIOWrapper(file, encoding="utf-8-sig" if bom else "utf-8", newline="")
+    writer = csv.writer(text, **dialect)
+    writer.writerow(header)
+    writer.writerows((defuse(cell) if isinstance(cell, str) else cell for cell in row) for row in rows)
     text.detach()
 
 
@@ -152,9 +160,7 @@ def _flatten(record: Mapping[str, Any]) -> dict[str, Any]:
 def _cell(value: Any) -> Any:
     if isinstance(value, datetime):
         return value.isoformat(timespec="microseconds")
-    if isinstance(value, list):
-        value = "; ".join(value)
-    return defuse(value) if isinstance(value, str) else value
+    return "; ".join(value) if isinstance(value, list) else value
 
 
 def read(path: Path, mapping: ColumnMap | None = None) -> Iterator[Record]:

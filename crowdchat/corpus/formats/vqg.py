@@ -61,6 +61,5 @@ def write(records: Iterable[Mapping[str, Any]], file: IO[bytes], shape: Shape) -
         for model, text in asked:
             key = (record["image_source"], model, model and record["id"])
             images.setdefault(key, (record["id"], []))[1].append(text)
-    columns = header(shape)
     rows = ([id, key[0], join_texts(texts, SEPARATOR), key[1]] for key, (id, texts) in images.items())
-    write_rows(file, columns, (row[: len(columns)] for row in rows))
+    write_rows(file, header(shape), rows)

@@ -18,6 +18,7 @@ from crowdchat.corpus.images.sources import (
     folder_files,
     list_folder,
     read_file,
+    unreadable,
 )
 
 NOT_FETCHED = "URLs were not fetched"
@@ -66,14 +67,10 @@ class PictureFinder:
             if self._fetch:
                 return partial(self._fetch, url)
             reason = NOT_FETCHED
-        return partial(_refuse, reason)
+        return partial(unreadable, reason)
 
 
 def _read_released(path: Path, checksum: str) -> bytes:
     if sha256(data := read_file(path)).hexdigest() != checksum:
         raise UnusableImage("it is not the file that was released")
     return data
-
-
-def _refuse(reason: str) -> bytes:
-    raise UnusableImage(reason)

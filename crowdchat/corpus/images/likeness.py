@@ -59,10 +59,8 @@ def _words(images: Sequence[Image]) -> sparse.csr_array:
     """Those of the tags and the caption, rare ones weighing more, as unit vectors."""
     bags = [set(words_of(" ".join([image.caption, *image.tags]))) for image in images]
     uses = Counter(word for bag in bags for word in sorted(bag))
-    columns, weights = (
-        {word: place for place, word in enumerate(uses)},
-        sparse.lil_array((len(bags), len(uses) + 1)),
-    )
+    columns = {word: place for place, word in enumerate(uses)}
+    weights = sparse.lil_array((len(bags), len(uses) + 1))
     for row, bag in enumerate(bags):
         rarity = {word: np.log(len(bags) / uses[word]) for word in sorted(bag)}
         length = np.linalg.norm(list(rarity.values())) or 1

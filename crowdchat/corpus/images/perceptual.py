@@ -17,7 +17,7 @@ _SLACK = 2  # of the search, which keeps it near to linear; a copy is far nearer
 
 def alike(hashes: Sequence[str], among: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Yield the places, in `hashes` and in `among`, of each two that may be of one picture."""
-    from scipy.spatial import KDTree  # slow to import, and most processes compare nothing
+    from scipy.spatial import KDTree  # noqa: PLC0415 (most processes compare nothing)
 
     if not (hashes and among):
         return

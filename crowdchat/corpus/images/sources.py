@@ -183,17 +183,16 @@ def _from_files(source: Path, files: Mapping[str, Reader], mapping: ColumnMap | 
         details |= {comparable(file): (file, row) for file, row in named}
 
     levels = zip(*{path.parent.parts for path in photos}, strict=False)
-    shared_depth = len(
-        list(takewhile(lambda names: len(set(names)) == 1, levels))
-    )  # these tell nothing apart
+    # Folders that all the photos share tell nothing apart.
+    shared_depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     images = []
     for path in photos:
-        read = _refuse_raw if path.suffix.lower() in RAW_SUFFIXES else visible[path]
+        read = _RAW if path.suffix.lower() in RAW_SUFFIXES else visible[path]
         _, row = details.pop(comparable(path), (path, Row(0, {})))
         tags = split_tags(";".join([row["tags"], *path.parent.parts[shared_depth:]]))
         images.append(ListedImage(str(path), read, tags, row["caption"], row["licence"], row["credit"]))
     if images:
-        images += [ListedImage(str(file), _refuse_absent, row=row.number) for file, row in details.values()]
+        images += [ListedImage(str(file), _ABSENT, row=row.number) for file, row in details.values()]
     return images
 
 
@@ -204,7 +203,7 @@ def _locations(row: Row) -> list[str]:
 def _from_row(row: Row, folder: Path, fetch: Callable[[str], bytes], listing: Listing) -> ListedImage:
     locations = _locations(row)
     source = locations[0] if locations else ""
-    read: Reader = partial(read_file, folder / source) if source else _refuse_empty
+    read: Reader = partial(read_file, folder / source) if source else _UNNAMED
     for location in locations:
         if URL.match(location):
             read = partial(fetch, location)
@@ -257,13 +256,11 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         raise UnusableImage(f"it cannot be unpacked: {error}") from error
 
 
-def _refuse_raw() -> bytes:
-    raise UnusableImage("it is a camera's raw file; export it as JPEG")
+def unreadable(reason: str) -> bytes:
+    """Stand in for the reader of an image that cannot be had."""
+    raise UnusableImage(reason)
 
 
-def _refuse_absent() -> bytes:
-    raise UnusableImage("the table of details names it, but there is no such file")
-
-
-def _refuse_empty() -> bytes:
-    raise UnusableImage("it names no file or URL")
+_RAW = partial(unreadable, "it is a camera's raw file; export it as JPEG")
+_ABSENT = partial(unreadable, "the table of details names it, but there is no such file")
+_UNNAMED = partial(unreadable, "it names no file or URL")

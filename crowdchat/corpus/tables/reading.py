@@ -13,6 +13,7 @@ from crowdchat.errors import InputError
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", *JSON_SUFFIXES}
 MAX_TABLE_BYTES = 200 * MEGABYTE
+ROWS_PER_GROUP = 2000  # of a Parquet file
 
 
 def read_table_file(path: Path, columns: Columns, mapping: ColumnMap | None = None) -> Iterator[Row]:
@@ -37,7 +38,7 @@ def read_lines(name: str, data: bytes, columns: Columns) -> Iterator[Line]:
     if suffix == ".xlsx":
         return lines_below_header(name, best_sheet(name, data, columns), columns)
     if suffix == ".parquet":
-        records = enumerate(_parquet_records(name, data), 1)
+        records = enumerate(read_parquet(name, io.BytesIO(data)), 1)
         return ((number, tuple(record), list(record.values())) for number, record in records)
     text = decode(data)
     if suffix in JSON_SUFFIXES or BEGINS_AS_JSON.match(text):
@@ -63,12 +64,12 @@ def read_bytes(path: Path, most: int = 0) -> bytes:
     return data
 
 
-def _parquet_records(name: str, data: bytes) -> Iterator[dict[str, Any]]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+def read_parquet(name: object, source: Path | io.BytesIO) -> Iterator[dict[str, Any]]:
+    import pyarrow as pa  # noqa: PLC0415
+    import pyarrow.parquet as pq  # noqa: PLC0415
 
     try:
-        for batch in pq.ParquetFile(io.BytesIO(data)).iter_batches():
+        for batch in pq.ParquetFile(source).iter_batches(ROWS_PER_GROUP):
             yield from batch.to_pylist()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{name}: it is not a readable Parquet file ({error}); check the path.") from error

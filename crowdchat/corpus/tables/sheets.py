@@ -102,7 +102,7 @@ def separated(name: str, text: str, columns: Columns) -> Iterator[NumberedCells]
 
 def best_sheet(name: str, data: bytes, columns: Columns) -> Iterator[NumberedCells]:
     """The rows of the sheet whose header has most of the columns."""
-    import openpyxl
+    import openpyxl  # noqa: PLC0415 (it loads NumPy)
 
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -166,7 +166,8 @@ def _without_qualtrics_headers(body: list[NumberedCells]) -> list[NumberedCells]
 
 def _filled(cells: Sequence[object]) -> list[str]:
     """A row that was coloured to the sheet's edge has 16,384 cells."""
-    from openpyxl.utils.escape import unescape  # Excel stores a carriage return as _x000D_
+    from openpyxl.utils.escape import unescape  # noqa: PLC0415
 
     last = next((place for place in range(len(cells), 0, -1) if cells[place - 1] is not None), 0)
+    # Excel stores a carriage return as _x000D_.
     return [cell_text(unescape(cell) if isinstance(cell, str) else cell) for cell in cells[:last]]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
@@ -34,8 +35,6 @@ class Backbone:
         self.network: torch.nn.Module
         with loading(name, "an image backbone", _REMEDY):
             if name == VGG or Path(name).is_file():
-                from huggingface_hub import hf_hub_download  # noqa: PLC0415
-
                 weights = hf_hub_download(VGG, "model.safetensors") if name == VGG else name
                 self.network, self.prepare = load_vgg(Path(weights)), prepare_for_vgg
             else:
@@ -57,10 +56,8 @@ class Backbone:
             pooled, maps = (getattr(output, name, None) for name in ("pooler_output", "last_hidden_state"))
         if pooled is None:
             raise InputError(f'"{self.name}" gives no single vector for an image; choose another backbone.')
-        parts, limit = (
-            [pooled.flatten(1), *([_regions(maps)] if self.with_regions else [])],
-            torch.finfo(torch.half).max,
-        )
+        parts = [pooled.flatten(1), *([_regions(maps)] if self.with_regions else [])]
+        limit = torch.finfo(torch.half).max
         self.pooled_width = parts[0].shape[1]
         return torch.cat(parts, 1).clamp(-limit, limit).half().cpu().numpy()
 

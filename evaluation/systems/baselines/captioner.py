@@ -13,7 +13,6 @@ from evaluation.systems.baselines.monitor import Monitor
 from evaluation.systems.baselines.network import Decoder, ImageEncoder
 from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, WritingModel
 from evaluation.systems.baselines.settings import CaptionerSettings, Inputs
-from evaluation.systems.baselines.words import Vocabulary
 
 # Given the rows of targets and of what is shown, and the round from 0, what is said about each.
 Seeker = Callable[[Tensor, Tensor, int], list[str]]
@@ -49,20 +48,9 @@ class Captioner(WritingModel[CaptionerSettings, _Network]):
     def _new_network(self, inputs: Inputs) -> _Network:
         return _Network(len(self.vocabulary), self.features, self.settings.hidden_size, self.settings.dropout)
 
-    @classmethod
-    def train(
-        cls,
-        inputs: Inputs,
-        settings: CaptionerSettings,
-        train: Examples,
-        validation: Examples,
-        monitor: Monitor,
-    ) -> "Captioner":
-        vocabulary = Vocabulary.of((text for _, text in train.lines()), settings.vocabulary)
-        model = cls(inputs, settings, vocabulary, train.features.shape[1])
-        calibrate(model.network.image, train)
-        model._learn_lines(train, validation, monitor)
-        return model
+    def _learn(self, train: Examples, validation: Examples, monitor: Monitor) -> None:
+        calibrate(self.network.image, train)
+        super()._learn(train, validation, monitor)
 
     def as_seeker(self, examples: Examples) -> Seeker:
         """Greedy, so that a pair always gets the same feedback and a search can be played ahead."""

@@ -51,12 +51,6 @@ class Search:
         parts = torch.split(states, max(1, self._scores_at_once // (self._words * width)))
         return [found for part in parts for found in self._beam(part, width, n_best)]
 
-    def best(self, states: Tensor, decoding: str, width: int) -> list[tuple[int, ...]]:
-        """One text for each context, by greedy or by beam decoding."""
-        if decoding == "greedy":
-            return self.greedy(states)
-        return [found[0].tokens for found in self.beam(states, width, 1)]
-
     @torch.no_grad()
     def are_cut(self, states: Tensor, texts: Sequence[tuple[int, ...]]) -> list[bool]:
         """Whether each text has reached `max_tokens` where the model would rather have gone on."""

@@ -33,28 +33,26 @@ class DialogModel(WritingModel[DialogSettings, DialogNetwork]):
         sizes = (self.settings.hidden_size, self.settings.dropout)
         return DialogNetwork(len(self.vocabulary), self.features, inputs.sees_regions, *sizes)
 
-    @classmethod
-    def train(
-        cls, inputs: Inputs, settings: DialogSettings, train: Examples, validation: Examples, monitor: Monitor
-    ) -> "DialogModel":
-        model = cls(
-            inputs, settings, Vocabulary.of(_texts(train), settings.vocabulary), train.features.shape[1]
-        )
-        if image := model.network.image:
+    @staticmethod
+    def _texts(inputs: Inputs, examples: Examples) -> Iterator[str]:
+        for item in examples.items:
+            yield from chain(item.references, [_unmarked(item.question)], [item.context] * (not item.history))
+
+    def _learn(self, train: Examples, validation: Examples, monitor: Monitor) -> None:
+        if image := self.network.image:
             sample = train.features_of(slice(None, None, math.ceil(len(train) / CALIBRATION_SAMPLE)))
-            image.calibrate(torch.from_numpy(sample).view(-1, model.network.region_width))
-        history = Training(model.network, settings, monitor).run(
-            len(train), lambda chosen: model._loss(train, chosen), lambda: model.loss(validation)
+            image.calibrate(torch.from_numpy(sample).view(-1, self.network.region_width))
+        history = Training(self.network, self.settings, monitor).run(
+            len(train), lambda chosen: self._loss(train, chosen), lambda: self.loss(validation)
         )
-        model.figures = {"vocabulary": len(model.vocabulary), "history": history}
+        self.figures = {"vocabulary": len(self.vocabulary), "history": history}
         ranked = (
             (ranks, item.truth, None)
-            for part in validation.parts(model.batch_size)
-            for item, ranks in zip(part.items, model.rank(part, "ranking"), strict=True)
+            for part in validation.parts(self.batch_size)
+            for item, ranks in zip(part.items, self.rank(part, "ranking"), strict=True)
         )
         if (found := score_ranks(ranked))["rounds"]:
-            model.figures["validation"] = {name: found[name] for name in ("mrr", "r@1", "mean_rank")}
-        return model
+            self.figures["validation"] = {name: found[name] for name in ("mrr", "r@1", "mean_rank")}
 
     @torch.no_grad()
     def rank(self, examples: Examples, decoder: str) -> list[list[int]]:
@@ -125,8 +123,3 @@ class DialogModel(WritingModel[DialogSettings, DialogNetwork]):
 def _unmarked(text: str) -> str:
     """VisDial's questions have no question mark, and those of a live chat mostly do."""
     return text.rstrip("?？ ")
-
-
-def _texts(examples: Examples) -> Iterator[str]:
-    for item in examples.items:
-        yield from chain(item.references, [_unmarked(item.question)], [item.context] * (not item.history))

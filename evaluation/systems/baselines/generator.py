@@ -1,7 +1,7 @@
 """v-gen, t-gen, vt-bow-gen and vt-rnn-gen: training one, and writing with it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from evaluation.systems.baselines.network import Network
 from evaluation.systems.baselines.neural import CALIBRATION_SAMPLE, WritingModel
 from evaluation.systems.baselines.reranking import NBest, Reranker, tune_reranker
 from evaluation.systems.baselines.settings import GeneratorSettings, Inputs
-from evaluation.systems.baselines.words import UNKNOWN, Vocabulary, tokenise
+from evaluation.systems.baselines.words import UNKNOWN, tokenise
 
 
 class Generator(WritingModel[GeneratorSettings, Network]):
@@ -27,24 +27,13 @@ class Generator(WritingModel[GeneratorSettings, Network]):
         sizes = (self.settings.hidden_size, self.settings.dropout)
         return Network(len(self.vocabulary), self.features, inputs.reads_text, *sizes)
 
-    @classmethod
-    def train(
-        cls,
-        inputs: Inputs,
-        settings: GeneratorSettings,
-        train: Examples,
-        validation: Examples,
-        monitor: Monitor,
-    ) -> "Generator":
-        vocabulary = Vocabulary.of(_texts(inputs, train), settings.vocabulary)
-        model = cls(inputs, settings, vocabulary, train.features.shape[1])
-        if model.network.image:
+    def _learn(self, train: Examples, validation: Examples, monitor: Monitor) -> None:
+        if self.network.image:
             sample = train.features_of(slice(None, None, math.ceil(len(train) / CALIBRATION_SAMPLE)))
-            model.network.image.calibrate(torch.from_numpy(sample))
-        model._learn_lines(train, validation, monitor)
+            self.network.image.calibrate(torch.from_numpy(sample))
+        super()._learn(train, validation, monitor)
         if len(validation):
-            model._tune(validation, monitor)
-        return model
+            self._tune(validation, monitor)
 
     def _restore(self, file: ModelFile) -> None:
         super()._restore(file)
@@ -74,7 +63,8 @@ class Generator(WritingModel[GeneratorSettings, Network]):
     def _tune(self, validation: Examples, monitor: Monitor) -> None:
         lists: list[NBest] = []
         for part in validation.parts(self.batch_size):
-            lists += map(self._spelt, self._n_best(part))
+            search, states = self._search(), self._states(part, range(len(part)))
+            lists += map(self._spelt, search.beam(states, self.settings.beam_size, self.settings.n_best))
             monitor.progress("Tuning", len(lists), len(validation))
         references = [list(map(tokenise, item.references)) for item in validation.items]
         self.reranker = reranker = tune_reranker(lists, references)
@@ -87,10 +77,6 @@ class Generator(WritingModel[GeneratorSettings, Network]):
             zip(("beam", "reranked"), (100 * np.mean(bleu, 0)).tolist(), strict=True)
         )
 
-    def _n_best(self, examples: Examples) -> list[list[Hypothesis]]:
-        states = self._states(examples, range(len(examples)))
-        return self._search().beam(states, self.settings.beam_size, self.settings.n_best)
-
     def _spelt(self, n_best: Sequence[Hypothesis]) -> NBest:
         return [(self.vocabulary.tokens(tokens), score) for tokens, score in n_best]
 
@@ -101,10 +87,3 @@ class Generator(WritingModel[GeneratorSettings, Network]):
             features, [self.vocabulary.encode_turns(i.context, i.question) for i in items]
         )
         return states
-
-
-def _texts(inputs: Inputs, examples: Examples) -> Iterator[str]:
-    for item in examples.items:
-        yield from item.references
-        if inputs.reads_text:
-            yield from (item.context, item.question)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from transformers.utils import logging
+
 from crowdchat.errors import InputError
 
 
 @contextmanager
 def loading(name: str, kind: str, remedy: str) -> Iterator[None]:
-    from transformers.utils import logging  # noqa: PLC0415
-
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Generic, Self, TypeVar, cast
 
 import torch
@@ -55,6 +55,28 @@ class NeuralModel(ABC, Generic[Settings, Net]):
 class WritingModel(NeuralModel[WritingSettings, Net]):
     """One whose network has a `decoder`, which writes from a first state for each item."""
 
+    @classmethod
+    def train(
+        cls,
+        inputs: Inputs,
+        settings: WritingSettings,
+        train: Examples,
+        validation: Examples,
+        monitor: Monitor,
+    ) -> Self:
+        vocabulary = Vocabulary.of(cls._texts(inputs, train), settings.vocabulary)
+        model = cls(inputs, settings, vocabulary, train.features.shape[1])
+        model._learn(train, validation, monitor)
+        return model
+
+    @staticmethod
+    def _texts(inputs: Inputs, examples: Examples) -> Iterator[str]:
+        """Yield the texts that its vocabulary is made from."""
+        for item in examples.items:
+            yield from item.references
+            if inputs.reads_text:
+                yield from (item.context, item.question)
+
     @abstractmethod
     def _states(self, examples: Examples, places: Sequence[int]) -> Tensor:
         """Return the decoder's first state for the items at these places."""
@@ -77,12 +99,14 @@ class WritingModel(NeuralModel[WritingSettings, Net]):
         return cast(Decoder, self.network.decoder)
 
     def _decode(self, search: Search, states: Tensor, decoding: str) -> Sequence[tuple[int, ...]]:
-        return search.best(states, decoding, self.settings.beam_size)
+        if decoding == "greedy":
+            return search.greedy(states)
+        return [found[0].tokens for found in search.beam(states, self.settings.beam_size, 1)]
 
     def _search(self) -> Search:
         return Search(self._decoder, self.settings.max_tokens * self.vocabulary.tokens_a_word)
 
-    def _learn_lines(self, train: Examples, validation: Examples, monitor: Monitor) -> None:
+    def _learn(self, train: Examples, validation: Examples, monitor: Monitor) -> None:
         lines = train.lines()
         history = Training(self.network, self.settings, monitor).run(
             len(lines),

@@ -125,9 +125,8 @@ class Retriever:
         for row, place in enumerate(places):
             if self.words and (mean := self.words.mean(_turns(examples.items[place]))) is not None:
                 text[row] = mean - centre
-        return normalize(torch.from_numpy(examples.features_of(list(places)))), normalize(
-            torch.from_numpy(text)
-        )
+        image = examples.features_of(list(places))
+        return normalize(torch.from_numpy(image)), normalize(torch.from_numpy(text))
 
     def _tune(self, settings: RetrieverSettings, validation: Examples, monitor: Monitor) -> None:
         given = getattr(settings, "image_weight", 1.0)

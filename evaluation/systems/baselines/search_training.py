@@ -49,10 +49,8 @@ def search_for_each(
 ) -> tuple[list[int], Searches, Played]:
     """The gallery's rows, and a search for each of its images. The seed alone decides how those begin."""
     seeker, wanted = seeker_of(model, simulator, examples, in_order=True)
-    rows, chance = (
-        torch.from_numpy(np.unique(examples.rows)).to(model.device),
-        torch.Generator().manual_seed(seed),
-    )
+    rows = torch.from_numpy(np.unique(examples.rows)).to(model.device)
+    chance = torch.Generator().manual_seed(seed)
     searches = first_searches(torch.arange(len(rows), device=model.device), len(rows), chance)
     searches = searches[torch.randperm(len(rows), generator=chance)]
     searches = searches[torch.isin(rows[searches.targets], wanted)][:most]
@@ -86,11 +84,8 @@ def train_searcher(
         if len(set(validation.rows.tolist())) < 2:
             return None
         rows, _, played = search_for_each(model, simulator, validation, settings.rounds, settings.seed)
-        return (
-            100 - float(rank_percentile(played.ranks.cpu().numpy(), len(rows)).mean())
-            if len(played.ranks)
-            else None
-        )
+        percentiles = rank_percentile(played.ranks.cpu().numpy(), len(rows))
+        return 100 - float(percentiles.mean()) if len(percentiles) else None
 
     phases = _Phases(monitor)
     if not phases.first_history:
@@ -136,12 +131,8 @@ class _Lessons:
                 break
             searches, scores, _ = model.round(gallery, searches)
             weight = len(searches.targets) / len(own)
-            losses.append(
-                weight
-                * self._triplets(
-                    scores, scores.gather(1, searches.targets[:, None]), rows == rows[searches.targets, None]
-                )
-            )
+            of_target = scores.gather(1, searches.targets[:, None])
+            losses.append(weight * self._triplets(scores, of_target, rows == rows[searches.targets, None]))
             unshown = len(rows) - searches.shown.shape[1]
             nearest, choices = scores.scatter(1, searches.shown, -torch.inf).topk(
                 min(settings.choices, unshown)
@@ -180,9 +171,8 @@ class _Lessons:
         model.network.eval()
         ranks = model.play(replace(gallery, index=gallery.index.detach()), ahead, left).ranks
         model.network.train()
-        rewards = rank_percentile(
-            ranks.cpu().numpy(), len(gallery.rows)
-        ) @ model.settings.discount ** np.arange(left)
+        discounts = model.settings.discount ** np.arange(left)
+        rewards = rank_percentile(ranks.cpu().numpy(), len(gallery.rows)) @ discounts
         values = torch.from_numpy(rewards).view(count, width).to(model.device)
         losses = nn.functional.cross_entropy(SHARPNESS * nearest, values.argmax(1), reduction="none")
         return (losses * (values.amax(1) > values.amin(1))).mean()

@@ -127,10 +127,8 @@ class Searcher(NeuralModel[SearchSettings, SearchNetwork]):
     def round(self, gallery: Gallery, searches: Searches) -> tuple[Searches, Tensor, list[str]]:
         """One piece of feedback each: the new states, every image's score, and what was said."""
         last, number = searches.shown[:, -1], searches.shown.shape[1] - 1
-        feedback, shown = (
-            gallery.seeker(gallery.rows[searches.targets], gallery.rows[last], number),
-            gallery.index[last],
-        )
+        feedback = gallery.seeker(gallery.rows[searches.targets], gallery.rows[last], number)
+        shown = gallery.index[last]
         state = self.network.remember(searches.state, self.hear(shown, feedback))
         return replace(searches, state=state), self.network.aim(state, shown) @ gallery.index.T, feedback
 

@@ -28,9 +28,6 @@ class Vgg16(nn.Module):
             self.features.append(nn.MaxPool2d(2))
         self.fc6, self.fc7 = nn.Linear(channels * 7 * 7, FC_SIZE), nn.Linear(FC_SIZE, FC_SIZE)
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        return self.pool(self.features(pixels))
-
     def pool(self, maps: Tensor) -> Tensor:
         return torch.relu(self.fc7(torch.relu(self.fc6(maps.flatten(1)))))
 

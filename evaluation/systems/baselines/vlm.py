@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from huggingface_hub import try_to_load_from_cache
+from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from crowdchat.corpus.outputs import LENGTH, REASONING_TAG, STOP, Output, without_reasoning
 from evaluation.systems.baselines.hub import loading
@@ -21,8 +22,6 @@ class LocalVlm:
     batch_size = 1  # padding would make an answer depend on the items beside it
 
     def __init__(self, name: str, settings: VlmSettings) -> None:
-        from transformers import AutoModelForImageTextToText, AutoProcessor  # noqa: PLC0415
-
         self.settings, device = settings, best_device()
         dtype = torch.float32 if device.type == "cpu" else "auto"
         with loading(name, "an image-and-text chat model", "check the name and the connection"):
@@ -50,10 +49,8 @@ class LocalVlm:
             return_tensors="pt",
         ).to(self.model.device, self.model.dtype)
         prompt, limit = inputs["input_ids"][0].tolist(), self.settings.max_new_tokens or MOST_NEW_TOKENS
-        written = self.model.generate(**inputs, max_new_tokens=limit, max_time=seconds, do_sample=False)[
-            0
-        ].tolist()
-        written = written[1 if self.model.config.is_encoder_decoder else len(prompt) :]
+        tokens = self.model.generate(**inputs, max_new_tokens=limit, max_time=seconds, do_sample=False)[0]
+        written = tokens[1 if self.model.config.is_encoder_decoder else len(prompt) :].tolist()
         ends = self.model.generation_config.eos_token_id
         has_ended = written[-1] in (ends if isinstance(ends, list) else [ends])
         # A chat template may open the reasoning itself, and then a cut answer has no tag at all.

@@ -9,7 +9,7 @@ from crowdchat.corpus.models import Dataset, Phrase
 from crowdchat.studies.actions.review import redact
 from crowdchat.studies.actions.withdrawal import withdraw
 from crowdchat.studies.models import Worker
-from evaluation.jobs import generation
+from evaluation.jobs import running
 from evaluation.jobs.planning import Planner
 from evaluation.systems.choices import read_choice
 from evaluation.systems.resolving import resolve
@@ -93,14 +93,14 @@ def test_a_job_that_is_running_stores_nothing_that_is_removed_meanwhile(tmp_path
     chats = list(dataset.conversations.filter(public_id__in=["c16", "c17"]).order_by("pk"))
     for chat, marker in zip(chats, ("lyrebird", "pademelon"), strict=True):
         chat.turns.filter(number=1).update(text=f"My {marker}")
-    load_writer = generation._load_writer
+    load_writer = running._load_writer
 
     def remove_once_the_items_are_read(*arguments):
         redact(chats[0].pk, "lyrebird")
         leave(chats[1])
         return load_writer(*arguments)
 
-    monkeypatch.setattr(generation, "_load_writer", remove_once_the_items_are_read)
+    monkeypatch.setattr(running, "_load_writer", remove_once_the_items_are_read)
     job = ask(dataset, tmp_path, "own.py:Echo")
     run_jobs()
     assert world.tables_holding("lyrebird") == world.tables_holding("pademelon") == []
