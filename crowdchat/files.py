@@ -4,13 +4,13 @@ import filecmp
 import os
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Set
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from crowdchat.errors import InputError
+from crowdchat.errors import InputError, explaining_os_errors
 from crowdchat.file_kinds import FileKind, kind_of
 
 Kin = Collection[Set[str]]  # for each other format of one output, the fields that give it away
@@ -49,7 +49,7 @@ def replacing(
 
     `columns` are all that the output can have. Any other in a table is somebody's work, and protects it.
     """
-    with replacing_together(force=force), _explained(out):
+    with replacing_together(force=force), explaining_writes(out):
         if out.exists() and not out.is_file():  # a pipe or a device is written to, never replaced
             with out.open("wb") as file:
                 yield file
@@ -79,18 +79,18 @@ def replacing_together(*, force: bool = False) -> Iterator[None]:
         if not (force or is_forced()):
             _refuse_other_kinds(drafts)
         for target, draft in drafts.items():
-            with _explained(target):
+            with explaining_writes(target):
                 draft.path.replace(target)
     finally:
         _drafts.reset(outer)
         for target, draft in drafts.items():
-            with _explained(target):
+            with explaining_writes(target):
                 draft.path.unlink(missing_ok=True)
 
 
 def check_writable(out: Path, kind: FileKind | None = None) -> None:
     """Refuse now what `replacing` would refuse, for a command that works for hours before it writes."""
-    with _explained(out):
+    with explaining_writes(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         if not out.exists():
             tempfile.TemporaryFile(dir=out.parent).close()
@@ -116,7 +116,7 @@ def _in_the_way(out: Path) -> InputError:
 
 
 def _is_same_kind(target: Path, draft: _Draft) -> bool | None:
-    with _explained(target):
+    with explaining_writes(target):
         if not target.stat().st_size or filecmp.cmp(target, draft.path, shallow=False):
             return True
         old, new = kind_of(target, target.suffix), kind_of(draft.path, target.suffix)
@@ -131,9 +131,5 @@ def _is_same_kind(target: Path, draft: _Draft) -> bool | None:
     return True
 
 
-@contextmanager
-def _explained(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{out} cannot be written ({error.strerror}); choose another --out.") from error
+def explaining_writes(out: Path) -> AbstractContextManager[None]:
+    return explaining_os_errors(f"{out} cannot be written", "choose another --out")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crowdchat.corpus.images.names import comparable, name_of, short_names
 from crowdchat.corpus.items import ALL_TASKS, Opening
-from crowdchat.corpus.tables import (
+from crowdchat.corpus.tables.columns import (
     ColumnMap,
     Columns,
     Row,
@@ -15,10 +15,10 @@ from crowdchat.corpus.tables import (
     listed,
     name_key,
     plain,
-    read_table_file,
     whole_id,
 )
 from crowdchat.corpus.tables.headings import suggests_system, words_of
+from crowdchat.corpus.tables.reading import read_table_file
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
 

@@ -19,7 +19,8 @@ from annotation.kinds.base import (
     one_for_each_question,
 )
 from crowdchat.corpus.items import Opening
-from crowdchat.corpus.tables import Columns, cell_text, list_in, read_table_file
+from crowdchat.corpus.tables.columns import Columns, cell_text, list_in
+from crowdchat.corpus.tables.reading import read_table_file
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError, Refusal
 from crowdchat.sections import Amount, FormField, Limit, Line, Markdown

@@ -8,7 +8,7 @@ from annotation.kinds.base import Json
 from annotation.kinds.candidates import CandidateReader
 from crowdchat.corpus.outputs import FINISHES, Output, finish_named, without_reasoning
 from crowdchat.corpus.redacting import could_be_redaction
-from crowdchat.corpus.tables import Row
+from crowdchat.corpus.tables.columns import Row
 from crowdchat.corpus.text import WITHDRAWN_TEXT, one_line
 from crowdchat.corpus.tombstones import Tombstones
 from crowdchat.errors import InputError

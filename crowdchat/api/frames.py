@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from crowdchat.corpus.tables import Line
+from crowdchat.corpus.tables.columns import Line
 from crowdchat.errors import InputError
 
 

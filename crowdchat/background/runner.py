@@ -10,13 +10,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
 
-import psycopg
 from django.db import Error, connection, transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
 from crowdchat.errors import InputError
-from crowdchat.runtime.db.connecting import libpq_keywords
+from crowdchat.runtime.db.locks import own_connection
 from crowdchat.runtime.failures import explain, may_be_retried
 from crowdchat.runtime.models import BackgroundJob
 
@@ -89,7 +88,7 @@ def run_if_free(
 
     Returns False if there was no attempt, or if the database cut it off.
     """
-    with psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True) as holder:
+    with own_connection() as holder:
         if holder.execute("SELECT pg_try_advisory_lock(%s, %s)", [due.model.LOCK, pk]).fetchone() != (True,):
             return False
         row = due.model._default_manager.filter(pk=pk)

@@ -6,10 +6,9 @@ from typing import Any
 import click
 
 from crowdchat.cli import job_options
-from crowdchat.cli.column_options import column_options, named_columns
 from crowdchat.cli.datasets import read_split
-from crowdchat.cli.shared import force_option, json_option, report
-from crowdchat.cli.tokenising import tokenize_option
+from crowdchat.cli.score import tokenize_option
+from crowdchat.cli.shared import PATH, column_options, json_option, out_option, report
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.tables.columns import describe_columns
 from crowdchat.runtime.bootstrap import open_home
@@ -22,9 +21,7 @@ from evaluation.reports.automatic import automatic_as_text
 @click.command()
 @click.argument("systems", metavar="SYSTEM...", nargs=-1, required=True)
 @job_options.data_option
-@click.option(
-    "--out", type=click.Path(path_type=Path), required=True, help="A folder for the study, which names it."
-)
+@click.option("--out", type=PATH, required=True, help="A folder for the study, which names it.")
 @click.option(
     "--task", type=job_options.TASK, help="Default: question and response, as far as the dataset has them."
 )
@@ -57,30 +54,19 @@ def candidates(
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", type=click.Path(path_type=Path), nargs=-1, required=True)
+@click.argument("files", metavar="FILE...", type=PATH, nargs=-1, required=True)
 @job_options.data_option
 @click.option("--task", type=job_options.TASK, help="For rows that name none.")
 @column_options(
     text="what the system wrote", system="the system's name", id="the item's id", image="the item's image"
 )
-@click.option("--out", type=click.Path(path_type=Path), help="A folder for JSON, CSV, Markdown and LaTeX.")
+@out_option("A folder for JSON, CSV, Markdown and LaTeX.")
 @tokenize_option
-@force_option
 @json_option
-def evaluate(
-    files: tuple[Path, ...],
-    data: str,
-    task: str | None,
-    out: Path | None,
-    tokenize: str | None,
-    as_json: bool,
-    **headings: str | None,
-) -> None:
+def evaluate(files: tuple[Path, ...], data: str, as_json: bool, **options: Any) -> None:
     """BLEU and distinct-n of files of candidates, against a dataset's references."""
     with open_home(create=False):
-        found = evaluate_files(
-            files, find_dataset(data), task=task, columns=named_columns(headings), tokenize=tokenize, out=out
-        )
+        found = evaluate_files(files, find_dataset(data), **options)
     lines = [f"{path}\n{describe_columns(columns)}\n" for path, columns in found.columns.items()]
     report(as_json, vars(found), "\n".join([*lines, automatic_as_text(found.bleu)]))
     for remark in found.notes:

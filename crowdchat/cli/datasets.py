@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from crowdchat.cli.column_options import column_options, named_columns
-from crowdchat.cli.shared import PATH, json_option, out_option, private_urls_option, report
+from crowdchat.cli.shared import PATH, column_options, json_option, out_option, private_urls_option, report
 from crowdchat.corpus.dialogs.building import build_options
 from crowdchat.corpus.exporting import STATUSES, export_dataset, format_for
 from crowdchat.corpus.formats import DENSE, LAYOUTS
@@ -122,8 +121,7 @@ def export(name: str, format: str | None, out: Path, as_json: bool, **options: A
 @json_option
 def import_file(name: str, file: Path, as_json: bool, **options: Any) -> None:
     """Add a file, a release or a folder of images to a dataset. A repeat adds only what is missing."""
-    headings = {key: options.pop(key) for key in list(options) if key.endswith("_column")}
-    source = FileImport(name, file, columns=named_columns(headings), **options)
+    source = FileImport(name, file, **options)
     with open_home():
         done = source.run(progress)
     if isinstance(done, RoundsImportResult):

@@ -45,9 +45,6 @@ detach_option = click.option("--detach", is_flag=True, help="Return at once, and
 again_option = click.option(
     "--again", is_flag=True, help="Do the work afresh, though it has been done before."
 )
-backbone_option = click.option(
-    "--backbone", help="dinov2-small (the default), resnet-50, vgg16, a Hugging Face name, or a local path."
-)
 
 
 def wait_or_detach(submission: Submission[Result], detach: bool, as_json: bool) -> Result:

@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 from crowdchat.cli import shared
+from crowdchat.cli.score import tokenize_option
 from crowdchat.cli.shared import out_option
-from crowdchat.cli.tokenising import tokenize_option
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted, note
 from crowdchat.studies.queries import find_study

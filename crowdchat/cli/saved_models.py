@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from crowdchat.cli.shared import force_option, json_option, report
+from crowdchat.cli.shared import PATH, json_option, out_option, report
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.terminal import counted
 from evaluation.models import SavedModel
@@ -61,7 +61,7 @@ def model() -> None:
 def list_models(as_json: bool) -> None:
     """Every saved model, with how it was made."""
     with open_home(create=False):
-        models = saved.list_models()
+        models = list(SavedModel.objects.order_by("pk"))
     nothing = "No model has been saved yet; `crowdchat train` makes one."
     report(
         as_json,
@@ -72,8 +72,7 @@ def list_models(as_json: bool) -> None:
 
 @model.command()
 @click.argument("name")
-@click.option("--out", type=click.Path(path_type=Path), required=True, help="The .safetensors file to write.")
-@force_option
+@out_option("The .safetensors file to write.", required=True)
 @json_option
 def export(name: str, out: Path, as_json: bool) -> None:
     """Copy a model to one file, with its settings, seed and data fingerprint."""
@@ -83,7 +82,7 @@ def export(name: str, out: Path, as_json: bool) -> None:
 
 
 @model.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=PATH)
 @click.option("--name", default="", help="Default: the file's name.")
 @json_option
 def add(file: Path, name: str, as_json: bool) -> None:

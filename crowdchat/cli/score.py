@@ -1,12 +1,10 @@
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from annotation.quality import FILTERS
-from crowdchat.cli.shared import PATH, json_option, out_option, report
-from crowdchat.cli.tokenising import tokenize_option
+from crowdchat.cli.shared import PATH, Command, json_option, out_option, report
 from crowdchat.corpus.tables.columns import describe_columns
 from crowdchat.runtime.terminal import counted, note
 from evaluation.reports.automatic import describe_correlation
@@ -14,6 +12,7 @@ from evaluation.reports.files import write_report
 from evaluation.reports.layout import interval
 from evaluation.reports.tables import as_text
 from evaluation.scoring.actions import remarks_on, score_ratings_file, score_text_files
+from evaluation.scoring.tokenisers import TOKENISERS
 from evaluation.scoring.visdial import ranking_as_text, score_files
 
 _COLUMNS = {
@@ -29,12 +28,19 @@ _COLUMNS = {
 }
 
 
+tokenize_option = click.option(
+    "--tokenize",
+    type=click.Choice(TOKENISERS, case_sensitive=False),
+    help="sacrebleu's tokeniser for BLEU.  [default: the one that suits the references]",
+)
+
+
 @click.group()
 def score() -> None:
     """Turn ratings, text or ranks into scores. Needs no database."""
 
 
-def _column_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def _column_options(command: Command) -> Command:
     for column, meaning in reversed(_COLUMNS.items()):
         command = click.option(f"--{column}", metavar="HEADING", help=f"The column of {meaning}.")(command)
     return command
@@ -90,26 +96,12 @@ def ratings(file: Path, out: Path | None, as_json: bool, **options: Any) -> None
 @click.argument("hypotheses", type=PATH)
 @click.argument("references", type=PATH, nargs=-1, required=True)
 @click.option("--lowercase", is_flag=True, help="Ignore letter case, as `generate` and `report` do.")
-@click.option(
-    "--ratings",
-    "ratings_file",
-    type=PATH,
-    help="People's rating of each hypothesis, one a line.",
-)
+@click.option("--ratings", type=PATH, help="People's rating of each hypothesis, one a line.")
 @tokenize_option
 @json_option
-def bleu(
-    hypotheses: Path,
-    references: tuple[Path, ...],
-    lowercase: bool,
-    ratings_file: Path | None,
-    tokenize: str | None,
-    as_json: bool,
-) -> None:
+def bleu(hypotheses: Path, references: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """BLEU of line-aligned text files, by sacrebleu. An empty line is no reference."""
-    found, remarks = score_text_files(
-        hypotheses, references, ratings_file, lowercase=lowercase, tokenize=tokenize
-    )
+    found, remarks = score_text_files(hypotheses, references, **options)
     lines = [
         f"BLEU {found['bleu']:.2f} {interval(found)} over {counted(found['items'], 'item')}",
         f"Distinct-1 {found['distinct_1']:.3f}, distinct-2 {found['distinct_2']:.3f}",

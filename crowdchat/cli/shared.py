@@ -32,6 +32,30 @@ def out_option(help: str, *, required: bool = False) -> Callable[[Command], Comm
     return lambda command: option(force_option(command))
 
 
+def gathered_option(flag: str, *, into: str, **attributes: Any) -> Callable[[Command], Command]:
+    """Add an option that the command gets, if it was given, as an entry of its dictionary `into`."""
+
+    def gather(context: click.Context, option: click.Parameter, value: object) -> None:
+        given = context.params.setdefault(into, {})
+        if value is not None:
+            given[flag.removeprefix("--").removesuffix("-column")] = value
+
+    return click.option(flag, expose_value=False, callback=gather, **attributes)
+
+
+def column_options(**meanings: str) -> Callable[[Command], Command]:
+    """Add an option such as --image-column for each column. The command gets the headings as `columns`."""
+
+    def add(command: Command) -> Command:
+        for column, meaning in reversed(meanings.items()):
+            help = f'The column that holds {meaning}; "" for none.'
+            option = gathered_option(f"--{column}-column", into="columns", metavar="HEADING", help=help)
+            command = option(command)
+        return command
+
+    return add
+
+
 def port_option(default: int) -> Callable[[Command], Command]:
     ports = click.IntRange(0, 65535)
     return click.option(

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from crowdchat.corpus.images.download import MAX_IMAGE_BYTES
 from crowdchat.corpus.images.names import IMAGE_SUFFIXES, leaves_its_folder
-from crowdchat.corpus.tables import TABLE_SUFFIXES
+from crowdchat.corpus.tables.reading import TABLE_SUFFIXES
 from crowdchat.corpus.text import MEGABYTE, NAME, storable
 from crowdchat.errors import InputError
 from crowdchat.runtime.home import STUDIES, Home

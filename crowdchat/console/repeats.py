@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import psycopg
-from django.db import connection
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
 from crowdchat.console.models import LogEntry
-from crowdchat.runtime.db.connecting import FORM_LOCK, libpq_keywords
+from crowdchat.runtime.db.connecting import FORM_LOCK
+from crowdchat.runtime.db.locks import own_connection
 
 
 def form_key(request: HttpRequest) -> str:
@@ -27,7 +26,7 @@ def earlier_outcome(account: str, key: str) -> Iterator[LogEntry | None]:
     if not key:
         yield None
         return
-    with psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True) as holder:
+    with own_connection() as holder:
         holder.execute("SET lock_timeout = 0")
         holder.execute("SELECT pg_advisory_lock(%s, hashtext(%s))", [FORM_LOCK, key])
         last = LogEntry.objects.filter(account=account).order_by("pk").last()

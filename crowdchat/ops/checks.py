@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 
 import httpx
-import psycopg
 from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -27,8 +26,8 @@ from crowdchat.ops.findings import OK, PROBLEM, WARNING
 from crowdchat.payments.models import Hold
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.runtime.clock import database_now
-from crowdchat.runtime.db.connecting import WEB_PROCESS_LOCK, libpq_keywords
-from crowdchat.runtime.db.locks import lock_holders
+from crowdchat.runtime.db.connecting import WEB_PROCESS_LOCK
+from crowdchat.runtime.db.locks import lock_holders, own_connection
 from crowdchat.runtime.db.schema import is_behind, refuse_newer, schema_held
 from crowdchat.runtime.home import Home
 from crowdchat.runtime.processes import process_health
@@ -147,7 +146,7 @@ def _database() -> Iterator[Said]:
 
 
 def _hears_notifications() -> bool:
-    with psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True) as listener:
+    with own_connection() as listener:
         listener.execute("LISTEN crowdchat_doctor")
         with connection.cursor() as cursor:
             cursor.execute("NOTIFY crowdchat_doctor")

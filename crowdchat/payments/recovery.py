@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.db.models import Q, QuerySet
 
-from crowdchat.corpus.tables import Row
+from crowdchat.corpus.tables.columns import Row
 from crowdchat.errors import InputError
 from crowdchat.marketplaces.registry import WITHOUT_API
 from crowdchat.money import format_money, read_amounts

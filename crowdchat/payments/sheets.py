@@ -12,7 +12,9 @@ from django.db import transaction
 
 from crowdchat.corpus.dates import days_meant_by
 from crowdchat.corpus.formats.table import defuse
-from crowdchat.corpus.tables import Columns, NoHeader, Row, read_table_file
+from crowdchat.corpus.tables.columns import Columns, Row
+from crowdchat.corpus.tables.reading import read_table_file
+from crowdchat.corpus.tables.sheets import NoHeader
 from crowdchat.errors import InputError
 from crowdchat.files import is_forced, replacing
 from crowdchat.marketplaces.registry import WITHOUT_API

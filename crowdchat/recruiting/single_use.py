@@ -6,7 +6,8 @@ from pathlib import Path
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from crowdchat.corpus.formats.table import defuse
-from crowdchat.corpus.tables import Columns, read_table_file, whole_id
+from crowdchat.corpus.tables.columns import Columns, whole_id
+from crowdchat.corpus.tables.reading import read_table_file
 from crowdchat.errors import InputError
 from crowdchat.files import replacing
 from crowdchat.marketplaces.base import MAX_ID_CHARACTERS, Arrival

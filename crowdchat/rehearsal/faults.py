@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import psycopg
-from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
 from crowdchat.marketplaces.emulators.faults import USUAL_RATES, Faults
@@ -17,7 +16,7 @@ from crowdchat.rehearsal.bot_log import BotLog
 from crowdchat.rehearsal.bots import TURN_FAULT_RATES
 from crowdchat.rehearsal.entry_routes import WORKER_FAULT_RATES
 from crowdchat.runtime.clock import LISTENERS
-from crowdchat.runtime.db.connecting import libpq_keywords
+from crowdchat.runtime.db.locks import own_connection
 from crowdchat.runtime.processes.supervisor import Child, Supervisor
 
 KILLED, DOUBLED = "killed_celery_worker", "doubled_task"
@@ -94,7 +93,7 @@ class Saboteur:
         return False
 
     def _cut_a_listener(self) -> bool:
-        with suppress(psycopg.Error), psycopg.connect(**libpq_keywords(connection.settings_dict)) as database:
+        with suppress(psycopg.Error), own_connection() as database:
             return bool(
                 database.execute(f"SELECT pg_terminate_backend(pid) FROM {LISTENERS} LIMIT 1").rowcount
             )

@@ -4,11 +4,9 @@ On a full disk PostgreSQL refuses a new row with SQLSTATE 53100, and still reads
 place. A trigger on every table, the broker's too, has it do exactly that.
 """
 
-import psycopg
-from django.db import connection
 from psycopg import sql
 
-from crowdchat.runtime.db.connecting import libpq_keywords
+from crowdchat.runtime.db.locks import own_connection
 
 _INSTALL = """
     CREATE SCHEMA full_disk;
@@ -27,7 +25,7 @@ _WATCH = sql.SQL(
 
 
 def install() -> None:
-    with _connect() as database:
+    with own_connection() as database:
         database.execute(_INSTALL)
         for table in database.execute(_TABLES).fetchall():
             database.execute(_WATCH.format(sql.Identifier(*table)))
@@ -35,9 +33,5 @@ def install() -> None:
 
 def fill(seconds: float) -> None:
     """Refuse new rows for so long, through any crash of PostgreSQL. 0 makes room again."""
-    with _connect() as database:
+    with own_connection() as database:
         database.execute("UPDATE full_disk.period SET ends_at = now() + make_interval(secs => %s)", [seconds])
-
-
-def _connect() -> psycopg.Connection[tuple[str, ...]]:
-    return psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True)

@@ -17,7 +17,7 @@ from django.core.management import execute_from_command_line
 from django.db import connection
 
 from crowdchat.errors import InputError
-from crowdchat.runtime.db.connecting import libpq_keywords
+from crowdchat.runtime.db.locks import own_connection
 from crowdchat.runtime.db.postgres import BINARIES, EmbeddedPostgres
 from crowdchat.runtime.failures import explained
 from crowdchat.runtime.home import Home
@@ -96,7 +96,7 @@ def _is_up_to_date() -> bool:
     """Compare the names of the migrations alone, since loading them all would slow every command."""
     folders = {each.label: f"{each.path}/migrations" for each in apps.get_app_configs()}
     known = {(app, each.name) for app, folder in folders.items() for each in iter_modules([folder])}
-    with suppress(psycopg.Error), psycopg.connect(**libpq_keywords(connection.settings_dict)) as direct:
+    with suppress(psycopg.Error), own_connection() as direct:
         return set(direct.execute("SELECT app, name FROM django_migrations")) == known
     return False
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crowdchat.errors import InputError
+from crowdchat.errors import InputError, explaining_os_errors
 
 HOME_FORMAT = 1
 SECRET_KEY, STUDIES = "secret-key", "studies"
@@ -48,17 +48,13 @@ class Home:
 
     def prepare(self) -> None:
         """Create whatever is missing. Several processes may do this at once."""
-        try:
+        remedy = "set CROWDCHAT_HOME to a folder that you can write to"
+        with explaining_os_errors(f"Cannot use {self.path} as crowdchat's home", remedy):
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.run.mkdir(mode=0o700, exist_ok=True)
             self.media.mkdir(mode=0o700, exist_ok=True)
             marker = self.create_once("home.json", json.dumps({"format": HOME_FORMAT}))
             self.create_once(SECRET_KEY, secrets.token_urlsafe(50))
-        except OSError as error:
-            raise InputError(
-                f"Cannot use {self.path} as crowdchat's home ({error.strerror}); "
-                "set CROWDCHAT_HOME to a folder that you can write to."
-            ) from error
         if json.loads(marker)["format"] > HOME_FORMAT:
             raise InputError(f"{self.path} was written by a newer crowdchat; upgrade to open it.")
 

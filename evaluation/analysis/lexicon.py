@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 from typing import TypedDict
 
-from crowdchat.corpus.tables import Columns, Row, read_table_file
+from crowdchat.corpus.tables.columns import Columns, Row
+from crowdchat.corpus.tables.reading import read_table_file
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
 

@@ -1,7 +1,7 @@
 """What a researcher asks of the systems. Each action checks the request, and queues its jobs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crowdchat.corpus.forms import FEEDBACK
@@ -187,13 +187,7 @@ def _rank_by_counting(system: str, dataset: Dataset, split: str, seed: int, out:
 
 
 def search(
-    systems: Sequence[str],
-    data: str,
-    options: SearchOptions,
-    *,
-    simulator: str | None = None,
-    out: Path | None = None,
-    again: bool = False,
+    systems: Sequence[str], data: str, how: SearchOptions, *, out: Path | None = None, again: bool = False
 ) -> Submission[Json]:
     """Have retrievers search for each image against a simulated seeker. `out` is a folder for the report."""
     require_models_extra()
@@ -205,12 +199,11 @@ def search(
         if (saved := resolve(choice, Path()).saved) is None:
             raise InputError(f"{choice.label} cannot search; name a trained search-retriever.")
         models[choice.label] = saved
-    simulator = simulator or next(
-        filter(None, (each.card.get("simulator") for each in models.values())), None
-    )
+    simulators = [how.simulator, *(each.card.get("simulator") for each in models.values())]
+    how = replace(how, simulator=next(filter(None, simulators), None))
     if out:
         check_writable(out / "search.json")
-    jobs = {label: planner.search(model, dataset, simulator, options) for label, model in models.items()}
+    jobs = {label: planner.search(model, dataset, how) for label, model in models.items()}
 
     def collect() -> Json:
         runs = [run for label, job in jobs.items() for run in simulated_runs(job, label)]

@@ -33,6 +33,7 @@ class SearchOptions:
     rounds: int
     sample: int
     seed: int
+    simulator: str | None = None  # a saved captioner, in place of the one that trained the retriever
 
 
 def find_simulator(name: str, backbone: str) -> SavedModel:
@@ -177,7 +178,7 @@ class Planner:
             return (None, newest.job) if newest.job else (newest.pk, None)
         return None, self.training(captioner, FEEDBACK, dataset)
 
-    def search(self, model: SavedModel, dataset: Dataset, simulator: str | None, how: SearchOptions) -> Job:
+    def search(self, model: SavedModel, dataset: Dataset, how: SearchOptions) -> Job:
         if not SYSTEMS[model.system].can_search:
             raise InputError(
                 f'"{model.name}" is a model of {model.system}, which cannot search; name a retriever.'
@@ -195,7 +196,7 @@ class Planner:
             "simulator": None,
         }
         if "simulator" in model.card["settings"]:
-            if name := simulator or model.card["simulator"]:
+            if name := how.simulator or model.card["simulator"]:
                 spec["simulator"] = find_simulator(name, model.card["settings"]["backbone"]).pk
             elif not any(item.references for item in items):
                 raise InputError(

@@ -16,8 +16,8 @@ from django.db.models.functions import Now
 
 from crowdchat.background.launcher import Launcher
 from crowdchat.errors import InputError
-from crowdchat.runtime.db.connecting import JOB_LOCK, JOB_WORKER_LOCK, libpq_keywords
-from crowdchat.runtime.db.locks import lock_holders
+from crowdchat.runtime.db.connecting import JOB_LOCK, JOB_WORKER_LOCK
+from crowdchat.runtime.db.locks import lock_holders, own_connection
 from crowdchat.runtime.home import Home
 from evaluation.jobs.queue import call_worker, runnable_jobs, unfinished_jobs
 
@@ -80,7 +80,7 @@ def poll_for_jobs(until_idle: bool) -> None:
     failures = 0
     while not (until_idle and failures > MOST_FAILED_CONNECTIONS):
         try:
-            with psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True) as presence:
+            with own_connection() as presence:
                 failures = 0
                 _attend(presence, until_idle)
             break

@@ -29,6 +29,7 @@ from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.screening import flag_term, screen_all
 from crowdchat.corpus.splitting import split_dataset
 from crowdchat.errors import InputError
+from crowdchat.files import explaining_writes
 from crowdchat.recruiting.models import Submission
 from crowdchat.recruiting.rejections import refuse_if_undecided
 from crowdchat.runtime.terminal import counted
@@ -91,7 +92,7 @@ def write_release(
             f'"{name}" has no complete conversation between people to release; collect or import some.'
         )
     refuse_if_undecided(dataset)
-    try:
+    with explaining_writes(out):
         earlier = _earlier_files(out)
         out.resolve().parent.mkdir(parents=True, exist_ok=True)
         for _ in range(MOST_TRIES):
@@ -110,8 +111,6 @@ def write_release(
                         Release.objects.create(**about, people=sorted(people))
                 _move_in(Path(draft), out, earlier)
                 return replace(released, out=out)
-    except OSError as error:
-        raise InputError(f"{out} cannot be written ({error.strerror}); choose another --out.") from error
     raise InputError(
         f'Work was excluded, redacted or withdrawn each of the {MOST_TRIES} times that "{name}" was being '
         "written; release it again once the review is over."

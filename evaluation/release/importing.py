@@ -17,8 +17,7 @@ from crowdchat.corpus.formats.release import FACTS, digest_of, read_checksums, u
 from crowdchat.corpus.formats.table import defuse
 from crowdchat.corpus.importing import BATCH, RELEASE_IMPORTER, ImportedText
 from crowdchat.corpus.models import Dataset
-from crowdchat.corpus.tables import read_bytes
-from crowdchat.corpus.tables.reading import read_parquet
+from crowdchat.corpus.tables.reading import read_bytes, read_parquet
 from crowdchat.corpus.text import decode, storable
 from crowdchat.errors import InputError
 from crowdchat.runtime.terminal import counted

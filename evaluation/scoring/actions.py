@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import is_normalized
 
-from crowdchat.corpus.tables import Line
+from crowdchat.corpus.tables.columns import Line
 from crowdchat.errors import InputError
 from crowdchat.runtime.terminal import counted
 from evaluation.scoring.aligned_files import read_aligned, read_numbers

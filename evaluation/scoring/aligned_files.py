@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from crowdchat.corpus.tables import BEGINS_AS_JSON, JSON_SUFFIXES, read_bytes
+from crowdchat.corpus.tables.json_files import BEGINS_AS_JSON, JSON_SUFFIXES
+from crowdchat.corpus.tables.reading import read_bytes
 from crowdchat.corpus.text import decode
 from crowdchat.errors import InputError
 

@@ -1,4 +1,4 @@
-"""Listing, adding, exporting and removing saved models."""
+"""Finding, adding, exporting and removing saved models."""
 
 from itertools import count
 from pathlib import Path
@@ -29,10 +29,6 @@ def find_model(name: str) -> SavedModel:
             f"{name} is a file; run `crowdchat model add {name}`, and give the name that it prints."
         )
     raise unknown_name("saved model", name, list(SavedModel.objects.values_list("name", flat=True)))
-
-
-def list_models() -> list[SavedModel]:
-    return list(SavedModel.objects.order_by("pk"))
 
 
 def check_model_name(name: str) -> None:

@@ -13,7 +13,8 @@ from crowdchat.corpus.formats import jsonl, table
 from crowdchat.corpus.images.decode import UnusableImage, decode_image
 from crowdchat.corpus.images.download import MAX_IMAGE_BYTES
 from crowdchat.corpus.images.sources import list_images
-from crowdchat.corpus.tables import MAX_TABLE_BYTES, MAX_UNPACKED_XLSX_BYTES
+from crowdchat.corpus.tables.reading import MAX_TABLE_BYTES
+from crowdchat.corpus.tables.sheets import MAX_UNPACKED_XLSX_BYTES
 from crowdchat.errors import InputError
 from crowdchat.studies.studyfile import MAX_STUDY_FILE_BYTES, load_study_file
 from tests.support.processes import capped

@@ -10,7 +10,8 @@ from typing import Any
 
 from crowdchat.corpus.formats import Lists
 from crowdchat.corpus.forms import MAX_OPTIONS
-from crowdchat.corpus.tables import json_values, read_bytes
+from crowdchat.corpus.tables.json_files import json_values
+from crowdchat.corpus.tables.reading import read_bytes
 from crowdchat.corpus.text import MEGABYTE, decode, storable
 from crowdchat.errors import InputError
 

@@ -10,15 +10,9 @@ from crowdchat.corpus.formats import DENSE, RANKS, table
 from crowdchat.corpus.formats.release import CHECKSUMS, FACTS, refuse_zip
 from crowdchat.corpus.images.names import IMAGE_SUFFIXES
 from crowdchat.corpus.images.sources import folder_files
-from crowdchat.corpus.tables import (
-    BEGINS_AS_JSON,
-    JSON_SUFFIXES,
-    Columns,
-    entries_of,
-    json_values,
-    read_bytes,
-    read_lines,
-)
+from crowdchat.corpus.tables.columns import Columns
+from crowdchat.corpus.tables.json_files import BEGINS_AS_JSON, JSON_SUFFIXES, entries_of, json_values
+from crowdchat.corpus.tables.reading import read_bytes, read_lines
 from crowdchat.corpus.text import MEGABYTE, decode
 from crowdchat.errors import InputError
 

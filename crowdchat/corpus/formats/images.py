@@ -14,7 +14,9 @@ from crowdchat.corpus.forms import PAIR
 from crowdchat.corpus.images.names import URL, comparable
 from crowdchat.corpus.images.sources import folder_files, is_table_of_details, list_images, visible_files
 from crowdchat.corpus.splits import split_named
-from crowdchat.corpus.tables import JSON_SUFFIXES, TABLE_SUFFIXES, ColumnMap, read_bytes
+from crowdchat.corpus.tables.columns import ColumnMap
+from crowdchat.corpus.tables.json_files import JSON_SUFFIXES
+from crowdchat.corpus.tables.reading import TABLE_SUFFIXES, read_bytes
 from crowdchat.corpus.text import decode
 
 Reader = Callable[[Path, ColumnMap], Iterator[Record]]

@@ -8,7 +8,8 @@ from typing import IO, Any
 
 from crowdchat.corpus.formats import Shape, table
 from crowdchat.corpus.formats.records import Record, to_record
-from crowdchat.corpus.tables import ColumnMap, Columns, read_json_lines
+from crowdchat.corpus.tables.columns import ColumnMap, Columns
+from crowdchat.corpus.tables.reading import read_json_lines
 
 # Valid inside JSON strings, but many readers take them for the end of a line.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}

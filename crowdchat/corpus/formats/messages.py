@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from crowdchat.corpus.tables import cell_text, listed, plain, whole_id
+from crowdchat.corpus.tables.columns import cell_text, listed, plain, whole_id
 from crowdchat.errors import InputError
 
 _TEXT_KEYS = ("text", "content", "value", "message", "utterance")

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from crowdchat.corpus.formats import Shape
 from crowdchat.corpus.formats.jsonl import records_of
 from crowdchat.corpus.formats.records import Record
-from crowdchat.corpus.tables import ColumnMap
+from crowdchat.corpus.tables.columns import ColumnMap
 from crowdchat.corpus.tables.reading import ROWS_PER_GROUP, read_parquet
 
 _TEXT, _NUMBER, _TIME = pa.string(), pa.int64(), pa.timestamp("us", tz="UTC")

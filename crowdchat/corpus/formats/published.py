@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from crowdchat.corpus.formats.table import write_csv
-from crowdchat.corpus.tables import cell_text, list_in, undo_defusing, whole_id
+from crowdchat.corpus.tables.columns import cell_text, list_in, whole_id
+from crowdchat.corpus.tables.sheets import undo_defusing
 from crowdchat.errors import InputError
 
 _WORD_JOINER = "\u2060"  # invisible; keeps a text's own *** or --- from being read as the separator

@@ -22,7 +22,7 @@ from crowdchat.corpus.formats import (
 from crowdchat.corpus.formats.guessing import guess_format
 from crowdchat.corpus.formats.records import Record
 from crowdchat.corpus.forms import DIALOG, SEARCH_FORMS
-from crowdchat.corpus.tables import ColumnMap
+from crowdchat.corpus.tables.columns import ColumnMap
 from crowdchat.errors import InputError
 
 

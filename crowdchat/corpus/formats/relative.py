@@ -11,18 +11,9 @@ from crowdchat.corpus.formats import SHOES, Shape
 from crowdchat.corpus.formats.published import read_id, split_in_name, write_json_list
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.forms import FEEDBACK, PAIR, model_behind
-from crowdchat.corpus.tables import (
-    JSON_SUFFIXES,
-    TABLE_SUFFIXES,
-    ColumnMap,
-    Columns,
-    Row,
-    cell_text,
-    entries_of,
-    list_in,
-    listed,
-    read_table_file,
-)
+from crowdchat.corpus.tables.columns import ColumnMap, Columns, Row, cell_text, list_in, listed
+from crowdchat.corpus.tables.json_files import JSON_SUFFIXES, entries_of
+from crowdchat.corpus.tables.reading import TABLE_SUFFIXES, read_table_file
 from crowdchat.errors import InputError
 
 FIELDS = [{"ImageName", "ReferenceImageName"}, {"target", "candidate", "captions"}]

@@ -10,7 +10,8 @@ from crowdchat.corpus.formats import parquet
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.images.names import leaves_its_folder
 from crowdchat.corpus.splits import SPLITS
-from crowdchat.corpus.tables import ColumnMap, read_bytes, read_json_lines
+from crowdchat.corpus.tables.columns import ColumnMap
+from crowdchat.corpus.tables.reading import read_bytes, read_json_lines
 from crowdchat.corpus.text import decode
 from crowdchat.errors import InputError
 

@@ -14,18 +14,10 @@ from crowdchat.corpus.formats.messages import Messages, image_in, read_messages
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.forms import FEEDBACK, has_paper_form
 from crowdchat.corpus.images.names import IMAGE_SUFFIXES
-from crowdchat.corpus.tables import (
-    LOOKS_LIKE_FORMULA,
-    ColumnMap,
-    Columns,
-    Row,
-    cell_text,
-    list_in,
-    listed,
-    read_table_file,
-    whole_id,
-)
+from crowdchat.corpus.tables.columns import ColumnMap, Columns, Row, cell_text, list_in, listed, whole_id
 from crowdchat.corpus.tables.headings import words_of
+from crowdchat.corpus.tables.reading import read_table_file
+from crowdchat.corpus.tables.sheets import LOOKS_LIKE_FORMULA
 from crowdchat.errors import InputError
 
 _PAPER_NAMES = ("context", "question", "response")

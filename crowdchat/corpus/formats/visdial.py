@@ -11,7 +11,7 @@ from crowdchat.corpus.formats import Lists, Shape
 from crowdchat.corpus.formats.published import split_in_name, write_json_list
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.forms import DIALOG, DIALOG_ROLES, model_behind
-from crowdchat.corpus.tables import ColumnMap
+from crowdchat.corpus.tables.columns import ColumnMap
 from crowdchat.errors import InputError
 
 FIELDS = [{"version", "split", "data"}]

@@ -8,7 +8,9 @@ from crowdchat.corpus.formats import Shape
 from crowdchat.corpus.formats.published import join_texts, read_id, split_in_name, split_texts, write_rows
 from crowdchat.corpus.formats.records import Record, to_record
 from crowdchat.corpus.questions import is_question
-from crowdchat.corpus.tables import ColumnMap, Columns, read_table_file, undo_defusing
+from crowdchat.corpus.tables.columns import ColumnMap, Columns
+from crowdchat.corpus.tables.reading import read_table_file
+from crowdchat.corpus.tables.sheets import undo_defusing
 from crowdchat.errors import InputError
 
 FIELDS = [{"image_id", "image_url", "questions"}]

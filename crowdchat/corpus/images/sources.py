@@ -21,15 +21,9 @@ from crowdchat.corpus.images.names import (
     name_of,
     split_tags,
 )
-from crowdchat.corpus.tables import (
-    TABLE_SUFFIXES,
-    ColumnMap,
-    Columns,
-    NoHeader,
-    Row,
-    read_table,
-    read_table_file,
-)
+from crowdchat.corpus.tables.columns import ColumnMap, Columns, Row
+from crowdchat.corpus.tables.reading import TABLE_SUFFIXES, read_table, read_table_file
+from crowdchat.corpus.tables.sheets import NoHeader
 from crowdchat.corpus.text import storable
 from crowdchat.errors import InputError
 

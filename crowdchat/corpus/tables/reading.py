@@ -9,7 +9,7 @@ from crowdchat.corpus.tables.columns import ColumnMap, Columns, Line, Row
 from crowdchat.corpus.tables.json_files import BEGINS_AS_JSON, JSON_SUFFIXES, json_objects
 from crowdchat.corpus.tables.sheets import best_sheet, lines_below_header, separated
 from crowdchat.corpus.text import MEGABYTE, decode
-from crowdchat.errors import InputError
+from crowdchat.errors import InputError, explaining_os_errors
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", *JSON_SUFFIXES}
 MAX_TABLE_BYTES = 200 * MEGABYTE
@@ -54,11 +54,8 @@ def read_json_lines(path: Path, columns: Columns | None = None) -> Iterator[tupl
 
 def read_bytes(path: Path, most: int = 0) -> bytes:
     most = most or MAX_TABLE_BYTES
-    try:
-        with path.open("rb") as file:
-            data = file.read(most + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path.") from error
+    with explaining_os_errors(f"{path}: cannot be read", "check the path"), path.open("rb") as file:
+        data = file.read(most + 1)
     if len(data) > most:
         raise InputError(f"{path}: such a file can hold at most {most // MEGABYTE:,} MB; split it.")
     return data

@@ -1,4 +1,14 @@
+from typing import Any
+
+import psycopg
 from django.db import connection
+
+from crowdchat.runtime.db.connecting import libpq_keywords
+
+
+def own_connection() -> psycopg.Connection[Any]:
+    """Connect beside Django, in autocommit. Its locks last until it closes, whatever transactions end."""
+    return psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True)
 
 
 def lock_holders(lock: int) -> list[int]:

@@ -15,7 +15,8 @@ from django.db.migrations.state import ProjectState
 
 from crowdchat.errors import InputError
 from crowdchat.runtime.db.backups import backup_name, write_backup
-from crowdchat.runtime.db.connecting import MIGRATION_LOCK, libpq_keywords
+from crowdchat.runtime.db.connecting import MIGRATION_LOCK
+from crowdchat.runtime.db.locks import own_connection
 from crowdchat.runtime.home import Home
 from crowdchat.runtime.terminal import note
 
@@ -24,7 +25,7 @@ from crowdchat.runtime.terminal import note
 def schema_held() -> Iterator[MigrationLoader]:
     """Until it ends, no other process migrates."""
     try:
-        guard = psycopg.connect(**libpq_keywords(connection.settings_dict), autocommit=True)
+        guard = own_connection()
     except psycopg.OperationalError as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"Cannot reach the database ({reason}); check DATABASE_URL.") from error

@@ -24,7 +24,7 @@ from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.results import ImportResult, RoundsImportResult, SplitResult
 from crowdchat.corpus.splitting import split_dataset
 from crowdchat.corpus.summary import summarise
-from crowdchat.corpus.tables import ColumnMap
+from crowdchat.corpus.tables.columns import ColumnMap
 from crowdchat.corpus.text import NAME, storable
 from crowdchat.corpus.threads import THREAD_FILTERS, ThreadFilter
 from crowdchat.errors import InputError

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from crowdchat.corpus.tables import listed
+from crowdchat.corpus.tables.columns import listed
 from crowdchat.errors import InputError
 from evaluation.scoring.ratings_file.forms import TICKED, UNTICKED
 from evaluation.scoring.ratings_file.roles import Roles, columns_named, could_be_name

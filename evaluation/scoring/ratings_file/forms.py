@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from annotation.ratings import Labels
-from crowdchat.corpus.tables import cell_text, plain
+from crowdchat.corpus.tables.columns import cell_text, plain
 from crowdchat.errors import InputError
 from evaluation.scoring.ratings_file.scales import Scale, spelling
 from evaluation.scoring.ratings_file.sheet import Column, Sheet, relabel, rows_where

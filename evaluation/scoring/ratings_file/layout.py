@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from crowdchat.corpus.tables import listed, plain
+from crowdchat.corpus.tables.columns import listed, plain
 from crowdchat.corpus.tables.headings import SYSTEM_WORDS, suggests_system
 from crowdchat.errors import InputError
 from evaluation.scoring.ratings_file.names import FIRST_POSITIONS, Name, combinations_in, split_in_two

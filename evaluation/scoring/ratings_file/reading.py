@@ -8,16 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from annotation.ratings import Labels, Mask, Numbers, Ratings, combine, group_total
-from crowdchat.corpus.tables import (
-    ColumnMap,
-    Line,
-    name_key,
-    plain,
-    read_bytes,
-    read_lines,
-    undo_defusing,
-    whole_id,
-)
+from crowdchat.corpus.tables.columns import ColumnMap, Line, name_key, plain, whole_id
+from crowdchat.corpus.tables.reading import read_bytes, read_lines
+from crowdchat.corpus.tables.sheets import undo_defusing
 from crowdchat.errors import InputError
 from evaluation.scoring.ratings_file.answers import choose_answers, ends_of_options, words_refusal
 from evaluation.scoring.ratings_file.forms import TICKED, with_one_column_a_question

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from crowdchat.corpus.tables import Columns, listed, plain
+from crowdchat.corpus.tables.columns import Columns, listed, plain
 from crowdchat.errors import InputError
 from evaluation.scoring.ratings_file.names import Name
 from evaluation.scoring.ratings_file.scales import Scale

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from crowdchat.corpus.tables import name_key
+from crowdchat.corpus.tables.columns import name_key
 from crowdchat.corpus.text import one_line
 from crowdchat.errors import InputError
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from annotation.ratings import Codes, Labels, Mask
-from crowdchat.corpus.tables import Line, cell_text
+from crowdchat.corpus.tables.columns import Line, cell_text
 from crowdchat.errors import InputError
 from evaluation.scoring.ratings_file.names import Name
 

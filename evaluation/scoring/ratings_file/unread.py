@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from annotation.ratings import Codes, combine
-from crowdchat.corpus.tables import listed
+from crowdchat.corpus.tables.columns import listed
 from crowdchat.corpus.tables.headings import SYSTEM_WORDS, suggests_system
 from crowdchat.errors import InputError
 from evaluation.scoring.ratings_file.forms import TICKED, UNTICKED

@@ -11,7 +11,7 @@ from crowdchat.corpus.formats.guessing import guess_format
 from crowdchat.corpus.formats.registry import read_any
 from crowdchat.corpus.importing import import_conversations
 from crowdchat.corpus.queries import find_dataset
-from crowdchat.corpus.tables import ColumnMap
+from crowdchat.corpus.tables.columns import ColumnMap
 from crowdchat.errors import InputError
 from tests.support.processes import refusal, run, run_json
 from tests.support.world import picture, write_files

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crowdchat.corpus.formats.table import defuse
-from crowdchat.corpus.tables import Columns, read_table
+from crowdchat.corpus.tables.columns import Columns
+from crowdchat.corpus.tables.reading import read_table
 from crowdchat.errors import InputError
 
 COLUMNS = Columns(
