@@ -23,10 +23,10 @@ from crowdchat.errors import InputError
 from crowdchat.runtime.terminal import counted
 from crowdchat.studies.models import Worker
 from evaluation.models import ImportedResults, ImportedRow
-from evaluation.release.imported import CANDIDATES, RATINGS
 from evaluation.release.rewritten import Rewritten
 from evaluation.release.settings import ReportSettings
 from evaluation.release.sources import ReleaseName, Source, keep_sources
+from evaluation.release.work import CANDIDATES, RATINGS
 from evaluation.scoring.results import Json
 
 M = TypeVar("M", bound=BaseModel)
