@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from crowdchat.recruiting.lock import holding
 from tests.support.pages import DESKTOP, PHONE, button, enter, get_ready, heading, pick, say
 from tests.support.processes import run_json
 from tests.support.world import eventually
@@ -28,19 +29,21 @@ def test_two_browsers_accept_chat_submit_and_are_approved_with_their_bonus(serve
     site = market.books.worker_site
     windows = [window(f"{site}/?worker={name}", size) for name, size in (("ANNA", DESKTOP), ("ALI", PHONE))]
     tasks = [accept(page, market) for page in windows]
-    for task in tasks:
-        enter(task)
-    opener, responder = get_ready(*tasks)
-    pick(opener)
-    say(opener, "My favourite place.")
-    (page := windows[tasks.index(responder)]).reload()  # on MTurk this opens the HIT's own address again
-    if market.name == "mturk":  # they return the HIT in mid-chat, and accept one with another id
-        button(page, "Return").click()
-        expect(button(page, "Accept")).to_be_visible()
-        [hit] = market.listings.values()
-        hit.returned_ids.clear()
-        button(page, "Accept").click()
-        button(responder, "Continue where you left off").click()
+    # The chat meets the target, so a round of the server's would withdraw the HIT that is accepted again.
+    with holding(market.study.pk):
+        for task in tasks:
+            enter(task)
+        opener, responder = get_ready(*tasks)
+        pick(opener)
+        say(opener, "My favourite place.")
+        (page := windows[tasks.index(responder)]).reload()  # on MTurk this opens the HIT's own address again
+        if market.name == "mturk":  # they return the HIT in mid-chat, and accept one with another id
+            button(page, "Return").click()
+            expect(button(page, "Accept")).to_be_visible()
+            [hit] = market.listings.values()
+            hit.returned_ids.clear()
+            button(page, "Accept").click()
+            button(responder, "Continue where you left off").click()
     say(responder, "Where is it?")
 
     bonus = 60 if market.name == "mturk" else 0  # Prolific's reward includes the chat

@@ -20,7 +20,7 @@ from crowdchat.studies.models import Participation
 from lobby.models import Room
 from tests.support import world
 from tests.support.bucket import emulated_bucket
-from tests.support.processes import Server, refusal, run_json
+from tests.support.processes import Server, refusal, run_json, run_process
 from tests.support.tabs import seat_two, talk, transcript
 from tests.support.threads import together
 
@@ -43,10 +43,15 @@ def backup(study, home, tmp_path):
 
 
 def contents(path):
-    """A table's rows are in no order."""
+    """Rows and columns are in no order. A restore adds a hold, and Django its own list of the models."""
+    added = {"crowdchat_payments_hold", "django_content_type", "auth_permission"}
     with zipfile.ZipFile(path) as archive:
-        names = set(archive.namelist()) - {"backup.json", "tables/crowdchat_payments_hold"}
-        return {name: sorted(archive.read(name).splitlines()) for name in names}
+        found = {name: sorted(archive.read(name).splitlines()) for name in archive.namelist()}
+        for name, table in json.loads(archive.read("backup.json"))["tables"].items():
+            rows = [zip(table["columns"], row.split(b"\t"), strict=True) for row in found[f"tables/{name}"]]
+            found[f"tables/{name}"] = name in added or sorted(map(sorted, rows))
+    del found["backup.json"]
+    return found
 
 
 def rewritten(path, changes):
@@ -162,7 +167,7 @@ def test_a_copy_that_was_cut_short_or_has_a_flipped_bit_is_refused(backup, resto
 def test_an_upgrade_backs_up_first_and_that_backup_comes_back_upgraded(study, home, restore_here):
     call_command("migrate", "crowdchat_studies", "0005", verbosity=0)
     assert "next command will back it up" in json.dumps(run_json("doctor"))
-    assert run_json("study", "status", study.name)["chat"]["complete"] == 1
+    assert json.loads(run_process("study", "status", study.name, "--json").stdout)["chat"]["complete"] == 1
     [made] = (home.path / "backups").glob("before-upgrade-*.zip")
     bring_up_to_date(home)
     assert list((home.path / "backups").iterdir()) == [made]
@@ -175,6 +180,6 @@ def test_an_upgrade_backs_up_first_and_that_backup_comes_back_upgraded(study, ho
 def test_data_from_a_newer_release_is_refused(study):
     (recorder := MigrationRecorder(connection)).record_applied("crowdchat_lobby", "9999_later")
     try:
-        assert "newer crowdchat (it has crowdchat_lobby.9999_later)" in refusal("study", "status")
+        assert "newer crowdchat (it has crowdchat_lobby.9999_later)" in run_process("study", "status").stderr
     finally:
         recorder.record_unapplied("crowdchat_lobby", "9999_later")
