@@ -26,7 +26,7 @@ settings.load_profile("seeded")
 
 
 KINDS = ("unit", "db", "e2e", "models")
-REAL_PROCESSES = {"server", "served_market", "browser"}
+REAL_PROCESSES = {"server", "open_market", "browser"}
 # So that the run does not end on one long file, with the other processes idle.
 LONGEST_FIRST = (
     "test_earlier_releases.py",
@@ -65,6 +65,9 @@ def pytest_runtest_makereport():
 @pytest.fixture(scope="session")
 def home(django_db_blocker):
     with django_db_blocker.unblock(), open_home() as opened:
+        with connection.cursor() as cursor:  # only a power cut would show it, and not a killed PostgreSQL
+            cursor.execute("ALTER SYSTEM SET fsync = off")
+            cursor.execute("SELECT pg_reload_conf()")
         yield opened
 
 

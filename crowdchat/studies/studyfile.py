@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -118,14 +119,20 @@ def _validate(path: Path, values: Mapping[str, Any]) -> StudySettings:
     values = dict(values)
     for stage in STAGES:
         stage.section.complete(values)
+    model = _whole_model()
+    try:
+        return model.model_validate(values)
+    except ValidationError as invalid:
+        raise InputError(f"{path}: {explain(invalid, model)}.") from None
+
+
+@cache
+def _whole_model() -> type[StudySettings]:
+    """Return the settings with a section for each stage."""
     sections: dict[str, Any] = {
         stage.name: (stage.section.model | None, None)
         if stage.is_optional
         else (stage.section.model, stage.section.model())
         for stage in STAGES
     }
-    model = create_model("WholeStudySettings", __base__=StudySettings, **sections)
-    try:
-        return model.model_validate(values)
-    except ValidationError as invalid:
-        raise InputError(f"{path}: {explain(invalid, model)}.") from None
+    return create_model("WholeStudySettings", __base__=StudySettings, **sections)

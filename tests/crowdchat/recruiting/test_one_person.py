@@ -42,6 +42,7 @@ class Browser(Client):
 def waiting(study, browser, query=""):
     worker = admit(token_for(browser.enrol(study, query))).pk
     world.rejoin(worker)
+    world.last_heard(worker, seconds_ago=-600)  # present, however slow the test
     return worker
 
 

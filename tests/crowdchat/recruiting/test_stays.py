@@ -1,5 +1,6 @@
 """On Prolific a listing states the whole stay, and its reward pays for that."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -175,7 +176,9 @@ def test_an_underpaying_study_is_shown_and_offers_no_more_places_until_resumed(s
     market.sync()
     status = market.status
     assert (status["recruiting"]["listings"][0]["is_underpaying"], market.free) == (True, 0)
-    assert "underpaying, at $5.00 an hour" in status["next"]["text"]
+    assert re.search(
+        r"underpaying, at \$(5.00|4.9\d) an hour", status["next"]["text"]
+    )  # with the test's own time
     move_and_wake(market.study, "resume")
     market.sync()
     assert market.free > 0
