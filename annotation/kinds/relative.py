@@ -81,7 +81,7 @@ class RelativeCaptions(Kind[RelativeSettings]):
         self, settings: RelativeSettings, openings: Sequence[Opening], inputs: Json, random: Random
     ) -> Iterable[Draft]:
         """Both images of a pair are from one split, so that training never sees a test image."""
-        from crowdchat.corpus.images.likeness import look_alikes  # or every process would load SciPy
+        from crowdchat.corpus.images.likeness import look_alikes  # noqa: PLC0415 (SciPy)
 
         targets = {each.image_id: each for each in openings if isinstance(each, Pair)}
         within = defaultdict(list)

@@ -8,7 +8,7 @@ from crowdchat.corpus.splits import split_named
 from crowdchat.errors import InputError
 
 PathLike = str | os.PathLike[str]
-Names = str | Iterable[str | float]
+Names = str | float | Iterable[str | float]
 
 
 def as_path(argument: str, given: PathLike) -> Path:

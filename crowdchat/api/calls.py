@@ -1,15 +1,15 @@
 """What a home's process does for the API. Each function calls an action, and returns what can be pickled."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
 from crowdchat.api.arguments import as_choice
 from crowdchat.corpus.exporting import STATUSES, export_dataset, read_snapshot
-from crowdchat.corpus.formats.registry import FORMATS
+from crowdchat.corpus.formats.registry import FORMATS, IMPORT_FORMATS
 from crowdchat.corpus.queries import find_dataset
-from crowdchat.corpus.results import ExportResult, ImportResult, RoundsImportResult
+from crowdchat.corpus.results import ExportResult, ImportResult
 from crowdchat.corpus.threads import THREAD_FILTERS
 from crowdchat.errors import InputError
 from crowdchat.marketplaces import errors
@@ -29,18 +29,19 @@ from evaluation.release.actions import release_dataset
 from evaluation.release.result import ReleaseResult
 from evaluation.release.stage import lexicon_of
 from evaluation.release.work import answers_of, work_of
-from evaluation.reports.study import review_stages
+from evaluation.reports.study import review_stages, stage_rows, task_sets_of
 from evaluation.scoring.results import Report
 
 split = split_by_image
 
 
-def import_file(
-    name: str, path: Path, format: str, filters: list[str], **options: Any
-) -> ImportResult | RoundsImportResult:
-    format = format and as_choice("format", format, FORMATS)
+def import_file(name: str, path: Path, format: str, filters: list[str], **options: Any) -> ImportResult:
+    format = format and as_choice("format", format, IMPORT_FORMATS)
     filters = [as_choice("filter", each, ["all", *THREAD_FILTERS]) for each in filters]
-    return FileImport(name, path, format, filters=filters, **options).run()
+    source = FileImport(name, path, format, filters=filters, **options)
+    if not FORMATS[source.format].read:
+        raise InputError(f"{path} holds {source.format}, and no conversations; use `crowdchat import`.")
+    return cast(ImportResult, source.run())
 
 
 def is_study(name: str) -> bool:
@@ -57,10 +58,15 @@ def answers(name: str, stage: str) -> pa.Table:
     if study := _study(name):
         review_stages(study)
     with read_snapshot():
-        by_stage = answers_of(find_dataset(name), study)
+        by_stage = answers_of(find_dataset(name), None)
+        if study:
+            by_stage = {each.name: stage_rows(each) for each in task_sets_of(study)}
         if not by_stage:
             raise InputError(f'"{name}" has no annotation stage, and so no answers.')
-        return pa.Table.from_pylist(list(by_stage[as_choice("stage", stage, by_stage)]))
+        stage = as_choice("stage", stage, by_stage)
+        if not (rows := list(by_stage[stage])):
+            raise InputError(f'Nobody has answered in the stage {stage} of "{name}" yet.')
+        return pa.Table.from_pylist(rows)
 
 
 def scores(name: str) -> Report:
@@ -69,7 +75,7 @@ def scores(name: str) -> Report:
     with read_snapshot():
         results = work_of(find_dataset(name), study).results
     if not (results and results["scores"]):
-        raise InputError(f'"{name}" has no ratings that count yet, and so no scores.')
+        raise InputError(f'"{name}" has no ratings of systems that count, and so no scores.')
     return results["scores"]
 
 

@@ -21,11 +21,14 @@ def lines_of(frame: Any) -> Iterator[Line]:
             table = pa.Table.from_pylist(frame) if isinstance(frame, list) else pa.table(frame)
         except (TypeError, ValueError, AttributeError, pa.ArrowException) as error:
             raise InputError(
-                f"A {type(frame).__name__} cannot be read as a table ({error}); give a path or a data frame."
+                f"A {type(frame).__name__} cannot be read as a table ({error}); give a path or a data frame, "
+                "and collect() a lazy one first."
             ) from None
         header = tuple(table.column_names)
         batches = (batch.columns for batch in table.to_batches(10_000))
         rows = (
             row for columns in batches for row in zip(*(each.to_pylist() for each in columns), strict=True)
         )
+    # pandas turns a column of whole numbers into floats once it has a gap, and 1.0 would not be the system 1.
+    rows = ([int(v) if isinstance(v, float) and v.is_integer() else v for v in row] for row in rows)
     return ((number, header, row) for number, row in enumerate(rows))

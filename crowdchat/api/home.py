@@ -1,9 +1,9 @@
 """A home, with its datasets and studies. Nothing here loads Django; see `process`."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Literal, Self, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 from crowdchat.api.arguments import Names, PathLike, as_choice, as_names, as_path, as_split
 from crowdchat.api.process import HomeProcess
 from crowdchat.api.scores import Scores
-from crowdchat.corpus.results import ImportResult, RoundsImportResult, SplitResult
+from crowdchat.corpus.results import ImportResult, SplitResult
 from crowdchat.errors import InputError
 from crowdchat.runtime import home
-from crowdchat.studies.results import CreateResult, ImageSummary, LaunchResult, StudyStatus, UpdateResult
+from crowdchat.studies.results import CreateResult, LaunchResult, StudyStatus, UpdateResult
 from evaluation.release.result import ReleaseResult
 
 if TYPE_CHECKING:
@@ -33,7 +33,11 @@ class Dataset:
         return f"<crowdchat.{type(self).__name__} {self.name!r}>"
 
     def conversations(
-        self, *, status: str = "complete", split: str | None = None, with_excluded: bool = False
+        self,
+        *,
+        status: Literal["complete", "unfinished", "all"] = "complete",
+        split: str | None = None,
+        with_excluded: bool = False,
     ) -> pa.Table:
         """Return an Arrow table with a row for each conversation, and the fields of an export."""
         with tempfile.TemporaryDirectory(prefix="crowdchat-") as folder:
@@ -67,7 +71,7 @@ class Dataset:
         *,
         title: str | None = None,
         licence: str | None = None,
-        images: str | None = None,
+        images: Literal["files", "urls"] | None = None,
     ) -> ReleaseResult:
         """Write a folder to publish, with the data, images, card, scores, tables and figures."""
         terms = {"title": title, "licence": licence, "images": images}
@@ -77,8 +81,8 @@ class Dataset:
 class Study(Dataset):
     """A study, which is also the dataset that it collects or works on."""
 
-    images: ImageSummary | None = None
-    """What became of the images, on the study that `create_study` returned."""
+    left_out: Sequence[str] = ()
+    """Each image that `create_study` could not use, and why."""
 
     def status(self) -> StudyStatus:
         """Return where the study stands: its workers, money and stages, and what to do next."""
@@ -110,6 +114,9 @@ class Home:
 
     def __init__(self, path: PathLike | None = None) -> None:
         self.path = home.Home.from_environment().path if path is None else as_path("path", path).resolve()
+        is_other = self.path.is_file() or any(not each.name.startswith(".") for each in self.path.glob("*"))
+        if is_other and not any((self.path / name).exists() for name in ("run", "home.json")):
+            raise InputError(f"{self.path} is not a crowdchat home; give one, or a new or empty folder.")
         self._process = HomeProcess(self.path)
 
     def __repr__(self) -> str:
@@ -137,7 +144,7 @@ class Home:
         filter: Names = (),
         fetch: bool = True,
         allow_private_urls: bool = False,
-    ) -> ImportResult | RoundsImportResult:
+    ) -> ImportResult:
         """Add a file, a release or a folder of images to a dataset. A repeat adds only what is missing."""
         named = {as_choice("A key of columns", key, _COLUMNS): str(to) for key, to in (columns or {}).items()}
         done = self._process.call(
@@ -152,13 +159,13 @@ class Home:
             fetch=fetch,
             allow_private_urls=allow_private_urls,
         )
-        return cast(ImportResult | RoundsImportResult, done)
+        return cast(ImportResult, done)
 
     def create_study(self, file: PathLike, *, allow_private_urls: bool = False) -> Study:
         """Create the study that a file, or a folder with one, describes, and import its images."""
         created: CreateResult = self._process.call("create", as_path("file", file), allow_private_urls)
         study = Study(self._process, created.name)
-        study.images = created.images
+        study.left_out = created.images.left_out if created.images else []
         return study
 
     def study(self, name: str) -> Study:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
@@ -130,13 +130,13 @@ class Scores:
 def score_ratings(
     ratings: PathLike | Any,
     *,
-    filter: str = "robust",
+    filter: Literal["robust", "paper", "none"] = "robust",
     control: Names = (),
     keep: Names = (),
     exclude: Names = (),
     missing: Names = (),
     scale: Names = "",
-    wide: str = "",
+    wide: Names = "",
     answer: Names = (),
     ignore: Names = (),
     rater: str | None = None,
@@ -166,7 +166,7 @@ def score_ratings(
         answer=as_names(answer),
         ignore=as_names(ignore),
         scale=",".join(as_names(scale)),
-        wide=wide,
+        wide=",".join(as_names(wide)),
         lines=None if path else lines_of(ratings),
     )
     return Scores(report, remarks_on(report), path and path.resolve())

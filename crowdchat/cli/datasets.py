@@ -9,7 +9,7 @@ from crowdchat.cli.shared import PATH, column_options, json_option, out_option, 
 from crowdchat.corpus.dialogs.building import build_options
 from crowdchat.corpus.exporting import STATUSES, export_dataset, format_for
 from crowdchat.corpus.formats import DENSE, LAYOUTS
-from crowdchat.corpus.formats.registry import EXPORT_FORMATS, FORMATS
+from crowdchat.corpus.formats.registry import EXPORT_FORMATS, IMPORT_FORMATS
 from crowdchat.corpus.forms import MAX_OPTIONS
 from crowdchat.corpus.images.finding import NOT_FETCHED
 from crowdchat.corpus.queries import find_dataset
@@ -81,7 +81,7 @@ def export(name: str, format: str | None, out: Path, as_json: bool, **options: A
 @click.argument("file", type=PATH)
 @click.option(
     "--format",
-    type=click.Choice(list(FORMATS), case_sensitive=False),
+    type=click.Choice(IMPORT_FORMATS, case_sensitive=False),
     help="Default: by the file's ending and header.",
 )
 @click.option("--images", type=PATH, help="The folder that holds the images.")
@@ -185,8 +185,7 @@ def split(name: str, train: float, seed: int, again: bool, as_json: bool) -> Non
     for remark in done.remarks:
         note(remark)
     news = f"Split {counted(done.split_now, 'image')}."
-    lines = [news if done.split_now else "No image lacks a split; --again starts afresh.", *_describe(done)]
-    report(as_json, asdict(done), "\n".join(lines))
+    report(as_json, asdict(done), "\n".join([news, *_describe(done)]))
 
 
 def _describe(summary: DatasetSummary) -> Iterator[str]:

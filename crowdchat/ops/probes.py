@@ -8,6 +8,7 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 
 from crowdchat.marketplaces.environment import is_loopback
+from crowdchat.ops.metrics import CONTENT_TYPE, render_metrics
 from crowdchat.runtime.clock import is_storing
 from crowdchat.runtime.processes import process_health
 from crowdchat.runtime.web.hub import hub
@@ -45,8 +46,6 @@ def readyz(request: HttpRequest) -> HttpResponse:
 
 @never_cache
 def metrics(request: HttpRequest) -> HttpResponse:
-    from crowdchat.ops.metrics import CONTENT_TYPE, render_metrics
-
     if not _may_see_metrics(request):
         text = "Send the server's CROWDCHAT_METRICS_TOKEN as a bearer token; set one if it has none.\n"
         return HttpResponse(text, "text/plain", status=401, headers={"WWW-Authenticate": "Bearer"})

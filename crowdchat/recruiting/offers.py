@@ -114,6 +114,7 @@ def estimate(study: Study, stage: WorkerStage, fee_rate: Decimal) -> Estimate:
     version, demand = study.version, stage.demand(study)
     rates, units, pace = stage.pay.rates(version), demand.units or None, stage.pay.pace(study)
     most = rates.most_per_worker or ceil(LONG_STAY_SECONDS / pace.seconds)
+    most = min(most, demand.most_for_one or most)
     if units and not rates.repeats_partners:  # k chats each, all with strangers, make k(k + 1) / 2 at least
         most = min(most, (isqrt(8 * units + 1) - 1) // 2)
     listed = stay_to_list(study, stage, demand)

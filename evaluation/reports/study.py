@@ -105,10 +105,7 @@ def dataset_results(
 @replacing_together()
 def write_results(study: Study, results: Results, out: Path) -> None:
     for task_set in task_sets_of(study):
-        rows = answer_rows(task_set)
-        if task_set.name == LikertRating.name:
-            rows = _with_scale(rows, task_set.settings.scale)
-        write_rows(out / f"{task_set.name}.csv", rows)
+        write_rows(out / f"{task_set.name}.csv", stage_rows(task_set))
     write_rows(out / "chat_ratings.csv", _with_scale(chat_rating_rows(study.dataset), CHAT_SCALE))
     if results["bleu"]:
         write_automatic(results["bleu"], out)
@@ -119,6 +116,12 @@ def write_results(study: Study, results: Results, out: Path) -> None:
     write_files(out, {"results.json": as_json(results)})
     if results["scores"]:
         write_report(results["scores"], out)
+
+
+def stage_rows(task_set: TaskSet) -> Iterator[Json]:
+    """Yield the rows of the stage's CSV file."""
+    rows = answer_rows(task_set)
+    return _with_scale(rows, task_set.settings.scale) if task_set.name == LikertRating.name else rows
 
 
 def _with_scale(rows: Iterator[Json], scale: Scale) -> Iterator[Json]:

@@ -69,3 +69,4 @@ FORMATS = {
     )
 }
 EXPORT_FORMATS = [name for name, each in FORMATS.items() if each.ending]
+IMPORT_FORMATS = [name for name, each in FORMATS.items() if each.read or not each.write]

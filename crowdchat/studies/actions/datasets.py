@@ -149,4 +149,6 @@ def split_by_image(name: str, train: float = 0, seed: int = 0, *, again: bool = 
             f"Stages of {studies} that no worker has begun will follow the new splits once updated."
         )
     dealt = split_dataset(dataset, train, seed, again=again)
+    if not dealt:
+        remarks.append("No image lacks a split; --again starts afresh.")
     return SplitResult(**vars(summarise(dataset)), split_now=dealt, remarks=remarks)

@@ -28,12 +28,12 @@ _NO_ANSWER = re.compile(
 class Scale:
     ends: tuple[float, float] | None = None
     words: Mapping[str, float] = field(default_factory=dict)  # by `spelling`
-    missing_marks: Collection[str] = ()  # in lower case
+    missing_marks: Collection[str] = ()  # by `_mark`
 
     @classmethod
     def stated(cls, text: str, missing_marks: Collection[str]) -> "Scale":
         """Read the value of --scale: `1-5`, `Poor,Fair,Good` or `No=0,Partly=0.5,Yes=1`."""
-        marks, text = {mark.strip().casefold() for mark in missing_marks}, text.replace("\u2212", "-").strip()
+        marks, text = set(map(_mark, missing_marks)), text.replace("\u2212", "-").strip()
         if not text:
             return cls(missing_marks=marks)
         words = {}
@@ -57,7 +57,7 @@ class Scale:
         return cls((min(points), max(points)), words, marks)
 
     def is_missing(self, text: str) -> bool:
-        return not text or text.casefold() in self.missing_marks
+        return not text or _mark(text) in self.missing_marks
 
     def value(self, text: str) -> float | None:
         """The number that a text stands for, or None."""
@@ -115,3 +115,8 @@ def _labelled(text: str) -> tuple[float, str]:
 
 def _is_labelled(text: str) -> bool:
     return bool(_labelled(text)[1])
+
+
+def _mark(text: str) -> str:
+    """pandas writes the code 6 as 6.0 once a column has a gap."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.strip().casefold().replace("\u2212", "-"))

@@ -65,6 +65,9 @@ def test_the_pages_examples_run_in_an_event_loop(web_process, home, tmp_path, mo
     assert (tmp_path / "scores.pdf").read_bytes().startswith(b"%PDF")
     assert (tmp_path / "lengths.png").read_bytes().startswith(b"\x89PNG")
     assert names["status"].state == "open"
+    [planned] = names["status"].plan.stages
+    assert (planned.workers, planned.longest.units) == (3, 5), "nobody answers an item twice"
+    assert set(names["answers"].scale_highest) == {3}
     assert names["answers"].groupby("system").rating.mean()[["good", "human"]].tolist() == [2, 3]
     assert names["released"].files == sum(each.is_file() for each in (tmp_path / "release").rglob("*"))
     assert '"mark"' in capsys.readouterr().out
@@ -114,7 +117,8 @@ def test_mistakes_are_input_errors_and_the_home_goes_on(opened, make_study, tmp_
         "no ratings": study.scores,
         "give its own file": lambda: study.update(other.folder),
         "must be a path": lambda: study.release(None),
-        "as crowdchat's home": lambda: crowdchat.Home(other.folder / "study.toml"),
+        "as crowdchat's home": lambda: crowdchat.Home(other.folder / "study.toml/below"),
+        "is not a crowdchat home": lambda: crowdchat.Home(other.folder),
     }.items():
         with pytest.raises(crowdchat.InputError, match=message):
             mistake()

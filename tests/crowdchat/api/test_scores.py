@@ -48,9 +48,17 @@ def test_a_data_frame_scores_as_the_command_scores_its_file(file, make):
         assert scores.comparisons[0].difference == pytest.approx(2)
 
 
+def test_a_code_for_no_answer_is_known_though_pandas_made_it_a_float(tmp_path):
+    extra = [{**ROWS[0], "item": 90, "rating": 6}, {**ROWS[0], "item": 91, "rating": None}]
+    (frame := pd.DataFrame([*ROWS, *extra])).to_csv(tmp_path / "r.csv", index=False)
+    assert ",6.0" in (tmp_path / "r.csv").read_text()
+    for source in (frame, tmp_path / "r.csv"):
+        assert crowdchat.score_ratings(source, missing=6, filter="none").systems["mine"].mean == 4.25
+
+
 def test_a_pivoted_frame_is_read_as_wide():
     wide = pd.DataFrame(ROWS).pivot(index=["rater", "item"], columns="system", values="rating")
-    assert crowdchat.score_ratings(wide, wide="system", filter="none").systems["mine"].mean == 4.25
+    assert crowdchat.score_ratings(wide, wide=["system"], filter="none").systems["mine"].mean == 4.25
 
 
 def test_several_criteria_are_never_taken_for_one():
