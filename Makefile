@@ -2,15 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: demo install test lint downloads
+.PHONY: demo install quick test lint downloads
 
 demo: .venv/.runtime
 	exec $(BIN)/crowdchat demo $(ARGS)
 
 install: .venv/.development
 
-# The tests start hundreds of processes, so bytecode is cached even where the environment says not to.
-test: export PYTHONDONTWRITEBYTECODE =
+# The tests start many processes, so bytecode is cached even where the environment says not to.
+quick test: export PYTHONDONTWRITEBYTECODE =
+quick: .venv/.development
+	$(BIN)/pytest -q -m "unit or db" --hypothesis-profile quick --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
 test: .venv/.development
 	$(MAKE) --no-print-directory --jobs 2 lint downloads
 	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)

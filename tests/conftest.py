@@ -1,4 +1,6 @@
+import gc
 import os
+import re
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from crowdchat.marketplaces.registry import SERVICES
 from crowdchat.recruiting.models import Recruitment
 from crowdchat.runtime.bootstrap import open_home
 from crowdchat.runtime.db.connecting import WEB_PROCESS_LOCK, libpq_keywords
-from tests.support import world
+from tests.support import processes, world
 from tests.support.markets import Market
 from tests.support.processes import Server
 from tests.support.systems import write_tiny_backbone
@@ -22,11 +24,16 @@ from tests.support.tasks import make_task_study
 # Several test processes share the cores, and torch's threads spin while they wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=15)
 settings.load_profile("seeded")
 
 
 KINDS = ("unit", "db", "e2e", "models")
-REAL_PROCESSES = {"server", "open_market", "browser"}
+KIND_BY_FIXTURE = (
+    ("models", {"tiny_backbone"}),
+    ("e2e", {"server", "open_market", "browser", "outside_data"}),
+    ("db", {"home"}),
+)
 # So that the run does not end on one long file, with the other processes idle.
 LONGEST_FIRST = (
     "test_earlier_releases.py",
@@ -50,8 +57,27 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not any(map(item.get_closest_marker, KINDS)):
             fixtures = set(item.fixturenames)
-            item.add_marker("e2e" if fixtures & REAL_PROCESSES else "db" if "home" in fixtures else "unit")
+            item.add_marker(next((kind for kind, uses in KIND_BY_FIXTURE if fixtures & uses), "unit"))
     items.sort(key=lambda item: [part not in item.location[0] for part in LONGEST_FIRST])
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Importing torch only to deselect their tests would cost `make quick` seconds."""
+    if config.option.markexpr == "unit or db" and collection_path.suffix == ".py":
+        return (
+            bool(re.search(r"^pytestmark = .*mark\.(e2e|models)", collection_path.read_text(), re.MULTILINE))
+            or None
+        )
+    return None
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    processes.allowed = any(map(item.get_closest_marker, ("e2e", "models")))
 
 
 @pytest.hookimpl(wrapper=True)

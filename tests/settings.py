@@ -19,3 +19,5 @@ atexit.register(shutil.rmtree, os.environ["CROWDCHAT_HOME"], ignore_errors=True)
 Home.from_environment().prepare()
 
 from crowdchat.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["tests.support.hashers.QuickHasher"]

@@ -6,11 +6,14 @@ import shlex
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
+
 from crowdchat.studies.models import Study
 from tests.support.processes import Server, run, run_json
 from tests.support.releases import conversations_in, open_elsewhere, results_in
 from tests.support.tabs import seat_two, talk
 
+pytestmark = pytest.mark.e2e
 TUTORIAL = Path(__file__).parents[1] / "docs/tutorial.md"
 SMALL_GENERATOR = r"{ system = \g<0>, hidden_size = 16, epochs = 2, beam_size = 2 }"
 

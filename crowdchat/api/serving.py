@@ -1,6 +1,7 @@
 """The other end of `HomeProcess`: it opens the home, and answers calls until its caller closes it or dies."""
 
 import os
+import signal
 import sys
 import traceback
 from contextlib import suppress
@@ -42,6 +43,7 @@ def _ours(error: Exception) -> CrowdchatError:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # the caller may have been ignoring it
     with Connection(int(sys.argv[1])) as caller, suppress(EOFError, ConnectionError, KeyboardInterrupt):
         try:
             serve(caller)

@@ -107,7 +107,7 @@ def crowdchat() -> None:
 
 def main(arguments: list[str] | None = None, prog_name: str = "crowdchat") -> None:
     """Run a command as the whole of this process."""
-    gc.set_threshold(100_000)  # at Python's 700, a command spends much of its start collecting nothing
+    gc.set_threshold(50_000)  # as `set_up_django` does, but before Django is imported
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)

@@ -30,6 +30,7 @@ def set_up_django() -> None:
     """Read the settings and load the apps. This creates nothing, and opens no connection."""
     # Or pydantic reads every installed package's metadata.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    gc.set_threshold(50_000)  # at Python's 700, a process spends much of its start collecting nothing
     os.environ["CROWDCHAT_HOME"] = str(Home.from_environment().path)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crowdchat.settings")
     if (url := os.environ.get("DATABASE_URL")) and not _names_postgresql(url):

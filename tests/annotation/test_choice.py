@@ -62,6 +62,7 @@ def test_it_survives_an_export_and_an_import(judged, tmp_path, format, file):
     assert kept_in(find_dataset(f"copy-{format}")) == kept_in(judged.dataset)
 
 
+@pytest.mark.e2e
 def test_a_release_holds_it_and_its_card_explains_it(judged, tmp_path):
     run_json("release", judged.name, "--out", out := tmp_path / "release")
     assert {each["id"] for each in conversations_in(out) if each["kept"]} == {"c2", "c3", "twin"}

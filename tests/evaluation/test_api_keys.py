@@ -161,6 +161,7 @@ def test_a_key_that_no_header_can_hold_is_refused_without_being_quoted(vendors, 
     assert "line break" in error and "sk-" not in error
 
 
+@pytest.mark.e2e
 def test_a_wrong_key_is_in_no_message_and_no_log(vendors, generate, home, tmp_path):
     arguments = (
         "generate",

@@ -41,6 +41,7 @@ def test_of_equals_the_consensus_is_the_first():
     assert (consensus([["a"], ["b"]]), consensus([["a"], ["b"], ["b"]]), consensus([["a"]])) == (0, 1, 0)
 
 
+@pytest.mark.e2e
 def test_the_command_matches_sacrebleu_on_real_dialogue_and_correlates_with_its_raters(
     outside_data, tmp_path
 ):

@@ -21,6 +21,8 @@ from tests.support.dialogs import SMALL, dialog_study, toy_dialogs
 from tests.support.processes import refusal, run_json
 from tests.support.systems import run_jobs
 
+pytestmark = pytest.mark.models
+
 
 @pytest.fixture(scope="module")
 def dataset(database, tmp_path_factory):

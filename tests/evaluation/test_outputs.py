@@ -53,6 +53,7 @@ def as_csv(*rows):
     return text.getvalue()
 
 
+@pytest.mark.e2e
 def test_an_endpoints_outputs_reach_the_rater_the_report_and_a_release_as_they_ended(task_study, tmp_path):
     answers = (
         completion(f"<think>What to say?</think>Well.\n{LIST}"),
@@ -111,6 +112,7 @@ def test_an_endpoints_outputs_reach_the_rater_the_report_and_a_release_as_they_e
     assert json.loads((second / "release.json").read_bytes())["outputs"] == results["outputs"]
 
 
+@pytest.mark.e2e
 def test_generates_file_says_how_each_ended_and_is_rated_with_that(task_study, tmp_path):
     dataset, out = toy_dataset(tmp_path / "data", [], [], range(2)), tmp_path / "big.jsonl"
     with chat_service(completion(LIST), completion("Is the", "length")) as (url, _):
@@ -129,6 +131,7 @@ def test_generates_file_says_how_each_ended_and_is_rated_with_that(task_study, t
     assert (counted["stop"], counted["length"], counted["model_versions"]) == (1, 1, ["mock-2026-01"])
 
 
+@pytest.mark.e2e
 def test_a_csv_keeps_its_text_and_its_finish_in_any_vendors_words(task_study, tmp_path):
     given = {
         "whole": (LIST, "end_turn", "v1"),
@@ -220,6 +223,7 @@ def test_a_saved_model_is_the_version_of_its_candidates(database, tmp_path):
 
 
 @pytest.mark.parametrize("action", ["redact", "withdraw"])
+@pytest.mark.e2e
 def test_a_copy_of_a_workers_line_is_found_whatever_its_line_breaks(task_study, tmp_path, action):
     name = f"zelda{action}"
     dataset, copy = toy_dataset(tmp_path, [0], [], [1]), f"Did {name}\n\npaint\u00a0it?\n"

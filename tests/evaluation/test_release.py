@@ -18,6 +18,7 @@ from tests.support.processes import refusal, run_json
 from tests.support.releases import contents, conversations_in
 from tests.support.tasks import honestly, lease, make_dataset, submit, task_set, work_through
 
+pytestmark = pytest.mark.e2e
 WORKER_ID, ASSIGNMENT, ADDRESS = "A2QX7ZK19LMN0P", "3F1567XTNW53P8", "203.0.113.7"
 STUDY = """
 consent = "I agree to *this*."

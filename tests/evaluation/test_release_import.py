@@ -23,6 +23,7 @@ from tests.support.processes import refusal, run, run_json
 from tests.support.releases import conversations_in, results_in
 from tests.support.tasks import honestly, make_dataset, make_task_study, task_set, work_through
 
+pytestmark = pytest.mark.e2e
 STUDY = """
 [context]
 answers_per_item = 1

@@ -26,6 +26,7 @@ def planted(tmp_path_factory):
     return path, rows, spammers
 
 
+@pytest.mark.e2e
 def test_the_scores_are_the_means_of_the_kept_raters_and_need_no_home(planted, tmp_path):
     path, rows, spammers = planted
     scores = run_json("score", "ratings", path, cwd=tmp_path, CROWDCHAT_HOME="")

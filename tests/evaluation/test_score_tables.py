@@ -121,6 +121,7 @@ def test_near_an_end_of_the_scale_intervals_cover_better_than_if_it_were_unknown
     assert coverage(design, 200, UNKNOWN)[0] < 0.93 < coverage(design, 200, scale)[0] < 0.98
 
 
+@pytest.mark.e2e
 def test_a_studys_report_and_release_keep_criteria_apart_and_within_the_scale(task_study, tmp_path):
     study = task_study('[rating]\ncriteria = ["Fit", "Length"]\nanswers_per_item = 2\nlowest = 0', count=5)
     for rater in range(4):

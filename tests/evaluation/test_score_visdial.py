@@ -21,6 +21,7 @@ def metrics(found):
     return {key: found[key] for key in ("mrr", "r@1", "r@5", "r@10", "mean_rank", "ndcg")}
 
 
+@pytest.mark.e2e
 def test_the_challenges_own_figures(outside_data, tmp_path):
     data = outside_data / "visdial"
     found = run_json(

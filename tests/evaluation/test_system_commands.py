@@ -26,6 +26,7 @@ def dataset(database, tmp_path):
         "features d",
     ],
 )
+@pytest.mark.e2e
 def test_without_the_extra_a_command_says_how_to_install_it(tmp_path, arguments):
     without_torch = "import sys; sys.modules['torch'] = None; from crowdchat.cli import main; main()"
     done = subprocess.run(
@@ -55,6 +56,7 @@ def test_a_refused_command_leaves_nothing_behind(dataset, tmp_path, arguments, w
     assert (Job.objects.count(), Study.objects.count(), set(tmp_path.iterdir())) == before
 
 
+@pytest.mark.e2e
 def test_files_of_candidates_get_the_same_bleu_as_when_they_were_generated(dataset, tmp_path):
     about = ("--data", dataset.name)
     generated = run_json(
@@ -71,6 +73,7 @@ def test_files_of_candidates_get_the_same_bleu_as_when_they_were_generated(datas
     assert "not strictly comparable" in (tmp_path / "r/bleu.md").read_text()
 
 
+@pytest.mark.e2e
 def test_models_and_checkpoints_can_live_in_a_bucket(dataset, tmp_path):
     with emulated_bucket() as (bucket, variables):
         settings = ("--epochs", 2, "--set", "hidden_size=4", "--set", "checkpoint_seconds=0")

@@ -29,6 +29,7 @@ from tests.support.processes import (
 from tests.support.systems import OWN_SYSTEM, toy_dataset
 from tests.support.world import eventually, write_files
 
+pytestmark = pytest.mark.models
 IDS = [f"c{n}" for n in range(12, 22)]
 
 

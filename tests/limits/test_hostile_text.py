@@ -39,7 +39,7 @@ from tests.support import world
 from tests.support.hostile import json_values, scalars, texts
 
 pytestmark = pytest.mark.usefixtures("database")
-EXAMPLES = 60
+EXAMPLES = settings().max_examples
 
 
 @contextmanager
@@ -276,4 +276,4 @@ def test_the_study_file_is_stored_as_it_was_read_or_refused(every_key):
                 accepted.add(keys)
 
     check()
-    assert len(accepted) >= 10, "hardly any value was accepted"
+    assert len(accepted) >= EXAMPLES / 3, "hardly any value was accepted"

@@ -23,6 +23,7 @@ from tests.support.processes import Server, capped
 from tests.support.tabs import Tab, seat_two, talk
 from tests.support.world import enrol, eventually, make_study, take_turns
 
+pytestmark = pytest.mark.e2e
 ANSWERED = ["turn"] * 5 + sorted(set(FRAME_TYPES) - {"pong", "typing", "leave", "report"})  # and end no chat
 
 

@@ -173,6 +173,7 @@ def test_every_export_marks_a_models_turns_and_imports_with_the_mark(tmp_path, p
     assert (record["origin"], [turn["model"] for turn in record["turns"]]) == ("model", [None, "one"] * 2)
 
 
+@pytest.mark.e2e
 def test_ratings_reach_the_score_tables_beside_peoples_and_survive_a_release(tmp_path):
     study = model_study(tmp_path, ("good", "poor"), share=0.8, chat__target_conversations=5)
     for rating in (5, 2, 4, 1):

@@ -33,6 +33,7 @@ def test_a_seated_model_gets_its_history_as_roles(tmp_path):
     ]
 
 
+@pytest.mark.e2e
 def test_replies_are_stored_whole_and_those_that_are_not_are_marked_and_counted(tmp_path):
     answers = (
         completion(f"<think>A hat?</think>\n{LONG}"),

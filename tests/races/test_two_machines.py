@@ -17,6 +17,8 @@ from tests.support.processes import Server, free_port, installed, program, run_j
 from tests.support.tabs import seat_two, talk, transcript
 from tests.support.world import earnings, enrol, eventually, picture
 
+pytestmark = pytest.mark.e2e
+
 
 @pytest.fixture(scope="module")
 def shared(database, home):

@@ -24,7 +24,11 @@ COMMAND_SECONDS = 1800  # only ends a command that would otherwise hang
 OWN_PROCESS = ("serve", "demo", "rehearse", "emulate", "manage", "doctor", "restore", "release")
 
 
+allowed = True  # for the running test
+
+
 def environment(**changes):
+    assert allowed, "a test that starts a process must be marked e2e"
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("DJANGO_")}
     return inherited | {key: str(value) for key, value in changes.items()}
 

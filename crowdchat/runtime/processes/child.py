@@ -1,6 +1,5 @@
 """The entry point of each process that `serve` or its ticker starts."""
 
-import gc
 import os
 import signal
 import sys
@@ -20,7 +19,6 @@ def _follow_parent(is_released: threading.Event) -> None:
 
 
 def main(role: str, *arguments: str) -> None:
-    gc.set_threshold(20_000)  # at Python's 700, it would spend much of its start collecting nothing
     is_released = threading.Event()
     threading.Thread(target=_follow_parent, args=[is_released], daemon=True).start()
     configure()

@@ -126,6 +126,7 @@ def test_mistakes_are_input_errors_and_the_home_goes_on(opened, make_study, tmp_
 
 
 def test_an_interrupted_call_stores_nothing_and_a_killed_process_is_replaced(opened, make_study):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a run in the background starts without it
     study, main = opened.study((made := make_study()).name), threading.get_ident()
 
     def interrupt_once_it_waits():

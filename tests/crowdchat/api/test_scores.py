@@ -109,6 +109,7 @@ def test_a_mistake_is_an_input_error(source, options, message):
         crowdchat.score_ratings(source, **options)
 
 
+@pytest.mark.e2e
 def test_scoring_loads_neither_django_nor_torch(file):
     script = f"import crowdchat, sys; crowdchat.score_ratings({str(file)!r}).plot(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

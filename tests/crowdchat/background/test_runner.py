@@ -55,6 +55,7 @@ def test_a_job_outlasts_an_outage_but_not_one_at_every_attempt(job):
     assert (job.state, job.error[:30]) == ("failed", "The database failed: disk_full")
 
 
+@pytest.mark.e2e
 def test_a_launcher_keeps_to_its_limit_and_replaces_a_process_that_has_ended():
     launcher = Launcher(lambda: subprocess.Popen(["cat"], stdin=subprocess.PIPE))
     launcher.start_if(lambda: False)

@@ -106,6 +106,7 @@ def test_defusing_leaves_no_formula_and_can_be_undone(text):
 
 
 @pytest.mark.parametrize("format", ["jsonl", "table"])
+@pytest.mark.e2e
 def test_the_locale_changes_nothing(study, tmp_path, format):
     ascii_only = {"LC_ALL": "C", "LANG": "C", "PYTHONCOERCECLOCALE": 0, "PYTHONUTF8": 0}
     done = run("export", study.name, "--format", format, "--out", tmp_path / "ascii", **ascii_only)
@@ -126,6 +127,7 @@ def test_a_failed_export_leaves_the_earlier_file_whole(study, tmp_path, monkeypa
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
 
 
+@pytest.mark.e2e
 def test_mistakes_are_one_sentence(study, tmp_path):
     out = tmp_path / "a.jsonl"
     assert f'did you mean "{study.name}"' in refusal("export", f"{study.name}x", "--out", out)

@@ -197,6 +197,7 @@ def test_an_unusable_source_is_refused(dataset, tmp_path, name, message):
         bring(dataset, tmp_path / name)
 
 
+@pytest.mark.e2e
 def test_images_can_be_stored_in_s3(database, tmp_path, home):
     with emulated_bucket() as (bucket, variables):
         on_disk = set(home.media.rglob("*"))

@@ -131,6 +131,7 @@ def test_the_catalogue_is_seeded_and_its_feedback_names_one_or_two_true_differen
         assert set(named) <= set(target) - set(shown) and len(named) == min(2, len(set(target) - set(shown)))
 
 
+@pytest.mark.e2e
 def test_a_release_keeps_rows_that_have_no_target_and_no_photo(tmp_path):
     rows = [ROW, {"candidate": "b", "captions": ["is long"]}]
     name = imported(write_json(tmp_path / "cap.dress.test.json", rows))["name"]

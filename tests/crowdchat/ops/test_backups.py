@@ -24,7 +24,7 @@ from tests.support.processes import Server, refusal, run_json, run_process
 from tests.support.tabs import seat_two, talk, transcript
 from tests.support.threads import together
 
-pytestmark = pytest.mark.usefixtures("web_process")
+pytestmark = [pytest.mark.e2e, pytest.mark.usefixtures("web_process")]
 ODD_TEXT = ["tab\there \\N \\. 🎉", "two\r\nlines?"]
 
 

@@ -12,6 +12,7 @@ from tests.support.earlier import make_home_at, read_json
 from tests.support.processes import Server, run_json
 from tests.support.released import CHATS, EXPORTS, MODEL
 
+pytestmark = pytest.mark.e2e
 RELEASES = {"2fb2acf": "first"}  # each with its script in tests.support.released
 NEW_DEFAULTS = {  # which CHANGELOG.md names
     *("expected_seconds", "shared_network", "consent"),

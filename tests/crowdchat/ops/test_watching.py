@@ -78,6 +78,7 @@ def test_the_doctor_names_every_fault_at_once(server, make_study, tmp_path):
         ("CROWDCHAT_POLL_SECONDS", "soon", "a number above 0"),
     ],
 )
+@pytest.mark.e2e
 def test_the_doctor_says_why_nothing_can_start(home, tmp_path, name, value, said):
     assert said in problems(**{name: value.format(tmp_path)})
 

@@ -124,7 +124,7 @@ def test_one_whose_place_lapsed_before_the_quiz_can_take_another(open_market):
     assert market.start(market.accept(first.name)).pk != first.pk
 
 
-def test_a_panels_own_parameter_and_return_addresses(make_study):
+def test_a_panels_own_parameter_and_return_addresses(web_process, make_study):
     link = {
         "id_parameter": "pid",
         "require_id": True,

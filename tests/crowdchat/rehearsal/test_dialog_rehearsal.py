@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 from tests.support.dialogs import write_json
 from tests.support.processes import run_json
+
+pytestmark = pytest.mark.e2e
 
 
 def test_the_starter_rehearses_with_a_model_to_files_that_import_again_and_are_scored(database, tmp_path):

@@ -15,6 +15,7 @@ NEVER = (
 
 
 @pytest.mark.parametrize("marketplace", ["prolific", "mturk"])
+@pytest.mark.e2e
 def test_a_short_rehearsal_under_faults_loses_no_turn_and_pays_everyone_once(tmp_path, marketplace):
     run_json("init", tmp_path)
     options = ("--chats", 12, "--marketplace", marketplace, "--faults", "--seed", 1)

@@ -1,8 +1,12 @@
 import json
 from collections import Counter
 
+import pytest
+
 from tests.support.processes import refusal, run_json
 from tests.support.world import picture, write_files
+
+pytestmark = pytest.mark.e2e
 
 
 def test_thirty_chats_on_the_starter_study(tmp_path):

@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 from tests.support.processes import run_json
 from tests.support.releases import conversations_in
+
+pytestmark = pytest.mark.e2e
 
 
 def test_the_starter_rehearses_to_an_export_and_a_release_that_import_again(database, tmp_path):

@@ -20,6 +20,7 @@ from tests.support.world import enrol
 SECRET = "my bank password"
 
 
+@pytest.mark.e2e
 def test_djangos_deployment_check_is_clean(home):
     done = run(
         "manage", "check", "--deploy", "--fail-level", "WARNING", CROWDCHAT_PUBLIC_URL="https://a.example"

@@ -57,6 +57,7 @@ def test_an_error_that_a_worker_s_text_could_cause_stops_no_clock(database, cond
     assert not health.failing_for
 
 
+@pytest.mark.e2e
 def test_a_command_on_a_read_only_database_ends_in_one_sentence(database):
     connection.cursor().execute("ALTER DATABASE postgres SET default_transaction_read_only = on")
     try:  # a variable gives the command a process of its own, and so new connections

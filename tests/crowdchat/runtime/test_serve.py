@@ -17,6 +17,7 @@ import pytest
 from tests.support.processes import Server, environment, is_alive, refusal, run_json
 from tests.support.world import eventually
 
+pytestmark = pytest.mark.e2e
 PROJECT = Path(__file__).parents[3]
 
 

@@ -27,6 +27,7 @@ def test_a_study_from_init_to_close(tmp_path):
     assert 'did you mean "pilot"' in refusal("study", "status", "pilto")
 
 
+@pytest.mark.e2e
 def test_init_uses_the_images_that_are_there_and_makes_no_home(tmp_path):
     write_files(tmp_path, {"mine/images/a.png": picture(1)})
     run_json("init", "mine", cwd=tmp_path, CROWDCHAT_HOME="")

@@ -146,6 +146,7 @@ def holding(marker, texts):
     return sorted(name for name, text in texts.items() if marker in text.lower())
 
 
+@pytest.mark.e2e
 def test_removed_text_is_nowhere(home, tmp_path):
     planted = plant(tmp_path, "Quokka and Numbat")
     study, original = planted.study, planted.chat
@@ -211,6 +212,7 @@ def plant_in_captions(folder, markers):
     ("plant", "formats"),
     [(plant_in_dialogs, ["visdial"]), (plant_in_searches, []), (plant_in_captions, ["relative"])],
 )
+@pytest.mark.e2e
 def test_nor_is_it_anywhere_in_the_other_forms(home, tmp_path, plant, formats):
     markers = ["quoll", "possum"]
     study, [(redacted, _), (_, leaver), *_] = plant(tmp_path, markers)
@@ -238,6 +240,7 @@ def test_words_that_are_only_in_a_report_can_be_redacted(make_study):
     assert world.tables_holding("wombat") == []
 
 
+@pytest.mark.e2e
 def test_an_import_redacts_what_a_model_repeated_of_a_line_that_was_redacted_here(task_study, tmp_path):
     files = {"candidates.csv": "id,task,text\nc0,question,Which remark number was that?"}
     study = task_study('[rating]\ntasks = ["question"]', files=files)
@@ -251,6 +254,7 @@ def test_an_import_redacts_what_a_model_repeated_of_a_line_that_was_redacted_her
 
 
 @pytest.mark.parametrize("times", [1, building.MOST_TRIES])
+@pytest.mark.e2e
 def test_a_release_starts_again_if_work_is_removed_while_it_is_written(
     make_study, tmp_path, monkeypatch, times
 ):

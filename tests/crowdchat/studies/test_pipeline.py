@@ -44,6 +44,7 @@ def test_a_stage_goes_on_unasked_if_told_to_or_if_it_is_free(web_process, make_s
     assert standing(study) == (["done", "running"], "wait")
 
 
+@pytest.mark.e2e
 def test_it_goes_on_after_the_server_is_killed_between_stages_and_during_the_report(task_study, tmp_path):
     study = task_study("[best]\nanswers_per_item = 1\n[context]\nanswers_per_item = 1\n[report]")
     work_through(world.enrol(study))

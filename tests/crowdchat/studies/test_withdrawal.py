@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from django.core.files.storage import default_storage
 
 from annotation.actions.opening import advance
@@ -19,6 +20,7 @@ from tests.support.systems import run_jobs
 from tests.support.tasks import honestly, lease, submit, task_set, work_through
 
 
+@pytest.mark.e2e
 def test_their_words_leave_every_table_and_later_file_and_the_accounts_stay(
     web_process, make_study, tmp_path
 ):

@@ -15,6 +15,7 @@ from evaluation.systems.baselines.vgg import prepare_for_vgg
 from tests.support.pretrained import BACKBONES, fetched
 from tests.support.world import picture
 
+pytestmark = pytest.mark.models
 # As timm's models/vgg.py lays vgg16 out: each convolution's place in `features`, and its channels.
 CONVOLUTIONS = {0: 64, 2: 64, 5: 128, 7: 128, 10: 256, 12: 256, 14: 256} | dict.fromkeys(
     (17, 19, 21, 24, 26, 28), 512

@@ -10,6 +10,7 @@ from evaluation.systems.baselines.decoding import Search
 from evaluation.systems.baselines.network import Decoder, Network
 from evaluation.systems.baselines.words import END, NEXT_TURN, SPECIALS, UNKNOWN
 
+pytestmark = pytest.mark.models
 SIZE = 8
 
 

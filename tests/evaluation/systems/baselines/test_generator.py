@@ -13,6 +13,8 @@ from evaluation.systems.baselines.words import Vocabulary
 from evaluation.systems.registry import SYSTEMS
 from tests.support.systems import SMALL, toy_examples
 
+pytestmark = pytest.mark.models
+
 
 def seen_by(system, examples):
     return examples if SYSTEMS[system].sees_image else replace(examples, features=examples.features[:, :0])

@@ -17,6 +17,7 @@ from evaluation.systems.baselines.vlm import LocalVlm
 from tests.support.pretrained import fetched
 from tests.support.processes import environment, free_port, program
 
+pytestmark = pytest.mark.models
 CAT = Image.fromarray(data.chelsea())
 LONG_ANSWER = [Message("user", "Write a numbered list of 10 fruits, one on each line.")]
 

@@ -8,6 +8,8 @@ import pytest
 from evaluation.scoring.smoothed import smoothed_bleu
 from evaluation.systems.baselines.reranking import Reranker, count_verbs, tune_reranker
 
+pytestmark = pytest.mark.models
+
 
 def n_best(*pairs):
     return [(text.split(), score) for text, score in pairs]

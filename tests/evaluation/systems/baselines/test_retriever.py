@@ -18,6 +18,8 @@ from evaluation.systems.baselines.word_vectors import load_word_vectors, train_w
 from evaluation.systems.registry import SYSTEMS
 from tests.support.systems import toy_examples
 
+pytestmark = pytest.mark.models
+
 
 def built(system, train, validation=(), **settings):
     kind = SYSTEMS[system]

@@ -13,6 +13,7 @@ from evaluation.systems.baselines.settings import CAPTIONER
 from evaluation.systems.registry import SYSTEMS
 from tests.support.searches import MIXES, SMALL, colour_examples
 
+pytestmark = pytest.mark.models
 TRAIN, VALIDATION, TEST = colour_examples(0, copies=3), colour_examples(1), colour_examples(2)
 
 

@@ -13,6 +13,7 @@ from evaluation.systems.baselines.prompts import chat_messages, item_messages
 from evaluation.systems.baselines.settings import VlmSettings
 from evaluation.systems.baselines.vlm import LocalVlm
 
+pytestmark = pytest.mark.models
 ITEM = Query(
     "c1", "response", "My {question} hat", "Is it red?", Image.new("RGB", (2048, 1024), "red"), "a.png"
 )
