@@ -101,8 +101,7 @@ def test_a_preview_draws_every_page_and_stores_nothing(web_process, make_study):
     assert not study.participations.exists()
 
 
-@pytest.mark.parametrize("path", ["", "conversations/", "workers/", "reports/", "pay/", "/console/log/"])
-def test_a_page_makes_as_many_queries_for_many_rows_as_for_few(web_process, make_study, path):
+def test_a_page_makes_as_many_queries_for_many_rows_as_for_few(web_process, make_study):
     study, counts = make_study(), []
     console = Console(study)
     for _ in range(2):
@@ -113,9 +112,11 @@ def test_a_page_makes_as_many_queries_for_many_rows_as_for_few(web_process, make
             world.new_room(study)
         console.post("pay/sheet/")
         screen_all(study.dataset.conversations.all())
-        with CaptureQueriesContext(connection) as queries:
-            console.get(path)
-        counts.append(len(queries))
+        counts.append({})
+        for path in ("", "conversations/", "workers/", "reports/", "pay/", "/console/log/"):
+            with CaptureQueriesContext(connection) as queries:
+                console.get(path)
+            counts[-1][path] = len(queries)
     assert counts[0] == counts[1]
 
 
