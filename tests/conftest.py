@@ -91,9 +91,6 @@ def pytest_runtest_makereport():
 @pytest.fixture(scope="session")
 def home(django_db_blocker):
     with django_db_blocker.unblock(), open_home() as opened:
-        with connection.cursor() as cursor:  # only a power cut would show it, and not a killed PostgreSQL
-            cursor.execute("ALTER SYSTEM SET fsync = off")
-            cursor.execute("SELECT pg_reload_conf()")
         yield opened
 
 

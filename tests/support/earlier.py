@@ -18,6 +18,7 @@ def make_home_at(commit, script, folder):
     archive = subprocess.run(["git", "archive", commit, *PACKAGES], cwd=PROJECT, capture_output=True)
     assert archive.returncode == 0, archive.stderr.decode()
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=source, check=True)
+    (source / "gensim.py").touch()  # 0.1.0 checks that it is installed, though only vt-ret imports it
     variables = {"PYTHONPATH": f"{source}{os.pathsep}{PROJECT}", "CROWDCHAT_HOME": folder / "home"}
     with Server("serve", log=folder / "then.log", cwd=folder, **variables) as server:
         line = [sys.executable, "-P", "-m", f"tests.support.released.{script}", server.url]
