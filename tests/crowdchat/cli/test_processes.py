@@ -41,7 +41,7 @@ LINES = {
     "worker paid {chat} ann": "participations",
     "worker message {chat} ann Hello": "on no marketplace",
     "worker qualify {chat} ann good": "on no marketplace",
-    "worker compensate {chat} ann 1.00 --yes": "on no marketplace",
+    "worker compensate {chat} ann --yes": "on no marketplace",
     "pay {chat} --sheet sheet.csv": "sheet",
     "settle {chat} P-0 --paid": "P-0",
     "audit {chat}": "differences",
