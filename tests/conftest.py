@@ -28,6 +28,7 @@ settings.register_profile("quick", settings.get_profile("seeded"), max_examples=
 settings.load_profile("seeded")
 
 
+QUICK = "unit or db"  # as `make quick` selects them
 KINDS = ("unit", "db", "e2e", "models")
 KIND_BY_FIXTURE = (
     ("models", {"tiny_backbone"}),
@@ -63,7 +64,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_ignore_collect(collection_path, config):
     """Importing torch only to deselect their tests would cost `make quick` seconds."""
-    if config.option.markexpr == "unit or db" and collection_path.suffix == ".py":
+    if config.option.markexpr == QUICK and collection_path.suffix == ".py":
         return (
             bool(re.search(r"^pytestmark = .*mark\.(e2e|models)", collection_path.read_text(), re.MULTILINE))
             or None
@@ -89,8 +90,12 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(scope="session")
-def home(django_db_blocker):
+def home(django_db_blocker, pytestconfig):
     with django_db_blocker.unblock(), open_home() as opened:
+        if pytestconfig.option.markexpr == QUICK:  # the doctor, which only e2e tests run, would object
+            with connection.cursor() as cursor:
+                cursor.execute("ALTER SYSTEM SET fsync = off")
+                cursor.execute("SELECT pg_reload_conf()")
         yield opened
 
 
