@@ -1,9 +1,11 @@
 from crowdchat.studies.erasure import ERASURE_HANDLERS
-from crowdchat.studies.stored_text import By, SystemOutput, declare
+from crowdchat.studies.stored_text import By, ErrorText, SystemOutput, declare
 from evaluation import models
 from evaluation.erasure import ImportedErasure, ModelErasure
 
-declare(models.Job, "kind step error title spec key losses checkpoint out", result=By(ModelErasure))
+declare(
+    models.Job, "kind step title spec key losses checkpoint out", error=ErrorText(), result=By(ModelErasure)
+)
 # A withdrawal names the models whose files hold lines.
 declare(models.SavedModel, "name system task card seen path")
 declare(models.Features, "backbone picture vector")

@@ -23,6 +23,7 @@ Rows = QuerySet[Any]
 REASON_REMOVED = (
     "The reason that was given has been removed, since it may have quoted words that a worker has withdrawn."
 )
+ERROR_REMOVED = "The error was removed, since it quoted a worker who has withdrawn."
 
 
 class Rule:
@@ -100,6 +101,21 @@ class Reason(Rule):
         datasets = Conversation.objects.filter(pk__in=rewriting.conversations).values("dataset")
         people = Participation.objects.filter(study__dataset__in=datasets).values("worker")
         return rows.exclude(**{field: ""}).filter(**{f"{self.worker}__in": people})
+
+
+class ErrorText(Rule):
+    """Why a system failed. Its endpoint or its own code may have quoted any line that it was sent."""
+
+    def redact(self, rows: Rows, field: str, rewriting: Rewriting) -> int:
+        return rewrite_rows(rows.exclude(**{field: ""}).only(field), field, rewriting.of_output)
+
+    def forget(self, rows: Rows, field: str, rewriting: Rewriting, worker: Worker) -> None:
+        lines = list(filter(None, map(folded, rewriting.lines)))
+        rewrite_rows(
+            rows.exclude(**{field: ""}).only(field),
+            field,
+            lambda text: ERROR_REMOVED if any(line in folded(text) for line in lines) else text,
+        )
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from django.apps import apps
 from django.db import models
 
 from annotation.models import Item
+from crowdchat.corpus.text import one_line
 from crowdchat.payments.adjustments import give_bonus
 from crowdchat.payments.queries import earned_by
 from crowdchat.recruiting.actions.workers import rule_on, set_block
@@ -13,7 +14,10 @@ from crowdchat.studies.actions.review import redact
 from crowdchat.studies.actions.withdrawal import withdraw
 from crowdchat.studies.links import personal_path
 from crowdchat.studies.stored_text import TABLES
+from evaluation.models import Job
+from lobby.models import ModelPartner
 from tests.support import world
+from tests.support.dialogs import model_study
 from tests.support.markets import visit
 from tests.support.stored import undeclared_in_home, undeclared_keys
 
@@ -91,3 +95,20 @@ def test_a_rejection_that_is_yet_to_be_sent_still_goes_after_a_withdrawal(open_m
     withdraw(worker.worker)
     assert (market.sync(), worker.place.status) == (None, "REJECTED")
     assert world.tables_holding("bettong") == []
+
+
+def test_an_error_that_echoes_removed_words_loses_them(web_process, tmp_path):
+    study, line = model_study(tmp_path), "Is that Quokka  Bilby?"
+    conversation, writer, _ = world.chat_saying(world.make_study(tmp_path), line)
+    ModelPartner.objects.filter(study=study).update(problem=f"400: cannot answer '{one_line(line)}'")
+    echo = Job.objects.create(kind="generate", spec={}, state="failed", error=f"ValueError: {line}")
+    other = Job.objects.create(kind="generate", spec={}, state="failed", error="Out of memory")
+    assert {"Job", "ModelPartner"} <= set(world.tables_holding("quokka"))
+    redact(conversation.pk, "Quokka")
+    assert world.tables_holding("quokka") == []
+    assert {"Job", "ModelPartner"} <= set(world.tables_holding("bilby"))
+    withdraw(writer)
+    assert world.tables_holding("bilby") == []
+    errors = dict(Job.objects.values_list("pk", "error"))
+    assert errors[echo.pk]
+    assert errors[other.pk] == "Out of memory"
