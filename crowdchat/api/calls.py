@@ -58,9 +58,10 @@ def answers(name: str, stage: str) -> pa.Table:
     if study := _study(name):
         review_stages(study)
     with read_snapshot():
-        by_stage = answers_of(find_dataset(name), None)
         if study:
             by_stage = {each.name: stage_rows(each) for each in task_sets_of(study)}
+        else:
+            by_stage = answers_of(find_dataset(name), None)
         if not by_stage:
             raise InputError(f'"{name}" has no annotation stage, and so no answers.')
         stage = as_choice("stage", stage, by_stage)

@@ -15,6 +15,7 @@ from crowdchat.corpus.images.finding import NOT_FETCHED
 from crowdchat.corpus.queries import find_dataset
 from crowdchat.corpus.results import DatasetSummary, ImportResult, RoundsImportResult
 from crowdchat.corpus.splits import split_named
+from crowdchat.corpus.tables.columns import describe_columns
 from crowdchat.corpus.threads import THREAD_FILTERS
 from crowdchat.errors import InputError
 from crowdchat.runtime.bootstrap import open_home
@@ -128,7 +129,9 @@ def import_file(name: str, file: Path, as_json: bool, **options: Any) -> None:
         what = "relevance scores" if done.format == DENSE else f'the ranks of "{source.system}"'
         report(as_json, asdict(done), f'Added {what} for {counted(done.rounds, "round")} to "{name}".')
     else:
-        report(as_json, asdict(done), "\n".join(filter(None, [source.mapping.as_text(), *_added(done)])))
+        report(
+            as_json, asdict(done), "\n".join(filter(None, [describe_columns(done.columns), *_added(done)]))
+        )
         _note_losses(done, source)
     for remark in done.remarks:
         note(remark)

@@ -167,9 +167,6 @@ class ColumnMap:
     def as_json(self) -> ColumnsRead:
         return {"read": self.read, "left_out": self.left_out}
 
-    def as_text(self) -> str:
-        return describe_columns(self.as_json())
-
 
 def cell_text(value: object) -> str:
     """A value as a table would hold it. pandas writes an empty cell as NaN."""
